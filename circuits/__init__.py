@@ -1,0 +1,5 @@
+"""Measurements as Qiskit circuits, each with the decoding of its bits."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

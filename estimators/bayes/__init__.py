@@ -1,0 +1,1 @@
+"""Priors, the Bayesian predictive estimator and its exact risk."""

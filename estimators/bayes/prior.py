@@ -1,0 +1,73 @@
+"""Discrete priors over states, and the estimation paper's optimal class of them."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qdecide.estimators.arrays import TOLERANCE, Seed, generator, real_array, whole_number
+from qdecide.estimators.errors import InputError
+from qdecide.estimators.measurements.qubit import is_isotropic, polyhedron
+from qdecide.estimators.states import (
+    bloch_state,
+    bloch_vector,
+    density_matrices,
+    haar_vectors,
+    projectors,
+)
+
+
+class Prior:
+    """Weights on density matrices of shape (points, d, d); a sample of states has equal weights."""
+
+    def __init__(self, states: ArrayLike, weights: ArrayLike | None = None) -> None:
+        self.states = density_matrices("states", states)
+        if self.states.ndim != 3:
+            raise InputError(f"states must have the shape (points, d, d), not {self.states.shape}")
+        shares = np.ones(len(self)) if weights is None else real_array("weights", weights)
+        if shares.shape != (len(self),):
+            raise InputError(f"{len(self)} states need as many weights, not shape {shares.shape}")
+        if shares.min() < 0 or shares.sum() == 0:
+            raise InputError("weights must not be negative, nor all zero")
+        self.weights = shares / shares.sum()
+
+    @property
+    def dim(self) -> int:
+        """The dimension of the states."""
+        return int(self.states.shape[-1])
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    def __repr__(self) -> str:
+        return f"<Prior on {len(self)} states in dimension {self.dim}>"
+
+
+def polyhedron_prior(name: str) -> Prior:
+    """Equal weights on the pure states at a polyhedron's vertices (Proposition 5)."""
+    return Prior(bloch_state(polyhedron(name)))
+
+
+def sphere_prior(*, degree: int = 2) -> Prior:
+    """The uniform prior on the Bloch sphere (Proposition 4), exact in moments up to `degree`.
+
+    The estimate from n copies needs moments up to n + 1.
+    """
+    degree = whole_number("degree", degree, most=2000)
+    heights, weights = np.polynomial.legendre.leggauss(degree // 2 + 1)
+    around = np.exp(2j * np.pi * np.arange(degree + 1) / (degree + 1))
+    plane = np.outer(np.sqrt(1 - heights**2), around).ravel()
+    vectors = np.column_stack([plane.real, plane.imag, np.repeat(heights, degree + 1)])
+    return Prior(bloch_state(vectors), np.repeat(weights, degree + 1))
+
+
+def haar_prior(dim: int, points: int, *, seed: Seed = None) -> Prior:
+    """A sample of uniformly random pure states."""
+    dim = whole_number("dim", dim, least=2, most=1024)
+    points = whole_number("points", points, most=10**8 // dim**2)
+    return Prior(projectors(haar_vectors(dim, points, generator(seed))))
+
+
+def is_optimal_prior(prior: Prior, *, tolerance: float = TOLERANCE) -> bool:
+    """Whether a qubit prior is in the class of latent information priors of Theorem 3."""
+    if prior.dim != 2:
+        raise InputError(f"a qubit prior is needed, not one in dimension {prior.dim}")
+    return is_isotropic(prior.weights, bloch_vector(prior.states), tolerance)

@@ -1,0 +1,1 @@
+"""POVMs, and designs that apply them to several copies."""

@@ -1,0 +1,166 @@
+"""Designs: which POVM each copy of the state meets, and the counts that can come of it."""
+
+import math
+from bisect import bisect_left
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, real_array, whole_number
+from qdecide.estimators.errors import InputError
+from qdecide.estimators.measurements.povm import Povm
+from qdecide.estimators.measurements.qubit import (
+    POLYHEDRA,
+    pauli_povm,
+    pauli_settings,
+    polyhedron_povm,
+)
+from qdecide.estimators.measurements.sic import sic_povm
+
+MEASUREMENT_NAMES = ("sic", "pauli", "pauli6", "projective", *POLYHEDRA)
+MAX_COPIES = 1_000_000
+# The most numbers in a table of all possible counts (400 MB).
+MAX_TABLE_ENTRIES = 50_000_000
+# Stands for log 0 in matrix products, where 0 * inf would give NaN.
+LOG_ZERO = -1e200
+
+
+@dataclass(frozen=True)
+class Design:
+    """Each POVM in `settings` measures `shots` copies.
+
+    Counts are one vector, with the settings' outcomes in order. They are a sufficient statistic.
+    """
+
+    settings: tuple[Povm, ...]
+    shots: int
+
+    def __post_init__(self) -> None:
+        whole_number("shots", self.shots, least=0, most=MAX_COPIES)
+        if len({setting.dim for setting in self.settings}) != 1:
+            raise InputError("a design needs one or more settings, all in one dimension")
+
+    @property
+    def dim(self) -> int:
+        """The dimension of each copy."""
+        return self.settings[0].dim
+
+    @property
+    def copies(self) -> int:
+        """The copies measured in all."""
+        return self.shots * len(self.settings)
+
+    @cached_property
+    def effects(self) -> ComplexArray:
+        """The settings' effects, in the order of the counts."""
+        return np.concatenate([setting.effects for setting in self.settings])
+
+    @property
+    def outcome_count(self) -> int:
+        """How many different count vectors there are."""
+        return math.prod(
+            math.comb(self.shots + len(setting) - 1, self.shots) for setting in self.settings
+        )
+
+    @property
+    def is_enumerable(self) -> bool:
+        """Whether the table of all count vectors is within the memory limit."""
+        return self.outcome_count * len(self.effects) <= MAX_TABLE_ENTRIES
+
+    def all_counts(self) -> IntArray:
+        """Every count vector, one a row, in lexicographic order."""
+        if not self.is_enumerable:
+            raise InputError(
+                f"{self.copies:,} copies give about 1e{math.log10(self.outcome_count):.0f} "
+                f"different counts, too many to sum over; at most {self._most_copies():,} would fit"
+            )
+        tables = [_compositions(self.shots, len(setting)) for setting in self.settings]
+        rows = np.indices([len(table) for table in tables]).reshape(len(tables), -1)
+        return np.hstack([table[row] for table, row in zip(tables, rows, strict=True)])
+
+    def checked_counts(self, counts: ArrayLike) -> IntArray:
+        """Return counts of shape (..., outcomes) as integers, if this design can give them."""
+        values = real_array("counts", counts)
+        if values.shape[-1:] != (len(self.effects),):
+            raise InputError(
+                f"counts need {len(self.effects)} entries, one for each effect, "
+                f"not the shape {values.shape}"
+            )
+        if (values < 0).any() or (values != np.round(values)).any():
+            raise InputError("counts must be whole numbers, none negative")
+        starts = np.cumsum([0, *map(len, self.settings[:-1])])
+        totals = np.add.reduceat(values, starts, axis=-1)
+        if (wrong := totals[totals != self.shots]).size:
+            scope = " in each setting" if len(self.settings) > 1 else ""
+            raise InputError(f"counts must sum to {self.shots}{scope}, not {wrong[0]:.0f}")
+        return values.astype(np.int64)
+
+    def probabilities(self, states: ComplexArray) -> FloatArray:
+        """The chance of each effect within its setting, of shape (..., outcomes)."""
+        return np.concatenate([each.probabilities(states) for each in self.settings], axis=-1)
+
+    def log_probabilities(self, states: ComplexArray) -> FloatArray:
+        """The logarithms of `probabilities`, with `LOG_ZERO` for an impossible outcome."""
+        chances = self.probabilities(states)
+        return np.asarray(np.log(chances, out=np.full_like(chances, LOG_ZERO), where=chances > 0))
+
+    def log_multiplicity(self, counts: IntArray) -> FloatArray:
+        """The log of the number of outcome sequences that give each count vector."""
+        factorials = self._log_factorials
+        return np.asarray(len(self.settings) * factorials[-1] - factorials[counts].sum(axis=-1))
+
+    @cached_property
+    def _log_factorials(self) -> FloatArray:
+        return np.array([math.lgamma(count + 1) for count in range(self.shots + 1)])
+
+    def _most_copies(self) -> int:
+        def too_many(shots: int) -> bool:
+            return not Design(self.settings, shots).is_enumerable
+
+        return (bisect_left(range(self.shots), True, key=too_many) - 1) * len(self.settings)
+
+
+def measurement_design(measurement: str | Povm, copies: int, *, dim: int = 2) -> Design:
+    """The design that spends `copies` on a POVM, or on a measurement given by name.
+
+    `"pauli"` is the three fixed settings, with a third of the copies each, and `"pauli6"` is
+    `pauli_povm()`. `dim` matters for `"sic"` and `"projective"` (the computational basis).
+    """
+    copies = whole_number("copies", copies, least=0, most=MAX_COPIES)
+    settings = (measurement,) if isinstance(measurement, Povm) else _named(measurement, dim)
+    if copies % len(settings):
+        raise InputError(
+            f"copies must be a multiple of 3 for the three Pauli settings, not {copies}; "
+            "'pauli6' takes any number"
+        )
+    return Design(settings, copies // len(settings))
+
+
+def _named(name: str, dim: int) -> tuple[Povm, ...]:
+    if not isinstance(name, str) or name.lower() not in MEASUREMENT_NAMES:
+        shown = repr(name) if isinstance(name, str) else f"of type {type(name).__name__}"
+        raise InputError(
+            f"unknown measurement {shown}: give a Povm or one of {', '.join(MEASUREMENT_NAMES)}"
+        )
+    name = name.lower()
+    if name == "sic":
+        return (sic_povm(dim),)
+    if name == "projective":
+        return (Povm([np.diag(row) for row in np.eye(whole_number("dim", dim, 2, 64))]),)
+    if dim != 2:
+        raise InputError(f"{name!r} measures a qubit, not dimension {dim}")
+    if name == "pauli":
+        return pauli_settings()
+    return (pauli_povm() if name == "pauli6" else polyhedron_povm(name),)
+
+
+def _compositions(total: int, parts: int) -> IntArray:
+    """Every way to write `total` as an ordered sum of `parts` non-negative numbers."""
+    rows, left = np.zeros((1, 0), dtype=np.int64), np.array([total])
+    for _ in range(parts - 1):
+        parent = np.repeat(np.arange(len(left)), left + 1)
+        taken = np.arange(len(parent)) - np.searchsorted(parent, parent)
+        rows, left = np.column_stack([rows[parent], taken]), left[parent] - taken
+    return np.column_stack([rows, left])

@@ -1,0 +1,61 @@
+"""The validated POVM."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qdecide.estimators.arrays import TOLERANCE, ComplexArray, FloatArray, positive_matrices
+from qdecide.estimators.errors import InputError
+from qdecide.estimators.states import from_spectrum
+
+
+class Povm:
+    """A measurement: positive matrices, one for each outcome, that sum to the identity.
+
+    Effects are accepted within 1e-8 of that, and then made to sum to the identity exactly.
+    """
+
+    def __init__(self, effects: ArrayLike | Iterable[ArrayLike]) -> None:
+        matrices = positive_matrices("effects", effects)  # type: ignore[arg-type]
+        if matrices.ndim != 3 or matrices.shape[-1] < 2:
+            raise InputError(
+                f"effects must have the shape (outcomes, d, d) with d >= 2, not {matrices.shape}"
+            )
+        total = matrices.sum(axis=0)
+        excess = np.abs(total - np.eye(len(total))).max()
+        if excess > TOLERANCE:
+            raise InputError(f"effects do not sum to the identity: an entry is off by {excess:.3g}")
+        if excess > 1e-13:
+            values, vectors = np.linalg.eigh(total)
+            correction = from_spectrum(values**-0.5, vectors)
+            matrices = correction @ matrices @ correction
+        matrices.flags.writeable = False
+        self._effects = matrices
+
+    @property
+    def effects(self) -> ComplexArray:
+        """The read-only effects, of shape (outcomes, d, d)."""
+        return self._effects
+
+    @property
+    def dim(self) -> int:
+        """The dimension d of the measured system."""
+        return int(self._effects.shape[-1])
+
+    def __len__(self) -> int:
+        return len(self._effects)
+
+    def __repr__(self) -> str:
+        return f"<Povm with {len(self)} outcomes in dimension {self.dim}>"
+
+    def probabilities(self, states: ComplexArray) -> FloatArray:
+        """Tr(E ρ) for each state and effect, of shape (..., outcomes)."""
+        if states.shape[-2:] != (self.dim, self.dim):
+            raise InputError(
+                f"the measurement acts in dimension {self.dim}, "
+                f"but the state has the shape {states.shape[-2:]}"
+            )
+        born = np.tensordot(states, self._effects, axes=([-2, -1], [2, 1])).real
+        # Rounding must not make an impossible outcome possible: its loss may be infinite.
+        return np.where(born > 1e-15, born, 0.0)

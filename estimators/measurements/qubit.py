@@ -1,0 +1,81 @@
+"""Qubit measurements, and the estimation paper's optimal class of them (its Section 4)."""
+
+from itertools import product
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qdecide.estimators.arrays import TOLERANCE, FloatArray, real_array
+from qdecide.estimators.errors import InputError
+from qdecide.estimators.measurements.povm import Povm
+from qdecide.estimators.states import bloch_state, bloch_vector
+
+_GOLDEN = (1 + 5**0.5) / 2
+_VERTICES: dict[str, ArrayLike] = {
+    "tetrahedron": [(1, 1, 1), (-1, -1, 1), (1, -1, -1), (-1, 1, -1)],
+    "octahedron": [sign * axis for axis in np.eye(3) for sign in (1, -1)],
+    "cube": list(product((1, -1), repeat=3)),
+    "icosahedron": [
+        np.roll((0, short, long), shift)
+        for shift, short, long in product(range(3), (1, -1), (_GOLDEN, -_GOLDEN))
+    ],
+}
+POLYHEDRA = tuple(_VERTICES)
+
+
+def polyhedron(name: str) -> FloatArray:
+    """The unit vectors to the vertices of a regular polyhedron."""
+    if name not in _VERTICES:
+        raise InputError(f"unknown polyhedron {name!r}: choose from {', '.join(POLYHEDRA)}")
+    vertices = np.array(_VERTICES[name], dtype=float)
+    return np.asarray(vertices / np.linalg.norm(vertices, axis=1, keepdims=True))
+
+
+def bloch_povm(directions: ArrayLike, *, weights: ArrayLike | None = None) -> Povm:
+    """The POVM with effects μ (I + ω·σ), for Bloch vectors ω and weights μ (equal by default)."""
+    states = bloch_state(directions)
+    shares = real_array(
+        "weights", np.full(len(states), 1 / len(states)) if weights is None else weights
+    )
+    if shares.shape != states.shape[:-2]:
+        raise InputError("give a list of directions, and one weight for each")
+    return Povm(2 * shares[..., None, None] * states)
+
+
+def polyhedron_povm(name: str) -> Povm:
+    """The POVM on the vertices of the tetrahedron, octahedron, cube or icosahedron."""
+    return bloch_povm(polyhedron(name))
+
+
+def pauli_povm() -> Povm:
+    """The six-outcome Pauli measurement of one qubit, in the order +X, -X, +Y, -Y, +Z, -Z."""
+    return polyhedron_povm("octahedron")
+
+
+def pauli_settings() -> tuple[Povm, ...]:
+    """The projective measurements of X, Y and Z, each with its +1 outcome first."""
+    return tuple(bloch_povm([axis, -axis]) for axis in np.eye(3))
+
+
+def bloch_form(povm: Povm) -> tuple[FloatArray, FloatArray]:
+    """The weights μ and Bloch vectors ω of a qubit POVM's effects μ (I + ω·σ)."""
+    if povm.dim != 2:
+        raise InputError(f"a qubit measurement is needed, not one in dimension {povm.dim}")
+    traces = np.einsum("kii->k", povm.effects).real
+    return traces / 2, bloch_vector(povm.effects) / np.where(traces > 0, traces, 1)[:, None]
+
+
+def second_moments(weights: FloatArray, vectors: FloatArray) -> FloatArray:
+    """The matrix E[ω ωᵀ] of a distribution of Bloch vectors."""
+    return np.asarray((weights * vectors.T) @ vectors)
+
+
+def is_isotropic(weights: FloatArray, vectors: FloatArray, tolerance: float = TOLERANCE) -> bool:
+    """Whether Bloch vectors have mean 0 and second moments I/3, which makes them unit vectors."""
+    excess = np.append(weights @ vectors, second_moments(weights, vectors) - np.eye(3) / 3)
+    return bool(np.abs(excess).max() <= tolerance)
+
+
+def is_optimal_povm(povm: Povm, *, tolerance: float = TOLERANCE) -> bool:
+    """Whether a qubit POVM is in the class that Theorem 4 shows to be minimax for one copy."""
+    return is_isotropic(*bloch_form(povm), tolerance)

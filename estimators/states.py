@@ -1,0 +1,82 @@
+"""Quantum states as arrays. Every function takes stacks: leading axes are carried through."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qdecide.estimators.arrays import (
+    TOLERANCE,
+    ComplexArray,
+    FloatArray,
+    complex_array,
+    dagger,
+    positive_matrices,
+    real_array,
+)
+from qdecide.estimators.errors import InputError
+
+PAULIS: ComplexArray = np.array([[[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
+
+
+def density_matrices(name: str, value: ArrayLike) -> ComplexArray:
+    """Return `value`, of shape (..., d, d), as checked density matrices."""
+    states = positive_matrices(name, value)
+    traces = np.einsum("...ii", states).real
+    worst = traces.flat[np.abs(traces - 1).argmax()]
+    if abs(worst - 1) > TOLERANCE:
+        raise InputError(f"{name} must have trace 1, not {worst:.9g}")
+    return np.asarray(states / traces[..., None, None])
+
+
+def density_matrix(name: str, value: ArrayLike) -> ComplexArray:
+    """Return one state, given as a unit vector or as a matrix, as a checked density matrix."""
+    array = complex_array(name, value)
+    if array.ndim not in (1, 2):
+        raise InputError(f"{name} must be a vector or a matrix, not of shape {array.shape}")
+    if array.ndim == 1 and abs(np.vdot(array, array).real - 1) > TOLERANCE:
+        raise InputError(f"{name} must have norm 1, not {np.linalg.norm(array):.9g}")
+    return density_matrices(name, projectors(array) if array.ndim == 1 else array)
+
+
+def projectors(vectors: ComplexArray) -> ComplexArray:
+    """|v><v| for each vector along the last axis."""
+    return vectors[..., :, None] * vectors[..., None, :].conj()
+
+
+def bloch_state(bloch: ArrayLike) -> ComplexArray:
+    """The qubit state (I + θ·σ)/2 for each Bloch vector θ."""
+    vectors = real_array("the Bloch vector", bloch)
+    if vectors.shape[-1:] != (3,):
+        raise InputError(f"a Bloch vector has three components, not the shape {vectors.shape}")
+    lengths = np.hypot.reduce(vectors, axis=-1, keepdims=True)
+    if (lengths > 1 + TOLERANCE).any():
+        raise InputError(
+            f"the Bloch vector lies outside the unit ball: its length is {lengths.max():.9g}"
+        )
+    return np.asarray((np.eye(2) + np.tensordot(vectors / np.maximum(lengths, 1), PAULIS, 1)) / 2)
+
+
+def bloch_vector(matrices: ComplexArray) -> FloatArray:
+    """Tr(M σ) for σ = X, Y, Z: the Bloch vector, where M is a qubit state."""
+    return np.asarray(np.einsum("...ij,kji->...k", matrices, PAULIS).real)
+
+
+def haar_vectors(dim: int, shape: int | tuple[int, ...], rng: np.random.Generator) -> ComplexArray:
+    """Uniformly random unit vectors, of shape (*shape, dim)."""
+    vectors = rng.standard_normal((*np.atleast_1d(shape), 2 * dim)).view(np.complex128)
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
+
+
+def haar_unitaries(dim: int, count: int, rng: np.random.Generator) -> ComplexArray:
+    """Uniformly random unitaries, of shape (count, dim, dim)."""
+    return nearest_isometry(rng.standard_normal((count, dim, 2 * dim)).view(np.complex128))
+
+
+def nearest_isometry(matrices: ComplexArray) -> ComplexArray:
+    """The matrix with orthonormal columns that lies closest to each given one."""
+    left, _, right = np.linalg.svd(matrices, full_matrices=False)
+    return np.asarray(left @ right)
+
+
+def from_spectrum(values: FloatArray, vectors: ComplexArray) -> ComplexArray:
+    """The Hermitian matrices with these eigenvalues and eigenvectors: the inverse of `eigh`."""
+    return (vectors * values[..., None, :]) @ dagger(vectors)

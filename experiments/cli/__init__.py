@@ -1,0 +1,1 @@
+"""The `qdecide` command. Its modules import heavy libraries only once a command runs."""

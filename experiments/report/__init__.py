@@ -1,0 +1,1 @@
+"""Offline HTML reports, with their figures and numbers in files beside them."""

@@ -1,0 +1,1 @@
+"""Backends: finding one, compiling for it and drawing shots from it."""
