@@ -22,5 +22,7 @@ from .measurements.qubit import is_optimal_povm as is_optimal_povm
 from .measurements.qubit import pauli_povm as pauli_povm
 from .measurements.qubit import polyhedron_povm as polyhedron_povm
 from .measurements.sic import sic_povm as sic_povm
+from .minimax import minimax_estimator as minimax_estimator
+from .reconstruction import estimate_state as estimate_state
 from .states import bloch_state as bloch_state
 from .states import bloch_vector as bloch_vector

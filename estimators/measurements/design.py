@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -69,13 +70,17 @@ class Design:
         """Whether the table of all count vectors is within the memory limit."""
         return self.outcome_count * len(self.effects) <= MAX_TABLE_ENTRIES
 
-    def all_counts(self) -> IntArray:
-        """Every count vector, one a row, in lexicographic order."""
+    def check_enumerable(self) -> None:
+        """Refuse a design whose count vectors are too many to sum over."""
         if not self.is_enumerable:
             raise InputError(
                 f"{self.copies:,} copies give about 1e{math.log10(self.outcome_count):.0f} "
                 f"different counts, too many to sum over; at most {self._most_copies():,} would fit"
             )
+
+    def all_counts(self) -> IntArray:
+        """Every count vector, one a row, in lexicographic order."""
+        self.check_enumerable()
         tables = [_compositions(self.shots, len(setting)) for setting in self.settings]
         rows = np.indices([len(table) for table in tables]).reshape(len(tables), -1)
         return np.hstack([table[row] for table, row in zip(tables, rows, strict=True)])
@@ -90,12 +95,28 @@ class Design:
             )
         if (values < 0).any() or (values != np.round(values)).any():
             raise InputError("counts must be whole numbers, none negative")
-        starts = np.cumsum([0, *map(len, self.settings[:-1])])
-        totals = np.add.reduceat(values, starts, axis=-1)
+        totals = np.add.reduceat(values, self._starts, axis=-1)
         if (wrong := totals[totals != self.shots]).size:
             scope = " in each setting" if len(self.settings) > 1 else ""
             raise InputError(f"counts must sum to {self.shots}{scope}, not {wrong[0]:.0f}")
         return values.astype(np.int64)
+
+    def distinct_counts(self, outcomes: Sequence[IntArray]) -> tuple[IntArray, IntArray]:
+        """Group each setting's outcomes, in order, into trials of `shots`.
+
+        Returns the different count vectors that occur, and the row of that table for each trial.
+        """
+        trials = np.hstack(
+            [
+                np.sort(shots.reshape(-1, self.shots), axis=1).astype(np.int32) + np.int32(start)
+                for shots, start in zip(outcomes, self._starts, strict=True)
+            ]
+        )
+        keys = np.ascontiguousarray(trials).view(f"V{trials[0].nbytes}").ravel()
+        _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+        counts = np.zeros((len(first), len(self.effects)), dtype=np.int64)
+        np.add.at(counts, (np.arange(len(first))[:, None], trials[first]), 1)
+        return counts, which
 
     def probabilities(self, states: ComplexArray) -> FloatArray:
         """The chance of each effect within its setting, of shape (..., outcomes)."""
@@ -110,6 +131,10 @@ class Design:
         """The log of the number of outcome sequences that give each count vector."""
         factorials = self._log_factorials
         return np.asarray(len(self.settings) * factorials[-1] - factorials[counts].sum(axis=-1))
+
+    @cached_property
+    def _starts(self) -> IntArray:
+        return np.cumsum([0, *map(len, self.settings[:-1])])
 
     @cached_property
     def _log_factorials(self) -> FloatArray:

@@ -49,6 +49,20 @@ class Povm:
     def __repr__(self) -> str:
         return f"<Povm with {len(self)} outcomes in dimension {self.dim}>"
 
+    def is_two_design(self) -> bool:
+        """Whether the effects are of rank one, with the second moments of uniform pure states.
+
+        SICs are, and for a qubit this is the estimation paper's optimal class.
+        """
+        if len(self) < self.dim**2:
+            return False
+        traces = np.einsum("kii->k", self._effects).real
+        flat = self._effects[traces > 0].reshape(-1, self.dim**2)
+        moments = (flat.conj().T / traces[traces > 0]) @ flat
+        identity = np.eye(self.dim).ravel()
+        uniform = (np.eye(self.dim**2) + np.outer(identity, identity)) / (self.dim + 1)
+        return bool(np.abs(moments - uniform).max() <= TOLERANCE)
+
     def probabilities(self, states: ComplexArray) -> FloatArray:
         """Tr(E ρ) for each state and effect, of shape (..., outcomes)."""
         if states.shape[-2:] != (self.dim, self.dim):

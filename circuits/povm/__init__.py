@@ -1,0 +1,1 @@
+"""POVMs as Naimark-dilated circuits."""

@@ -1,0 +1,116 @@
+"""Circuits that prepare the unknown states, with parameters where many states share a circuit."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit import Parameter, ParameterVector
+
+from qdecide.circuits.bits import qubits_for
+from qdecide.circuits.synthesis import isometry_circuit, padded, state_circuit
+from qdecide.estimators.arrays import ComplexArray, FloatArray
+from qdecide.estimators.loss import ZERO_EIGENVALUE
+
+# Marks where the states are ready. No gate of a preparation can merge into the measurement.
+READY = "ready"
+
+
+def prepared(
+    preparation: QuantumCircuit, measurement: QuantumCircuit, inputs: int
+) -> QuantumCircuit:
+    """A preparation, then a measurement, that share their first `inputs` qubits alone."""
+    width = measurement.num_qubits
+    circuit = QuantumCircuit(width + preparation.num_qubits - inputs, name=measurement.name)
+    circuit.add_register(*measurement.cregs)
+    circuit.compose(preparation, [*range(inputs), *range(width, circuit.num_qubits)], inplace=True)
+    circuit.barrier(label=READY)
+    circuit.compose(measurement, range(width), inplace=True)
+    return circuit
+
+
+def mixed_state_circuit(state: ComplexArray) -> QuantumCircuit:
+    """Prepare a density matrix on the first qubits; a mixed one is purified by further qubits."""
+    values, vectors = np.linalg.eigh(state)
+    kept = values > ZERO_EIGENVALUE
+    system = isometry_circuit(padded(vectors[:, kept]))
+    if kept.sum() == 1:
+        return system
+    weights = state_circuit(np.sqrt(values[kept]).astype(complex))
+    circuit = QuantumCircuit(system.num_qubits + weights.num_qubits)
+    purifier = range(system.num_qubits, circuit.num_qubits)
+    circuit.compose(weights, purifier, inplace=True)
+    circuit.cx(purifier, range(len(purifier)))
+    return circuit.compose(system, range(system.num_qubits))
+
+
+def product_state_circuit(systems: int, dim: int) -> QuantumCircuit:
+    """Prepare any pure state on each system; `product_state_angles` gives the parameters."""
+    width = qubits_for(dim)
+    each = 2 ** (width + 1) - 2
+    angles = ParameterVector("state", systems * each)
+    circuit = QuantumCircuit(systems * width)
+    for system in range(systems):
+        own = angles[system * each : (system + 1) * each]
+        qubits = range(system * width, (system + 1) * width)
+        (_schmidt_gates if width == 2 else _tree_gates)(circuit, qubits, own)
+    return circuit
+
+
+def product_state_angles(vectors: ComplexArray) -> FloatArray:
+    """Parameter rows of `product_state_circuit`, for vectors of shape (rows, systems, dim)."""
+    rows, _, dim = vectors.shape
+    width = qubits_for(dim)
+    flat = np.pad(vectors.reshape(-1, dim), ((0, 0), (0, 2**width - dim)))
+    return (_schmidt_angles if width == 2 else _tree_angles)(flat).reshape(rows, -1)
+
+
+def _schmidt_gates(circuit: QuantumCircuit, qubits: range, angles: Sequence[Parameter]) -> None:
+    """Any state of two qubits, in one CX."""
+    circuit.ry(angles[0], qubits[0])
+    circuit.rz(angles[1], qubits[0])
+    circuit.cx(*qubits)
+    for qubit, tilt, turn in zip(qubits, angles[2::2], angles[3::2], strict=True):
+        circuit.ry(tilt, qubit)
+        circuit.rz(turn, qubit)
+
+
+def _schmidt_angles(vectors: ComplexArray) -> FloatArray:
+    matrices = vectors.reshape(-1, 2, 2)
+    high, _, low = np.linalg.svd(matrices)
+    frames = [_tree_angles(low[:, 0, :]), _tree_angles(high[:, :, 0])]
+    low_frame, high_frame = (_frame(angles).conj() for angles in frames)
+    weights = np.einsum("nhl,nhk,nlk->nk", matrices, high_frame, low_frame)
+    return np.hstack([_tree_angles(weights), *frames])
+
+
+def _frame(angles: FloatArray) -> ComplexArray:
+    """The matrices Rz(turn) Ry(tilt)."""
+    cos, sin = np.cos(angles[:, 0] / 2), np.sin(angles[:, 0] / 2)
+    phases = np.exp(0.5j * angles[:, 1:] * np.array([-1, 1]))
+    return np.asarray(phases[:, :, None] * np.array([[cos, -sin], [sin, cos]]).transpose(2, 0, 1))
+
+
+def _tree_gates(circuit: QuantumCircuit, qubits: range, angles: Sequence[Parameter]) -> None:
+    """From the highest qubit down, a multiplexed Ry and Rz split each amplitude in two."""
+    unused = iter(angles)
+    for target in reversed(range(len(qubits))):
+        controls = qubits[target + 1 :]
+        for rotate in (circuit.ry, circuit.rz):
+            for step in range(1, 2 ** len(controls) + 1):
+                rotate(next(unused), qubits[target])
+                if controls:
+                    flipped = min((step & -step).bit_length(), len(controls)) - 1
+                    circuit.cx(controls[flipped], qubits[target])
+
+
+def _tree_angles(vectors: ComplexArray) -> FloatArray:
+    sizes, phases = np.abs(vectors), np.angle(vectors)
+    columns: list[FloatArray] = []
+    while sizes.shape[1] > 1:
+        tilts, turns = 2 * np.arctan2(sizes[:, 1::2], sizes[:, ::2]), np.diff(phases)[:, ::2]
+        values = np.arange(tilts.shape[1])
+        gray_parity = np.bitwise_count(values[:, None] & (values ^ values >> 1)) % 2
+        walsh = np.where(gray_parity, -1, 1) / len(values)
+        columns = [tilts @ walsh, turns @ walsh, *columns]
+        sizes, phases = np.hypot(sizes[:, ::2], sizes[:, 1::2]), phases[:, ::2] + turns / 2
+    return np.hstack(columns)

@@ -1,0 +1,104 @@
+"""Matrices to standard gates, each result checked against its matrix."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from qiskit import QuantumCircuit, transpile
+from qiskit.circuit.library import Isometry, UnitaryGate
+from qiskit.exceptions import QiskitError
+from qiskit.quantum_info import Statevector
+
+from qdecide.circuits.bits import qubits_for
+from qdecide.estimators.arrays import ComplexArray, dagger
+from qdecide.estimators.errors import QdecideError
+from qdecide.estimators.states import haar_unitaries, nearest_isometry
+
+SYNTHESIS_ERROR = 1e-11
+
+
+def lowered(circuit: QuantumCircuit, *, level: int = 1) -> QuantumCircuit:
+    """The circuit in `u` and `cx`, for any input state.
+
+    Levels above 1 may drop small rotations and relabel qubits, so they serve only to count gates.
+    """
+    return transpile(
+        circuit,
+        basis_gates=["u", "cx"],
+        optimization_level=level,
+        qubits_initially_zero=False,
+        seed_transpiler=0,
+    )
+
+
+def circuit_columns(circuit: QuantumCircuit, columns: int) -> ComplexArray:
+    """The first columns of the matrix of a circuit's gates, without building the others."""
+    start = np.zeros((2 ** qubits_for(columns), 2**circuit.num_qubits), dtype=complex)
+    np.fill_diagonal(start[:columns], 1)
+    gates = circuit.remove_final_measurements(inplace=False)
+    end = Statevector(start.ravel()).evolve(gates, qargs=list(range(circuit.num_qubits)))
+    return np.asarray(end.data.reshape(start.shape)[:columns].T)
+
+
+def isometry_circuit(isometry: ComplexArray) -> QuantumCircuit:
+    """A circuit whose first columns are `isometry`, of 2^n rows, up to a global phase.
+
+    Qiskit's synthesis can raise or go wrong near sparse or special matrices, so ever more generic
+    and more costly routes are tried until one reproduces the matrix.
+    """
+    target = nearest_isometry(isometry)
+    for route in _routes(target):
+        try:
+            circuit = lowered(route())
+        except (QiskitError, ValueError):
+            continue
+        built = circuit_columns(circuit, target.shape[1])
+        phase = np.exp(1j * np.angle(np.vdot(built, target)))
+        if np.abs(built * phase - target).max() < SYNTHESIS_ERROR:
+            return circuit
+    raise QdecideError(f"Qiskit could not synthesise an isometry of shape {target.shape}")
+
+
+def state_circuit(vector: ComplexArray) -> QuantumCircuit:
+    """A circuit that prepares `vector` in the lowest levels of as few qubits as hold it."""
+    return isometry_circuit(padded(vector[:, None]))
+
+
+def unitary_circuit(unitary: ComplexArray) -> QuantumCircuit:
+    """A circuit that acts as `unitary` on the lowest levels of as few qubits as hold it."""
+    return isometry_circuit(padded(unitary))
+
+
+def padded(columns: ComplexArray) -> ComplexArray:
+    """Columns with zeros added below, up to a power of two."""
+    rows = max(2, 2 ** qubits_for(len(columns)))
+    return np.pad(np.asarray(columns, dtype=complex), ((0, rows - len(columns)), (0, 0)))
+
+
+def _routes(target: ComplexArray) -> Iterator[Callable[[], QuantumCircuit]]:
+    rows, columns = target.shape
+    inputs = 2 ** qubits_for(columns)
+    rng = np.random.default_rng(0)
+
+    def completed() -> ComplexArray:
+        spare = np.linalg.svd(target)[0][:, columns:]
+        return np.hstack([target, spare @ haar_unitaries(rows - columns, 1, rng)[0]])
+
+    def chain(*matrices: ComplexArray) -> QuantumCircuit:
+        circuit = QuantumCircuit(qubits_for(rows))
+        for matrix in map(nearest_isometry, matrices):
+            square = matrix.shape[1] == rows
+            circuit.append(
+                UnitaryGate(matrix) if square else Isometry(matrix, 0, 0), circuit.qubits
+            )
+        return circuit
+
+    # From half the columns on, a whole unitary takes fewer gates than Qiskit's isometry.
+    if 2 * inputs < rows or inputs == 1 or rows == 2 * inputs == 4:
+        yield lambda: chain(completed()[:, :inputs])
+    yield lambda: chain(completed())
+
+    def scrambled() -> QuantumCircuit:
+        mixer = haar_unitaries(rows, 1, rng)[0]
+        return chain(dagger(mixer) @ completed(), mixer)
+
+    yield from [scrambled] * 3

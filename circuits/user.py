@@ -1,0 +1,88 @@
+"""A user's circuit, read as the preparation of a state."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from qiskit import ClassicalRegister, QuantumCircuit
+from qiskit.circuit import Clbit, Qubit
+
+from qdecide.estimators.arrays import whole_number
+from qdecide.estimators.errors import InputError
+
+
+@dataclass(frozen=True)
+class UserState:
+    """A circuit with the state of interest on its first `qubits` qubits, and no idle others.
+
+    `origin[i]` is the index that qubit i had in the user's circuit: a physical qubit, if
+    `laid_out`. `dropped` counts the final measurements that were removed.
+    """
+
+    circuit: QuantumCircuit
+    qubits: int
+    origin: tuple[int, ...]
+    laid_out: bool
+    dropped: int
+
+
+def user_state(circuit: QuantumCircuit, qubits: Sequence[int] | None = None) -> UserState:
+    """The state that `circuit` leaves on `qubits` (all by default), in that order.
+
+    For a transpiled circuit, `qubits` number those of the circuit that it was transpiled from.
+    """
+    if not isinstance(circuit, QuantumCircuit):
+        raise InputError(f"a QuantumCircuit is needed, not {type(circuit).__name__}")
+    if circuit.parameters:
+        names = ", ".join(parameter.name for parameter in circuit.parameters[:5])
+        raise InputError(f"the circuit has unbound parameters ({names}): assign them first")
+    layout = circuit.layout
+    places = layout.final_index_layout() if layout else list(range(circuit.num_qubits))
+    chosen = [places[qubit] for qubit in _checked_qubits(qubits, len(places))]
+
+    kept, dropped = [], 0
+    needed: set[Qubit | Clbit] = set()
+    for instruction in reversed(circuit.data):
+        bits = {*instruction.qubits, *instruction.clbits}
+        if instruction.name == "barrier" or (instruction.name == "measure" and not bits & needed):
+            dropped += instruction.name == "measure"
+            kept += [instruction] * (instruction.name == "barrier")
+            continue
+        kept.append(instruction)
+        # Waiting after a measurement, as scheduling adds, does not make it a mid-circuit one.
+        if instruction.name != "delay":
+            needed |= bits
+
+    others = [i for i, qubit in enumerate(circuit.qubits) if qubit in needed and i not in chosen]
+    origin = (*chosen, *others)
+    result = QuantumCircuit(len(origin), name=circuit.name)
+    if any(isinstance(bit, Clbit) for bit in needed):
+        _copy_classical(circuit, result)
+    moved = {circuit.qubits[old]: new for old, new in zip(origin, result.qubits, strict=True)}
+    for instruction in reversed(kept):
+        targets = [moved[qubit] for qubit in instruction.qubits if qubit in moved]
+        if targets and instruction.name == "barrier":
+            result.barrier(targets)
+        elif targets:
+            result.append(instruction.operation, targets, instruction.clbits)
+    return UserState(result, len(chosen), origin, layout is not None, dropped)
+
+
+def _checked_qubits(qubits: Sequence[int] | None, width: int) -> list[int]:
+    try:
+        chosen = list(range(width) if qubits is None else qubits)
+    except TypeError:
+        raise InputError(f"qubits must be a list of indices, not {qubits!r}") from None
+    chosen = [whole_number("a qubit index", qubit, least=0, most=width - 1) for qubit in chosen]
+    if not chosen or len(set(chosen)) < len(chosen):
+        raise InputError(f"qubits must be one or more different indices, not {chosen}")
+    return chosen
+
+
+def _copy_classical(source: QuantumCircuit, target: QuantumCircuit) -> None:
+    target.add_bits(source.clbits)
+    target.add_register(*source.cregs)
+    # Samplers report registers only.
+    if loose := [bit for bit in source.clbits if not source.find_bit(bit).registers]:
+        target.add_register(ClassicalRegister(bits=loose))
+    for variable in source.iter_declared_vars():
+        target.add_uninitialized_var(variable)

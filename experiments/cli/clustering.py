@@ -1,0 +1,5 @@
+"""The clustering commands."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,40 @@
+"""The entry point: it gathers the commands, and turns errors into one line."""
+
+import sys
+
+import typer
+
+from qdecide.estimators.errors import InputError, QdecideError
+from qdecide.experiments.cli import clustering, estimation, minimax, reconstruction, reproduce, runs
+
+app = typer.Typer(
+    help="Optimal decisions from few copies of unknown quantum states.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for module in (reproduce, estimation, clustering, minimax, reconstruction, runs):
+    app.add_typer(module.commands)
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run a command. The status is 2 for bad input, 1 for a job that failed, 130 for Ctrl-C."""
+    words = sys.argv[1:] if arguments is None else arguments
+    try:
+        return int(app(words or ["--help"], prog_name="qdecide", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        return _fail(error.format_message(), 2)
+    except InputError as error:
+        return _fail(str(error), 2)
+    except QdecideError as error:
+        return _fail(str(error), 1)
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        bad_path = (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError)
+        return _fail(cause, 2 if isinstance(error, bad_path) else 1)
+    except MemoryError:
+        return _fail("the machine ran out of memory", 1)
+
+
+def _fail(message: str, status: int) -> int:
+    print("qdecide:", " ".join(message.split()), file=sys.stderr)
+    return status

@@ -1,0 +1,5 @@
+"""The reproduce commands."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,1 @@
+"""The risk of state estimators, measured on circuits."""

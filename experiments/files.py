@@ -1,0 +1,40 @@
+"""Writing files so that nothing is half written, and nothing of the user's is overwritten."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import TypeAlias
+
+from qdecide.estimators.errors import InputError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def check_new_folder(path: PathLike) -> Path:
+    """Refuse an output folder that holds anything, or that cannot be written."""
+    folder = Path(path)
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, and a folder is needed")
+    if folder.exists() and any(folder.iterdir()):
+        hint = ", or continue it with qdecide resume" if (folder / "run.json").exists() else ""
+        raise InputError(f"{folder} is not empty: name a new folder{hint}")
+    nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
+    return folder
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    """Replace `path` with `content` in one step, once that has reached the disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        with draft.open("wb") as stream:
+            stream.write(content.encode() if isinstance(content, str) else content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

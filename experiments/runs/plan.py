@@ -1,0 +1,182 @@
+"""A run that is ready to start: what it will cost, and carrying it out."""
+
+import logging
+import uuid
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Generic, TypeAlias, TypedDict, Unpack
+
+from qiskit import QuantumCircuit
+from qiskit.providers import BackendV2
+
+from qdecide.estimators.arrays import Seed, whole_number
+from qdecide.estimators.errors import InputError
+from qdecide.experiments.files import PathLike, check_new_folder
+from qdecide.experiments.runs.cost import Cost, run_cost
+from qdecide.experiments.runs.folder import Manifest, RunFolder
+from qdecide.experiments.runs.local import BlockWork, sample_blocks
+from qdecide.experiments.runs.seeds import block_stream, recorded_seed
+from qdecide.experiments.runs.study import Block, Provenance, Result, Study
+from qdecide.experiments.sampling.compiling import active_qubits
+from qdecide.experiments.sampling.device import Device, find_device
+from qdecide.experiments.sampling.samplers import Sampler, local_sampler
+from qdecide.experiments.versions import versions
+
+MAX_BUDGET = 10**9
+MAX_BLOCKS = 10**6
+MAX_CLBITS = 63
+
+# Called with the work done and the work in all.
+Progress: TypeAlias = Callable[[int, int], None]
+
+
+class RunOptions(TypedDict, total=False):
+    """The keyword arguments of every function that samples; `plan` describes them."""
+
+    backend: str | BackendV2 | Device
+    seed: Seed
+    out: PathLike | None
+    executor: Executor | None
+    progress: Progress | None
+
+
+@dataclass(frozen=True)
+class Plan(Generic[Result]):
+    """A study compiled for a device. Nothing is written or sent before `run`."""
+
+    study: Study[Any, Result]
+    device: Device
+    compiled: list[QuantumCircuit]
+    manifest: Manifest
+    out: Path | None = None
+    executor: Executor | None = None
+    progress: Progress | None = None
+
+    @cached_property
+    def cost(self) -> Cost:
+        """The jobs, shots, gates and device time that the run takes."""
+        return run_cost(self.device, self.compiled, self.blocks())
+
+    @property
+    def expected(self) -> str:
+        """What the run should give."""
+        return self.study.expectation()
+
+    def blocks(self, start: int = 0) -> Iterator[Block]:
+        """Draw the blocks, from the one numbered `start` on."""
+        for index, size in list(enumerate(self.manifest.block_sizes))[start:]:
+            yield self.study.draw(size, block_stream(self.manifest.seed, index, "draw"))
+
+    def with_folder(self) -> "Plan[Result]":
+        """This plan with a folder: the one asked for, or else a new one, whose path is logged."""
+        if self.out is not None:
+            return self
+        path = Path(f"qdecide-run-{self.manifest.id[:8]}").absolute()
+        logging.getLogger("qdecide").warning("This run is kept in %s", path)
+        return replace(self, out=path)
+
+    def run(self) -> Result:
+        """Sample every block and conclude. A run on hardware always keeps a folder."""
+        if self.device.kind != "ibm":
+            _ = self._samplers  # What cannot be simulated is refused before a folder is made.
+        if self.out is None:
+            return self.with_folder().run() if self.device.kind == "ibm" else self.finish(None)
+        folder = RunFolder(check_new_folder(self.out))
+        with folder.locked():
+            if (self.out / "run.json").exists():
+                raise InputError(f"{self.out} has just been taken by another run")
+            folder.create(self.manifest, self.study, self.compiled)
+            return self.finish(folder)
+
+    def finish(self, folder: RunFolder | None, *, retry: bool = False) -> Result:
+        """Sample the blocks that a locked folder lacks, and conclude from all of them."""
+        sizes = self.manifest.block_sizes
+        missing = [i for i in range(len(sizes)) if folder is None or not folder.has("bits", i)]
+        scores: dict[int, Any] = {}
+        report = self.progress or (lambda done, total: None)
+        report(len(sizes) - len(missing), len(sizes))
+        if self.device.kind == "ibm" and folder is not None:
+            from qdecide.experiments.runs.remote import RemoteRun
+
+            for index, block in enumerate(self.blocks()):
+                if not folder.has("draws", index):
+                    folder.write_block(index, block)
+            RemoteRun(folder, self.device.backend, self.compiled, report).finish(retry=retry)
+        else:
+            manifest, keep = self.manifest, folder is not None
+            work = BlockWork(self.study, self._samplers, manifest.parameters, manifest.seed, keep)
+            blocks = ((index, sizes[index]) for index in missing)
+            with closing(sample_blocks(work, blocks, self.executor)) as sampled:
+                for index, scores[index], kept in sampled:
+                    if folder is not None and kept is not None:
+                        folder.write_block(index, kept[0])
+                        folder.write_bits(index, kept[1])
+                    report(len(sizes) - len(missing) + len(scores), len(sizes))
+        return concluded(self.study, self.manifest, folder, scores)
+
+    @cached_property
+    def _samplers(self) -> list[Sampler]:
+        method, threads = self.study.simulation_method(), int(self.executor is not None)
+        return [
+            local_sampler(self.device, circuit, method=method, threads=threads)
+            for circuit in self.compiled
+        ]
+
+
+def plan(study: Study[Any, Result], budget: int, **options: Unpack[RunOptions]) -> Plan[Result]:
+    """Prepare `budget` trials of a study (shots, for tomography). It asks and sends nothing.
+
+    Options:
+        backend: `"aer"` (the default), a fake or real IBM device's name, or any `BackendV2`.
+        seed: an int or a `Generator`, which decides the whole run. By default one is drawn.
+        out: a new or empty folder to keep the run in.
+        executor: a `concurrent.futures.Executor` to simulate on.
+        progress: called with the blocks done and the blocks in all.
+    """
+    if unknown := options.keys() - RunOptions.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    budget = whole_number(study.unit, budget, most=MAX_BUDGET)
+    seed = recorded_seed(options.get("seed"))
+    out = None if (path := options.get("out")) is None else check_new_folder(path)
+    device = find_device(options.get("backend", "aer"))
+    study = study.adapted(device, budget)
+    sizes = checked_blocks(study, budget)
+    circuits = study.circuits()
+    if (clbits := max(circuit.num_clbits for circuit in circuits)) > MAX_CLBITS:
+        raise InputError(f"the circuit measures {clbits} bits, and at most {MAX_CLBITS} are kept")
+    compiled = study.compiled(device)
+    manifest = Manifest(
+        id=uuid.uuid4().hex,
+        kind=study.kind,
+        backend=device.name,
+        backend_kind=device.kind,
+        seed=seed,
+        block_sizes=sizes,
+        parameters=[[parameter.name for parameter in each.parameters] for each in circuits],
+        layouts=[active_qubits(circuit) for circuit in compiled],
+        versions=versions(),
+    )
+    return Plan(
+        study, device, compiled, manifest, out, options.get("executor"), options.get("progress")
+    )
+
+
+def checked_blocks(study: Study[Any, Any], budget: int) -> list[int]:
+    """The study's blocks for a budget, unless they are more than any run could finish."""
+    most = MAX_BLOCKS * study.block_sizes(min(budget, 10**6))[0]
+    return study.block_sizes(whole_number(f"{study.unit} of this study", budget, most=most))
+
+
+def concluded(
+    study: Study[Any, Result], manifest: Manifest, folder: RunFolder | None, scores: dict[int, Any]
+) -> Result:
+    """The result of the blocks in `scores`, and of the other finished ones in the folder."""
+    for index in range(len(manifest.block_sizes)):
+        if folder is not None and index not in scores and folder.has("bits", index):
+            scores[index] = study.score(folder.read_block(index), folder.read_bits(index))
+    provenance = Provenance(manifest.backend, manifest.seed, folder and folder.path)
+    return study.conclude([scores[index] for index in sorted(scores)], provenance)

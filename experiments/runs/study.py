@@ -1,0 +1,155 @@
+"""What an experiment must say of itself, so that any backend can run it and a folder resume it."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import PositiveInt
+from qiskit import QuantumCircuit
+
+from qdecide.estimators.arrays import FloatArray, IntArray
+from qdecide.estimators.schema import Record
+from qdecide.experiments.report.content import Section
+from qdecide.experiments.sampling.compiling import compile_for
+from qdecide.experiments.sampling.device import Device
+
+Score = TypeVar("Score")
+Result = TypeVar("Result")
+
+# The most shots of one circuit at one set of parameters: what every IBM device accepts.
+MAX_SHOTS = 100_000
+NO_PARAMETERS: FloatArray = np.zeros((1, 0))
+_SHARED_SHOTS = 2000
+_BLOCK_SHOTS = 250_000
+
+
+@dataclass(frozen=True)
+class Block:
+    """A piece of a run, which is sampled, stored and scored as one.
+
+    `values[i]` has a row for each setting of circuit i's parameters, in the order of its
+    `parameters`: `NO_PARAMETERS` runs a plain circuit once, and no rows skip it. Every row gets
+    `shots` shots, at most `MAX_SHOTS`. `truths` holds what was drawn, for scoring alone.
+    """
+
+    values: tuple[FloatArray, ...]
+    shots: int
+    truths: dict[str, NDArray[Any]] = field(default_factory=dict)
+
+    @property
+    def executions(self) -> int:
+        """The shots of all its rows."""
+        return self.shots * sum(len(rows) for rows in self.values)
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where a result came from: enough to repeat it."""
+
+    backend: str
+    seed: int
+    folder: Path | None = None
+
+
+class Study(Record, Generic[Score, Result]):
+    """An experiment. Its fields are what was asked, and are all that its analysis may use.
+
+    A run's budget (trials, or shots) is cut into blocks. Each has its own random stream, so the
+    result is the same for any number of workers, and more blocks extend a run.
+    """
+
+    # Its key in `runs.catalogue`, and what its budget counts.
+    kind: ClassVar[str]
+    unit: ClassVar[str] = "trials"
+
+    @abstractmethod
+    def circuits(self) -> Sequence[QuantumCircuit]:
+        """The whole circuits, from the all-zero state to at most 63 measured bits."""
+
+    @abstractmethod
+    def block_sizes(self, budget: int) -> list[int]:
+        """Cut a budget into blocks, each of which fits in memory and takes seconds at most."""
+
+    @abstractmethod
+    def draw(self, size: int, rng: np.random.Generator) -> Block:
+        """Draw the unknowns of one block."""
+
+    @abstractmethod
+    def score(self, block: Block, bits: Sequence[IntArray]) -> Score:
+        """Reduce a block to something small. `bits[i]` is (rows, shots), clbit 0 the lowest bit."""
+
+    @abstractmethod
+    def conclude(self, scores: Sequence[Score], provenance: Provenance) -> Result:
+        """Combine the scores of the blocks."""
+
+    @abstractmethod
+    def summary(self, result: Result) -> dict[str, Any]:
+        """The result as `--json` prints it."""
+
+    @abstractmethod
+    def section(self, result: Result) -> Section:
+        """The result as the terminal and the report show it."""
+
+    def adapted(self, device: Device, budget: int) -> Self:
+        """This study with every choice made that depends on the device or on the first budget."""
+        return self
+
+    def compiled(self, device: Device) -> list[QuantumCircuit]:
+        """The circuits, transpiled. Override it where they must share physical qubits."""
+        return [compile_for(device, circuit) for circuit in self.circuits()]
+
+    def expectation(self) -> str:
+        """What the run should give, to be shown before device time is spent."""
+        return "not known in advance"
+
+    def simulation_method(self) -> str:
+        """The Aer method that suits the circuits when there is no noise."""
+        return "statevector"
+
+    def replaced(self, **changes: Any) -> Self:
+        """A copy with other field values, and nothing cached."""
+        fields = {name: getattr(self, name) for name in type(self).model_fields}
+        return type(self)(**fields | changes)
+
+
+class SharedDrawStudy(Study[Score, Result]):
+    """A study in which `shots` trials share each draw of the unknowns.
+
+    A new draw costs a simulation, or a set of parameters on a device, and a further shot much
+    less. Standard errors are taken across draws.
+    """
+
+    shots: PositiveInt | None = None
+
+    def affordable_draws(self, device: Device) -> int:
+        """How many draws take some seconds. Trials beyond that many share them."""
+        return 4000
+
+    def draws_per_block(self) -> int:
+        """How many draws take about a second."""
+        return 1000
+
+    def adapted(self, device: Device, budget: int) -> Self:
+        if self.shots is not None:
+            return self
+        return self.replaced(shots=min(-(-budget // self.affordable_draws(device)), _SHARED_SHOTS))
+
+    def block_sizes(self, budget: int) -> list[int]:
+        shots = self.shots or 1
+        draws, rest = divmod(budget, shots)
+        most = max(1, min(self.draws_per_block(), _BLOCK_SHOTS // shots))
+        return [part * shots for part in equal_parts(draws, most)] + [rest] * (rest > 0)
+
+    def block_shape(self, size: int) -> tuple[int, int]:
+        """The draws in a block of `size` trials, and the shots of each."""
+        shots = min(size, self.shots or 1)
+        return size // shots, shots
+
+
+def equal_parts(total: int, most: int) -> list[int]:
+    """`total` as parts of `most`, and what is left."""
+    return [most] * (total // most) + [total % most] * (total % most > 0)
