@@ -3,10 +3,17 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from qiskit import QuantumCircuit, transpile
+from qiskit import QuantumCircuit
+from qiskit.circuit.equivalence_library import SessionEquivalenceLibrary
 from qiskit.circuit.library import Isometry, UnitaryGate
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Statevector
+from qiskit.transpiler import PassManager
+from qiskit.transpiler.passes import (
+    BasisTranslator,
+    Optimize1qGatesDecomposition,
+    UnrollCustomDefinitions,
+)
 
 from qdecide.circuits.bits import qubits_for
 from qdecide.estimators.arrays import ComplexArray, dagger
@@ -16,18 +23,18 @@ from qdecide.estimators.states import haar_unitaries, nearest_isometry
 SYNTHESIS_ERROR = 1e-11
 
 
-def lowered(circuit: QuantumCircuit, *, level: int = 1) -> QuantumCircuit:
-    """The circuit in `u` and `cx`, for any input state.
+def lowered(circuit: QuantumCircuit) -> QuantumCircuit:
+    """The circuit in `u` and `cx`, right for any input state.
 
-    Levels above 1 may drop small rotations and relabel qubits, so they serve only to count gates.
+    `transpile` would spend seconds on loading every installed plugin first.
     """
-    return transpile(
-        circuit,
-        basis_gates=["u", "cx"],
-        optimization_level=level,
-        qubits_initially_zero=False,
-        seed_transpiler=0,
-    )
+    basis = ["u", "cx"]
+    passes = [
+        UnrollCustomDefinitions(SessionEquivalenceLibrary, basis),
+        BasisTranslator(SessionEquivalenceLibrary, basis),
+        Optimize1qGatesDecomposition(basis),
+    ]
+    return PassManager(passes).run(circuit)
 
 
 def circuit_columns(circuit: QuantumCircuit, columns: int) -> ComplexArray:
@@ -68,6 +75,12 @@ def unitary_circuit(unitary: ComplexArray) -> QuantumCircuit:
     return isometry_circuit(padded(unitary))
 
 
+def completed(columns: ComplexArray, rng: np.random.Generator) -> ComplexArray:
+    """A unitary that starts with these orthonormal columns, and is otherwise random."""
+    spare = np.linalg.svd(columns)[0][:, columns.shape[1] :]
+    return np.hstack([columns, spare @ haar_unitaries(spare.shape[1], 1, rng)[0]])
+
+
 def padded(columns: ComplexArray) -> ComplexArray:
     """Columns with zeros added below, up to a power of two."""
     rows = max(2, 2 ** qubits_for(len(columns)))
@@ -78,10 +91,6 @@ def _routes(target: ComplexArray) -> Iterator[Callable[[], QuantumCircuit]]:
     rows, columns = target.shape
     inputs = 2 ** qubits_for(columns)
     rng = np.random.default_rng(0)
-
-    def completed() -> ComplexArray:
-        spare = np.linalg.svd(target)[0][:, columns:]
-        return np.hstack([target, spare @ haar_unitaries(rows - columns, 1, rng)[0]])
 
     def chain(*matrices: ComplexArray) -> QuantumCircuit:
         circuit = QuantumCircuit(qubits_for(rows))
@@ -94,11 +103,11 @@ def _routes(target: ComplexArray) -> Iterator[Callable[[], QuantumCircuit]]:
 
     # From half the columns on, a whole unitary takes fewer gates than Qiskit's isometry.
     if 2 * inputs < rows or inputs == 1 or rows == 2 * inputs == 4:
-        yield lambda: chain(completed()[:, :inputs])
-    yield lambda: chain(completed())
+        yield lambda: chain(completed(target, rng)[:, :inputs])
+    yield lambda: chain(completed(target, rng))
 
     def scrambled() -> QuantumCircuit:
         mixer = haar_unitaries(rows, 1, rng)[0]
-        return chain(dagger(mixer) @ completed(), mixer)
+        return chain(dagger(mixer) @ completed(target, rng), mixer)
 
     yield from [scrambled] * 3

@@ -10,6 +10,13 @@ from .bayes.prior import is_optimal_prior as is_optimal_prior
 from .bayes.prior import polyhedron_prior as polyhedron_prior
 from .bayes.prior import sphere_prior as sphere_prior
 from .bayes.risk import exact_risk as exact_risk
+from .clustering.classical import cluster_symbols as cluster_symbols
+from .clustering.guessing import Guessing as Guessing
+from .clustering.guessing import optimal_guessing as optimal_guessing
+from .clustering.source import sorting_order as sorting_order
+from .clustering.success import clustering_success as clustering_success
+from .clustering.success import helstrom_success as helstrom_success
+from .clustering.success import success_asymptote as success_asymptote
 from .errors import InputError as InputError
 from .errors import QdecideError as QdecideError
 from .loss import relative_entropy as relative_entropy

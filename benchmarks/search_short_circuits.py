@@ -1,0 +1,198 @@
+"""Search for short clustering circuits: free rotations between CZ gates on a device's couplers.
+
+    python benchmarks/search_short_circuits.py SYSTEMS [--minutes M] [--seed S]
+
+It starts from the circuits in circuits/clustering/short.json, and writes back those that no circuit
+with as few gates beats. `--minutes 0` only polishes their angles.
+"""
+
+import argparse
+import json
+import time
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import minimize
+
+from qdecide.estimators import clustering_success
+from qdecide.estimators.clustering.source import mean_states
+
+STORE = Path(__file__).parents[1] / "circuits" / "clustering" / "short.json"
+GENERATORS = -0.5j * np.array([[[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
+X, Y, Z = range(3)
+
+
+def rotations(axes, angles):
+    half = angles[..., None, None] / 2
+    return np.cos(half) * np.eye(2) + 2 * np.sin(half) * GENERATORS[axes]
+
+
+class Objective:
+    """The success of a pattern of CZ gates, with a p-norm for the best guess, and its gradient."""
+
+    def __init__(self, systems, pattern):
+        self.hypotheses = mean_states(systems, 2) / 2 ** (systems - 1)
+        self.width = max(systems, 1 + max(map(max, pattern)))
+        self.targets = [*range(self.width), *(qubit for pair in pattern for qubit in pair)]
+        strings = np.arange(2**self.width)[:, None]
+        self.signs = {
+            self.width + 2 * step: 1 - 2 * (strings >> a & strings >> b & 1)
+            for step, (a, b) in enumerate(pattern)
+        }
+        # Each slot is three rotations; those after a CZ use two.
+        self.axes = np.array([(Z, Y, Z)] * self.width + [(X, Y, Z)] * 2 * len(pattern))
+        self.free = np.ones(self.axes.shape, dtype=bool)
+        self.free[self.width :, 2] = False
+
+    def __call__(self, angles, power):
+        full = np.zeros(self.axes.shape)
+        full[self.free] = angles
+        first, second, third = rotations(self.axes, full).swapaxes(0, 1)
+        gates = third @ second @ first
+        columns = self.hypotheses.shape[-1]
+        state, inputs = np.eye(2**self.width, columns, dtype=complex), []
+        for slot, qubit in enumerate(self.targets):
+            if slot in self.signs:
+                state = state.reshape(-1, columns) * self.signs[slot]
+            inputs.append(state.reshape(-1, 2, columns << qubit))
+            state = gates[slot] @ inputs[-1]
+        state = state.reshape(-1, columns)
+        images = state @ self.hypotheses
+        joint = np.maximum((images * state.conj()).real.sum(axis=-1), 1e-30)
+        best = joint.max(axis=0)
+        if np.isinf(power):
+            norms, slopes = best, joint.argmax(axis=0) == np.arange(len(joint))[:, None]
+        else:
+            norms = best * ((joint / best) ** power).sum(axis=0) ** (1 / power)
+            slopes = (joint / norms) ** (power - 1)
+        back = 2 * (slopes[:, :, None] * images).sum(axis=0).conj()
+        pulls = np.empty_like(gates)
+        for slot in reversed(range(len(self.targets))):
+            back = back.reshape(inputs[slot].shape)
+            pulls[slot] = (back @ inputs[slot].swapaxes(1, 2)).sum(axis=0)
+            back = gates[slot].T @ back
+            if slot in self.signs:
+                back = back.reshape(-1, columns) * self.signs[slot]
+        turn = GENERATORS[self.axes].swapaxes(0, 1)
+        changes = [gates @ turn[0], third @ second @ turn[1] @ first, turn[2] @ gates]
+        gradient = np.einsum("asij,sij->sa", np.array(changes), pulls).real
+        return -norms.sum(), -gradient[self.free]
+
+
+def climb(objective, angles, powers, steps, tolerance=1e-9):
+    for power in powers:
+        options = {"maxiter": steps, "ftol": tolerance, "gtol": tolerance, "maxcor": 30}
+        angles = minimize(objective, angles, (power,), "L-BFGS-B", True, options=options).x
+    return angles, -objective(angles, np.inf)[0]
+
+
+def polish(objective, angles):
+    """Newton's method on the gradient takes the angles to machine precision."""
+    angles, success = climb(objective, angles, [np.inf], 2000, 1e-15)
+    for _ in range(8):
+        nudges = 1e-5 * np.eye(len(angles))
+        hessian = [
+            objective(angles + h, np.inf)[1] - objective(angles - h, np.inf)[1] for h in nudges
+        ]
+        step = np.linalg.lstsq(np.array(hessian) / 2e-5, objective(angles, np.inf)[1], 1e-7)[0]
+        if -objective(angles - step, np.inf)[0] >= success - 1e-15:
+            angles = angles - step
+    return (angles + np.pi) % (2 * np.pi) - np.pi, -objective(angles, np.inf)[0]
+
+
+def mutate(pattern, angles, couplers, rng):
+    """Insert or delete a few CZ gates, and jitter the angles."""
+    pattern, width = list(pattern), (len(angles) - 4 * len(pattern)) // 3
+    head, blocks = list(angles[: 3 * width]), list(np.reshape(angles[3 * width :], (-1, 4)))
+    for _ in range(rng.integers(1, 3)):
+        place, kind = rng.integers(len(pattern)), rng.choice(3, p=[0.45, 0.25, 0.3])
+        if kind == 0 and len(pattern) > 3:
+            del pattern[place], blocks[place]
+            continue
+        place, pair = rng.integers(len(pattern) + 1), couplers[rng.integers(len(couplers))]
+        # Two CZ gates cancel, so inserting a pair keeps what has been found.
+        for _ in range(max(kind, 1)):
+            pattern.insert(place, pair)
+            blocks.insert(place, rng.normal(scale=0.2, size=4))
+    return pattern, resized(head, blocks, pattern, width, rng)
+
+
+def resized(head, blocks, pattern, width, rng):
+    grown = max(width, 1 + max(map(max, pattern)))
+    angles = np.concatenate([head, rng.normal(size=3 * (grown - width)), *blocks])
+    return angles + rng.normal(scale=rng.choice([0.03, 0.15, 0.4]), size=len(angles))
+
+
+def search(systems, stored, minutes, gate_price, rng):
+    """Anneal on success less a price for each gate; return the best circuit of each length."""
+    best = {}
+
+    def note(pattern, angles, success):
+        if success > best.get(len(pattern), (0,))[0] + 1e-9:
+            best[len(pattern)] = success, pattern, angles
+
+    for entry in stored:
+        pattern, angles = [tuple(pair) for pair in entry["cz"]], np.array(entry["angles"])
+        if entry["systems"] == systems:
+            note(pattern, *climb(Objective(systems, pattern), angles, [np.inf], 200))
+    if not best:  # Grow the best circuit for one system fewer, with its ancilla as the new system.
+        entry = max((e for e in stored if e["systems"] == systems - 1), key=lambda e: e["success"])
+        pattern = [tuple(pair) for pair in entry["cz"]]
+        note(pattern, *climb(Objective(systems, pattern), np.array(entry["angles"]), [8, 30], 200))
+
+    end, steps = time.process_time() + 60 * minutes, 0
+    while time.process_time() < end:
+        if steps % 60 == 0:
+            ranked = sorted(best.values(), key=lambda c: gate_price * len(c[1]) - c[0])
+            success, pattern, angles = ranked[min(rng.geometric(0.4), len(ranked)) - 1]
+        steps += 1
+        couplers = sorted(
+            {*pattern, *((q, q + 1) for q in range(systems))} if _is_line(pattern) else {*pattern}
+        )
+        candidate, start = mutate(pattern, angles, couplers, rng)
+        objective = Objective(systems, candidate)
+        if len(start) != objective.free.sum():
+            continue  # The ancilla has lost its last gate.
+        found, value = climb(objective, start, [rng.choice([4, 8, 16]), 30], 60, 1e-7)
+        margin = value - success - gate_price * (len(candidate) - len(pattern))
+        if margin > -3 * gate_price:
+            found, value = climb(objective, found, [np.inf], 150)
+            note(candidate, found, value)
+            margin = value - success - gate_price * (len(candidate) - len(pattern))
+        if margin > -rng.exponential(gate_price):
+            success, pattern, angles = value, candidate, found
+    print(f"{steps} candidates tried")
+    return best
+
+
+def _is_line(pattern):
+    return all(b - a == 1 for a, b in pattern)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("systems", type=int)
+    parser.add_argument("--minutes", type=float, default=10)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--gate-price", type=float, default=4e-4, help="success that a CZ costs")
+    asked = parser.parse_args()
+    systems, rng = asked.systems, np.random.default_rng(asked.seed)
+    best = search(systems, json.loads(STORE.read_text()), asked.minutes, asked.gate_price, rng)
+
+    kept, bar = [], clustering_success(systems, protocol="classical")
+    for gates in sorted(best):
+        _, pattern, angles = best[gates]
+        angles, success = polish(Objective(systems, pattern), angles)
+        if success > bar + asked.gate_price:
+            bar = success
+            kept.append(
+                {"systems": systems, "success": success, "cz": pattern, "angles": angles.tolist()}
+            )
+            print(f"{gates} CZ: {success:.12f} of {clustering_success(systems):.12f}")
+    others = [entry for entry in json.loads(STORE.read_text()) if entry["systems"] != systems]
+    entries = sorted(others + kept, key=lambda entry: (entry["systems"], len(entry["cz"])))
+    STORE.write_text("[\n" + ",\n".join(map(json.dumps, entries)) + "\n]\n")
+
+
+if __name__ == "__main__":
+    main()

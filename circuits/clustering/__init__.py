@@ -1,0 +1,1 @@
+"""The Schur transform, and the optimal clustering measurement built on it."""

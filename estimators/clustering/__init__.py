@@ -1,0 +1,1 @@
+"""The clustering paper on arrays: success rates, costs, optimal guesses and classical rules."""
