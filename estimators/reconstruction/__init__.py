@@ -1,0 +1,5 @@
+"""State tomography: a state and its credible intervals from counts."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,9 @@
+from .data.calibration import Calibration as Calibration
+from .estimate import EstimateWarning as EstimateWarning
+from .estimate import estimate_state as estimate_state
+from .goodness import Goodness as Goodness
+from .posterior.chains import ConvergenceError as ConvergenceError
+from .posterior.priors import SpectralPrior as SpectralPrior
+from .posterior.sampler import Convergence as Convergence
+from .result import Interval as Interval
+from .result import StateEstimate as StateEstimate

@@ -1,0 +1,1 @@
+"""What was measured and what was seen: effects, counts and calibrations."""

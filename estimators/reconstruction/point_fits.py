@@ -1,0 +1,107 @@
+"""Point estimates: linear inversion, maximum likelihood and hedged maximum likelihood."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.sparse.linalg import LinearOperator, cg
+
+from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger
+from qdecide.estimators.errors import QdecideError
+from qdecide.estimators.reconstruction.data.likelihood import Likelihood
+from qdecide.estimators.states import from_spectrum
+
+# A search ends once a round gains fewer nats than this: a few hundredths of a standard error.
+GAIN_TOLERANCE = 1e-3
+ROUND_STEPS = 20
+MAX_ROUNDS = 500
+
+
+def nearest_state(matrices: ComplexArray) -> ComplexArray:
+    """The density matrix closest to each Hermitian matrix, in the Frobenius norm."""
+    values, vectors = np.linalg.eigh(matrices)
+    ranks = np.arange(1, values.shape[-1] + 1)
+    level = ((np.cumsum(values[..., ::-1], axis=-1) - 1) / ranks).max(axis=-1, keepdims=True)
+    return from_spectrum(np.maximum(values - level, 0), vectors)
+
+
+def linear_inversion(likelihood: Likelihood, *, tolerance: float = 1e-10) -> ComplexArray:
+    """The state nearest to the least-squares fit of the frequencies, weighted by shots.
+
+    What the settings leave undetermined is taken from the maximally mixed state.
+    """
+    effects, dim, settings = likelihood.effects, likelihood.dim, likelihood.settings
+    mixed = np.eye(dim).astype(np.complex128) / dim
+    shots = likelihood.shots[settings]
+    frequencies, weights = likelihood.counts / np.maximum(shots, 1), shots / likelihood.total
+
+    def slope(matrix: ComplexArray) -> FloatArray:
+        """Half the gradient of the weighted squares, along the matrices of trace zero."""
+        errors = effects.probabilities(matrix)
+        if likelihood.sums is None:
+            errors = errors - frequencies * np.trace(matrix).real
+        else:
+            # The intensities are unknown, so a frequency is a share of its setting's whole rate.
+            errors = errors - frequencies * np.bincount(settings, errors)[settings]
+            errors -= np.bincount(settings, frequencies * errors)[settings]
+        gradient = effects.combination(weights * errors)
+        return np.asarray((gradient - np.trace(gradient) * mixed).ravel().view(float))
+
+    def unpacked(point: FloatArray) -> ComplexArray:
+        return np.asarray(point.view(complex).reshape(dim, dim))
+
+    normal = LinearOperator((2 * dim**2,) * 2, lambda point: slope(unpacked(point)), dtype=float)
+    step, _ = cg(normal, -slope(mixed), rtol=tolerance, atol=1e-15)
+    return nearest_state(mixed + unpacked(step))
+
+
+def maximum_likelihood(
+    likelihood: Likelihood, *, hedge: float = 0.0, tolerance: float = GAIN_TOLERANCE
+) -> ComplexArray:
+    """The state that maximises the likelihood times det(ρ)^hedge.
+
+    L-BFGS runs on a factor A of ρ = A A†/Tr, in rounds. Each round scales A's columns by their
+    curvature, which keeps nearly pure states and millions of shots as quick as the rest.
+    """
+    dim = likelihood.dim
+    # No column may start at zero, where its gradient vanishes.
+    blur = min(0.5, 0.1 * (dim / likelihood.total) ** 0.5)
+    state = (1 - blur) * linear_inversion(likelihood, tolerance=1e-3) + blur * np.eye(dim) / dim
+    information = float(np.median(likelihood.information(state, np.linalg.eigh(state)[1])[-1]))
+    for _ in range(MAX_ROUNDS):
+        state, gain = _climb(likelihood, state, hedge, information)
+        if gain < tolerance + 1e-14 * likelihood.total:
+            return state
+    raise QdecideError(f"maximum likelihood had not converged after {MAX_ROUNDS} rounds")
+
+
+def _climb(
+    likelihood: Likelihood, state: ComplexArray, hedge: float, information: float
+) -> tuple[ComplexArray, float]:
+    """One round of L-BFGS from `state`: the better state, and the nats that it gains."""
+    dim = likelihood.dim
+    values, basis = np.linalg.eigh(state)
+    values = values.clip(1e-17)
+    value, gradient = likelihood.evaluate(state)
+    start = float(value) + hedge * np.log(values).sum()
+    pressure = np.abs(np.einsum("ji,jk,ki->i", basis.conj(), gradient, basis))
+    curvature = np.minimum(information * values, likelihood.total) + pressure + information**0.5
+    scales = (2 * (curvature + hedge / values)) ** -0.5
+    origin = basis * np.sqrt(values)
+
+    def normalised(point: FloatArray) -> tuple[ComplexArray, float]:
+        factor = origin + point.view(complex).reshape(dim, dim) * scales
+        norm = float(np.vdot(factor, factor).real) ** 0.5
+        return factor / norm, norm
+
+    def loss(point: FloatArray) -> tuple[float, FloatArray]:
+        factor, norm = normalised(point)
+        value, gradient = likelihood.evaluate(factor @ dagger(factor))
+        slope = gradient @ factor
+        if hedge:
+            value = value + 2 * hedge * np.linalg.slogdet(factor)[1]
+            slope += hedge * (dagger(np.linalg.inv(factor)) - dim * factor)
+        return start - float(value), (slope * (-2 * scales / norm)).ravel().view(float)
+
+    options = {"maxiter": ROUND_STEPS, "maxcor": 6, "ftol": 1e-7, "gtol": 1e-6}
+    fit = minimize(loss, np.zeros(2 * dim**2), jac=True, method="L-BFGS-B", options=options)
+    factor, _ = normalised(fit.x)
+    return factor @ dagger(factor), -float(fit.fun)

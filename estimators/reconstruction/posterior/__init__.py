@@ -1,0 +1,1 @@
+"""The posterior over states: priors, the sampler and its checks."""

@@ -1,0 +1,141 @@
+"""Draws from the posterior: tune the chains, then run them until they have mixed."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from qdecide.estimators.arrays import ComplexArray
+from qdecide.estimators.reconstruction.data.likelihood import Likelihood
+from qdecide.estimators.reconstruction.point_fits import maximum_likelihood
+from qdecide.estimators.reconstruction.posterior.chains import Budget, Chains
+from qdecide.estimators.reconstruction.posterior.convergence import worst_mixing
+from qdecide.estimators.reconstruction.posterior.priors import SpectralPrior
+from qdecide.estimators.states import from_spectrum, haar_unitaries
+
+MAX_R_HAT = 1.05
+# Fewer draws cannot show whether they have mixed.
+LEAST_DRAWS = 240
+# Chains that need more draws than this for an independent one get longer trajectories.
+SLOWEST = 10
+# Rather than trajectories longer than this, an undetermined state is explored with fewer shots.
+LONGEST_EXPLORING = 25
+# The factor in shots between two stages of annealing.
+ANNEALING_RATIO = 4.0
+
+
+@dataclass(frozen=True)
+class Convergence:
+    """How far the draws can be trusted: the worst figures among the quantities watched.
+
+    `explored` is below 1 where the chains could mix only at that share of the shots, and their
+    draws were then annealed to all of them. That happens only in an undetermined state.
+    """
+
+    effective_draws: float
+    r_hat: float
+    chains: int
+    steps: int
+    explored: float = 1.0
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """Draws states that are worth at least `effective_draws` independent ones."""
+
+    prior: SpectralPrior
+    effective_draws: int
+    rng: np.random.Generator
+    budget: Budget
+
+    def sample(self, likelihood: Likelihood) -> tuple[ComplexArray, Convergence]:
+        """The draws, of shape (draws, d, d), and the evidence that they have converged."""
+        if likelihood.undetermined:
+            return self._explore(likelihood)
+        pilot = maximum_likelihood(likelihood, hedge=0.5, tolerance=likelihood.dim)
+        # Small matrices cost little beside NumPy's overhead, so more chains come almost free.
+        count = int(np.clip(64 // likelihood.dim, 2, 16))
+        found = self._mix(likelihood, np.tile(pilot, (count, 1, 1)), longest=math.inf)
+        assert found is not None
+        return found
+
+    def _explore(self, likelihood: Likelihood) -> tuple[ComplexArray, Convergence]:
+        """Sample where whole families of states fit, which many shots can cut into islands.
+
+        The chains start from unrelated states, so that islands show as disagreement. Fewer shots
+        join the islands again.
+        """
+        dim, count = likelihood.dim, 16 if likelihood.dim <= 8 else 8
+        spectra = self.rng.dirichlet(np.ones(dim), count)
+        scattered = from_spectrum(spectra, haar_unitaries(dim, count, self.rng))
+        least = min(1.0, dim / likelihood.total)
+        # No chain crosses a family of states in the steps that more shots than these allow.
+        share = min(1.0, 3000 * dim / likelihood.total)
+        while True:
+            starts = self._anneal(likelihood, scattered, least, share)
+            longest = LONGEST_EXPLORING if share > least else math.inf
+            if found := self._mix(likelihood.scaled(share), starts, longest):
+                break
+            share = max(least, share / 10)
+        draws, report = found
+        if share < 1:
+            kept = np.linspace(0, len(draws) - 1, self.effective_draws).astype(int)
+            draws = self._anneal(likelihood, draws[kept], share, 1.0, settle=True)
+            report = replace(report, effective_draws=len(kept), steps=self.budget.spent)
+        return draws, replace(report, explored=share)
+
+    def _anneal(
+        self,
+        likelihood: Likelihood,
+        states: ComplexArray,
+        start: float,
+        end: float,
+        *,
+        settle: bool = False,
+    ) -> ComplexArray:
+        """Carry states from one share of the shots to another, and on until their fit settles."""
+        stages = math.ceil(math.log(end / start, ANNEALING_RATIO))
+        for share in np.geomspace(end, start, max(1, stages), endpoint=False)[::-1]:
+            chains = Chains(likelihood.scaled(share), self.prior, states, self.rng, self.budget)
+            chains.tune_speeds(4, shorten=2)
+            chains.tune_step(6, shorten=2)
+            states = chains.point.state
+        while settle:
+            before = likelihood.evaluate(states)[0]
+            chains.tune_step(6)
+            states = chains.point.state
+            gains = likelihood.evaluate(states)[0] - before
+            settle = bool(gains.mean() > gains.std() / len(gains) ** 0.5)
+        return states
+
+    def _mix(
+        self, likelihood: Likelihood, starts: ComplexArray, longest: float
+    ) -> tuple[ComplexArray, Convergence] | None:
+        """Run chains until they converge, or would need longer trajectories than `longest`."""
+        chains = Chains(likelihood, self.prior, starts, self.rng, self.budget)
+        chains.tune_step(10, shorten=3)
+        chains.tune_speeds(15, shorten=3)
+        while True:
+            chains.tune_speeds(20, shorten=1.5)
+            chains.tune_step(12)
+            states: list[ComplexArray] = []
+            values = []
+            wanted = max(40, math.ceil(max(self.effective_draws, LEAST_DRAWS) / chains.count))
+            slowness = 0.0
+            while slowness <= SLOWEST:
+                while len(states) < wanted:
+                    point = chains.advance().point
+                    states.append(point.state)
+                    values.append(point.values)
+                draws = np.array(states)
+                worth, r_hat = worst_mixing(draws, np.array(values))
+                if worth >= self.effective_draws and r_hat <= MAX_R_HAT:
+                    report = Convergence(worth, r_hat, chains.count, self.budget.spent)
+                    return draws.reshape(-1, *draws.shape[2:]), report
+                slowness = len(states) * chains.count / max(worth, 1)
+                growth = 1.05 * self.effective_draws / max(worth, 1)
+                wanted = int(wanted * np.clip(growth, 1.15, 2))
+            # Such chains diffuse, so the distance that they cover grows as a square root.
+            chains.duration *= (slowness / 2) ** 0.5
+            if chains.duration > longest:
+                return None

@@ -1,0 +1,120 @@
+"""From a user's circuit and arguments to a study of its state."""
+
+from collections.abc import Sequence
+from typing import Unpack
+
+from qiskit import QuantumCircuit
+
+from qdecide.circuits.user import user_state
+from qdecide.estimators.arrays import whole_number
+from qdecide.estimators.errors import InputError
+from qdecide.estimators.measurements.design import measurement_design
+from qdecide.estimators.measurements.povm import Povm
+from qdecide.estimators.reconstruction.data.calibration import Calibration
+from qdecide.estimators.reconstruction.data.labels import check_qubits
+from qdecide.estimators.reconstruction.data.observations import product_systems
+from qdecide.estimators.reconstruction.estimate import checked_method
+from qdecide.estimators.reconstruction.posterior.priors import spectral_prior
+from qdecide.experiments.reconstruction.result import TomographyResult
+from qdecide.experiments.reconstruction.study import TomographyStudy
+from qdecide.experiments.runs.plan import RunOptions, plan
+
+MAX_REPEATS = 1000
+
+
+def tomography(
+    circuit: QuantumCircuit,
+    qubits: Sequence[int] | None = None,
+    measurement: str | Povm = "pauli",
+    shots: int = 1000,
+    *,
+    calibration: bool | Calibration | None = None,
+    calibration_repeats: int | None = None,
+    method: str = "bayes",
+    prior: str = "broad",
+    **options: Unpack[RunOptions],
+) -> TomographyResult:
+    """Measure the state that a circuit prepares on up to 6 of its qubits, and estimate it.
+
+    Args:
+        circuit: its final measurements are dropped, and the result's `notes` say so.
+        qubits: indices into the circuit, or into the one that it was transpiled from. The first
+            becomes the result's qubit 0. By default all.
+        measurement: `"pauli"` (3^n settings); or `"sic"`, another name or a `Povm`, dilated into
+            one circuit. A POVM on k qubits measures each k of them in turn.
+        shots: for each setting.
+        calibration: whether to calibrate the measurement in the same run, which by default is
+            done on a noisy backend; or a saved `Calibration`, in the order of `qubits`.
+        calibration_repeats: each known state gets this many times `shots`: by default 10 for
+            the two states of Pauli settings, and 4 for the six of a POVM.
+        method: as in `estimate_state`.
+        prior: a name, as in `estimate_state`.
+        options: `backend`, `seed`, `out`, `executor` and `progress`, as in `plan`.
+    """
+    study = tomography_study(
+        circuit,
+        qubits,
+        measurement,
+        calibration=calibration,
+        calibration_repeats=calibration_repeats,
+        method=method,
+        prior=prior,
+    )
+    return plan(study, shots, **options).run()
+
+
+def tomography_study(
+    circuit: QuantumCircuit,
+    qubits: Sequence[int] | None = None,
+    measurement: str | Povm = "pauli",
+    *,
+    calibration: bool | Calibration | None = None,
+    calibration_repeats: int | None = None,
+    method: str = "bayes",
+    prior: str = "broad",
+) -> TomographyStudy:
+    """The study behind `tomography`, for `plan`. All that can be refused is refused here."""
+    state = user_state(circuit, qubits)
+    check_qubits(state.qubits)
+    povm = _povm(measurement, state.qubits)
+    method = checked_method(method, prior)
+    if not isinstance(prior, str):
+        raise InputError(
+            "tomography takes a prior by name: for your own, give the result's counts, "
+            "measurement and calibration to estimate_state"
+        )
+    spectral_prior(prior, 2**state.qubits)
+    if method == "minimax" and state.qubits > 1:
+        raise InputError(f"the minimax estimator takes one qubit, not {state.qubits}")
+    if not isinstance(calibration, bool | Calibration | None):
+        raise InputError(f"calibration must be True, False or a Calibration, not {calibration!r}")
+    if calibration_repeats is None:
+        calibration_repeats = 10 if povm is None else 4
+    study = TomographyStudy(
+        preparation=state.circuit,
+        qubits=state.qubits,
+        origin=state.origin,
+        laid_out=state.laid_out,
+        dropped=state.dropped,
+        effects=None if povm is None else povm.effects,
+        calibrate=calibration if isinstance(calibration, bool) else None,
+        repeats=whole_number("calibration_repeats", calibration_repeats, most=MAX_REPEATS),
+        calibration=calibration if isinstance(calibration, Calibration) else None,
+        method=method,
+        prior=prior,
+    )
+    if study.calibration is not None:
+        study.calibration.detectors(povm, study.readout.systems)
+    return study
+
+
+def _povm(measurement: str | Povm, qubits: int) -> Povm | None:
+    """The POVM to dilate, or None for the Pauli settings."""
+    povm, *others = measurement_design(measurement, 3).settings
+    if others:
+        return None
+    width = povm.dim.bit_length() - 1
+    if povm.dim != 2**width or qubits % width:
+        raise InputError(f"a POVM in dimension {povm.dim} cannot share out {qubits} qubit(s)")
+    product_systems(povm, len(povm) ** (qubits // width))
+    return povm

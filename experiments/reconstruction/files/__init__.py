@@ -1,0 +1,1 @@
+"""Counts and calibrations from outside: files, and the results of other Qiskit tools."""

@@ -1,0 +1,85 @@
+"""Counts in JSON: a mapping of settings, or a list of records."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from qdecide.estimators.errors import InputError
+from qdecide.estimators.reconstruction.data.labels import CountTable, quoted
+from qdecide.experiments.reconstruction.files.qiskit_results import add_experiment_record
+from qdecide.experiments.reconstruction.files.tables import FIELD_NAMES, find_field, parse_count
+
+
+class _Object(dict[str, Any]):
+    """A JSON object that keeps every pair, since a repeated key's counts must add up."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
+
+
+def parse_json(text: str) -> Any:
+    """The value of a JSON text; several values, as in JSON Lines, make a list."""
+    decoder = json.JSONDecoder(object_pairs_hook=_Object)
+    values: list[Any] = []
+    try:
+        end, length = 0, len(text.rstrip())
+        while end < length or not values:
+            while end < length and text[end].isspace():
+                end += 1
+            value, end = decoder.raw_decode(text, end)
+            values.append(value)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"it is not valid JSON: {error}") from None
+    return values[0] if len(values) == 1 else values
+
+
+def add_json(table: CountTable, content: Any) -> None:
+    """Add the counts in a value from `parse_json`."""
+    if isinstance(content, list):
+        for number, item in enumerate(content, start=1):
+            try:
+                _add_object(table, item)
+            except InputError as error:
+                raise InputError(f"record {number}: {error}") from None
+    else:
+        _add_object(table, content)
+
+
+def _add_object(table: CountTable, content: Any) -> None:
+    if not isinstance(content, _Object):
+        raise InputError(f"expected an object of counts, not {quoted(content)}")
+    if isinstance(content.get("metadata"), dict) and "m_idx" in content["metadata"]:
+        add_experiment_record(table, content)
+        return
+    keys, values = zip(*content.pairs, strict=True) if content else ((), ())
+    setting, outcome, count = (find_field(list(keys), field) for field in FIELD_NAMES)
+    if count is not None and setting is not None and outcome is not None:
+        table.add(values[setting], _numbers([(values[outcome], values[count])]))
+    elif count is not None and isinstance(inner := values[count], _Object | list):
+        if setting is not None and isinstance(inner, _Object) and not _is_nested(inner):
+            table.add(values[setting], _numbers(inner.pairs))
+        else:
+            add_json(table, inner)
+    else:
+        for key, outcomes in content.pairs:
+            if key == "calibration":
+                continue
+            if not isinstance(outcomes, _Object):
+                raise InputError(
+                    f"key {quoted(key)} must be a setting that maps outcomes to counts; "
+                    'beside other data, put the settings under "counts"'
+                )
+            table.add(key, _numbers(outcomes.pairs))
+
+
+def _is_nested(content: _Object) -> bool:
+    return any(isinstance(value, _Object) for value in content.values())
+
+
+def _numbers(pairs: Iterable[tuple[Any, Any]]) -> Iterable[tuple[Any, Any]]:
+    """Counts that were written as strings, as numbers; outcomes must be strings."""
+    for outcome, count in pairs:
+        if not isinstance(outcome, str):
+            raise InputError(f'the outcome {quoted(outcome)} must be a string, as in "01"')
+        yield outcome, parse_count(count.strip()) if isinstance(count, str) else count

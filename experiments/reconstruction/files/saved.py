@@ -1,0 +1,68 @@
+"""Reading saved counts and calibrations."""
+
+from pathlib import Path
+from typing import Any
+
+from qdecide.estimators.errors import InputError
+from qdecide.estimators.reconstruction.data.calibration import Calibration
+from qdecide.estimators.reconstruction.data.labels import CountTable, LabelledCounts, Side
+from qdecide.estimators.reconstruction.estimate import estimate_state
+from qdecide.estimators.reconstruction.result import StateEstimate
+from qdecide.experiments.files import PathLike
+from qdecide.experiments.reconstruction.files.json_counts import add_json, parse_json
+from qdecide.experiments.reconstruction.files.tables import add_table
+
+MAX_FILE_BYTES = 20_000_000
+
+
+def read_counts(path: PathLike, *, qubit0: Side = "right") -> LabelledCounts:
+    """The counts in a JSON or CSV file, in Qiskit's order; `qubit0` is its side in the file."""
+    return _counts_in(path, qubit0)[0]
+
+
+def read_calibration(path: PathLike) -> Calibration:
+    """The calibration in a JSON file: alone, or under the key "calibration" of a run's result."""
+    try:
+        content = parse_json(_text(path))
+        return _calibration(content.get("calibration", content) if isinstance(content, dict) else 0)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def estimate_file(path: PathLike, *, qubit0: Side = "right", **options: Any) -> StateEstimate:
+    """`estimate_state` on a file's counts, under any calibration that is saved with them."""
+    counts, calibration = _counts_in(path, qubit0)
+    options["calibration"] = options.get("calibration") or calibration
+    return estimate_state(counts, **options)
+
+
+def _counts_in(path: PathLike, qubit0: Side) -> tuple[LabelledCounts, Calibration | None]:
+    table, saved = CountTable(qubit0), None
+    try:
+        text = _text(path)
+        if Path(path).suffix.lower() == ".json" or text.lstrip().startswith(("{", "[")):
+            content = parse_json(text)
+            add_json(table, content)
+            saved = content.get("calibration") if isinstance(content, dict) else None
+        else:
+            add_table(table, text)
+        return table.labelled(), None if saved is None else _calibration(saved)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _calibration(content: object) -> Calibration:
+    if not isinstance(content, dict):
+        raise InputError('a calibration is an object with "counts" or "readout_errors"')
+    return Calibration(**content)
+
+
+def _text(path: PathLike) -> str:
+    with Path(path).open("rb") as stream:
+        content = stream.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(f"it is larger than the limit of {MAX_FILE_BYTES // 10**6} MB")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError("it is not UTF-8 text: save it as JSON, or as CSV UTF-8") from None

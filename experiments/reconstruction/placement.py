@@ -1,0 +1,61 @@
+"""Compiling tomography so that the state and its calibration meet the same gates and qubits."""
+
+from collections.abc import Sequence
+
+from qiskit import QuantumCircuit
+
+from qdecide.circuits.reconstruction import (
+    Readout,
+    handover_qubits,
+    known_state_circuit,
+    with_preparation,
+)
+from qdecide.estimators.errors import InputError
+from qdecide.experiments.sampling.compiling import compile_for, live_target
+from qdecide.experiments.sampling.device import Device
+
+
+def layout_for(
+    device: Device, readout: Readout, origin: Sequence[int], *, laid_out: bool
+) -> list[int] | None:
+    """The physical qubits of `Readout.circuit`, or None where the transpiler should choose.
+
+    A circuit that is laid out keeps its qubits. So does any circuit on a simulator without a
+    coupling map, whose noise model may be written for them. Ancillas go next to their systems.
+    """
+    if device.backend is None:
+        return None
+    target = live_target(device.backend)
+    couplings = target.build_coupling_map()
+    if couplings is not None and not laid_out:
+        return None
+    spare = readout.system_bits - readout.system_qubits
+    size = target.num_qubits or 0
+    if max(origin) >= size or len(origin) + readout.systems * spare > size:
+        if couplings is None:
+            return None
+        raise InputError(
+            f"the circuit is laid out up to qubit {max(origin)}, and with its ancillas "
+            f"does not fit the {size} qubits of {device.name}"
+        )
+    layout = list(origin)
+    for system in range(readout.systems):
+        free = [qubit for qubit in range(size) if qubit not in layout]
+        if couplings is not None:
+            distances = couplings.distance_matrix[origin[system * readout.system_qubits]]
+            free.sort(key=distances.__getitem__)
+        layout += free[:spare]
+    return layout
+
+
+def calibration_for(device: Device, compiled: QuantumCircuit, qubits: int) -> QuantumCircuit:
+    """Known states, prepared where the user's state stands and measured by the same gates."""
+    places = handover_qubits(compiled)[:qubits]
+    known = known_state_circuit(qubits)
+    if compiled.layout is None:
+        preparation = QuantumCircuit(compiled.num_qubits).compose(
+            compile_for(device, known), places
+        )
+    else:
+        preparation = compile_for(device, known, layout=places)
+    return with_preparation(compiled, preparation)

@@ -1,0 +1,105 @@
+"""An estimated state as the terminal, the report and `--json` show it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from qdecide.estimators.arrays import ComplexArray
+from qdecide.estimators.reconstruction.quantities import qubit_count
+from qdecide.estimators.reconstruction.result import LEVEL, Interval, StateEstimate
+from qdecide.estimators.schema import complex_to_json
+from qdecide.experiments.reconstruction import plots
+from qdecide.experiments.report.content import Plot, Section, Table
+
+_LISTED_ELEMENTS = 8
+
+
+def estimate_summary(
+    estimate: StateEstimate, *, target: ComplexArray | None = None, observables: Sequence[str] = ()
+) -> dict[str, Any]:
+    """The keys under `--json`."""
+    return {
+        "state": complex_to_json(estimate.state),
+        "qubits": qubit_count(estimate.state),
+        "method": estimate.method,
+        "prior": estimate.prior,
+        "fidelity": None if target is None else _ends(estimate.fidelity(target)),
+        "purity": _ends(estimate.purity()),
+        "entropy": _ends(estimate.entropy()),
+        "observables": {label: _ends(estimate.expectation(label)) for label in observables},
+        "undetermined": estimate.undetermined,
+        "goodness": asdict(estimate.goodness) | {"is_misfit": estimate.goodness.is_misfit},
+        "convergence": estimate.convergence and asdict(estimate.convergence),
+        "notes": estimate.notes,
+        "seed": estimate.seed,
+    }
+
+
+def estimate_section(
+    estimate: StateEstimate, *, target: ComplexArray | None = None, observables: Sequence[str] = ()
+) -> Section:
+    """The estimate for the terminal and the report."""
+    figures = estimate.figures()
+    if target is not None and not any(name.startswith("fidelity") for name in figures):
+        figures = {"fidelity with the target": estimate.fidelity(target)} | figures
+    figures |= {f"<{label}>": estimate.expectation(label) for label in observables}
+    heading = "value" if estimate.draws is None else f"mean [{LEVEL:.0%} credible interval]"
+    rows = [(name, str(value)) for name, value in figures.items()]
+    largest = [
+        (plots.element_label(estimate, i, j), *map(str, estimate.element(i, j)))
+        for i, j in plots.largest_elements(estimate, _LISTED_ELEMENTS)
+    ]
+    parts: list[str | Table | Plot] = [
+        estimate.headline(),
+        *estimate.notes,
+        Table("summary", "The state", ("what", heading), rows),
+        Table("largest-elements", "Its largest elements", ("element", "real", "imag"), largest),
+        _matrix_table(estimate),
+        Plot(
+            "matrix", "The density matrix.", partial(plots.plot_matrix, estimate), plots.MATRIX_SIZE
+        ),
+    ]
+    if (report := estimate.convergence) is not None:
+        parts += _posterior_plots(estimate, target)
+        parts.append(
+            f"{report.chains} chains gave {report.effective_draws:,.0f} effective draws, "
+            f"with R-hat {report.r_hat:.3f}."
+        )
+    return Section("State", parts)
+
+
+def _posterior_plots(estimate: StateEstimate, target: ComplexArray | None) -> list[Plot]:
+    against = "the estimate's leading eigenvector" if target is None else "the target"
+    reference = np.linalg.eigh(estimate.state)[1][:, -1] if target is None else target
+    fidelity = Plot(
+        "fidelity",
+        f"The posterior of the fidelity with {against}.",
+        lambda figure: plots.plot_fidelity(estimate, reference, figure.add_subplot()),
+    )
+    spheres = [
+        Plot(
+            f"bloch-{qubit}",
+            f"The posterior of qubit {qubit}'s Bloch vector.",
+            partial(plots.plot_bloch, estimate, qubit),
+            plots.BLOCH_SIZE,
+        )
+        for qubit in range(qubit_count(estimate.state))
+    ]
+    return [fidelity, *spheres]
+
+
+def _matrix_table(estimate: StateEstimate) -> Table:
+    columns = [f"{part}{end}" for part in ("real", "imag") for end in ("", "_low", "_high")]
+    rows = [
+        (i, j, *(end for part in estimate.element(i, j) for end in _ends(part).values()))
+        for i, j in np.ndindex(estimate.state.shape)
+    ]
+    return Table("matrix", "Every element", ("row", "column", *columns), rows, shown=False)
+
+
+def _ends(interval: Interval) -> dict[str, float | None]:
+    return {key: None if math.isnan(end) else end for key, end in interval._asdict().items()}
