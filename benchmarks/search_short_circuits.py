@@ -135,10 +135,13 @@ def search(systems, stored, minutes, gate_price, rng):
         pattern, angles = [tuple(pair) for pair in entry["cz"]], np.array(entry["angles"])
         if entry["systems"] == systems:
             note(pattern, *climb(Objective(systems, pattern), angles, [np.inf], 200))
-    if not best:  # Grow the best circuit for one system fewer, with its ancilla as the new system.
-        entry = max((e for e in stored if e["systems"] == systems - 1), key=lambda e: e["success"])
-        pattern = [tuple(pair) for pair in entry["cz"]]
-        note(pattern, *climb(Objective(systems, pattern), np.array(entry["angles"]), [8, 30], 200))
+    if not best:
+        # Short random circuits stall at the classical success, so start long and let it shrink.
+        layers = [(q, q + 1) for layer in range(4 * systems) for q in range(layer % 2, systems, 2)]
+        objective = Objective(systems, layers)
+        for _ in range(3):
+            start = rng.uniform(-np.pi, np.pi, objective.free.sum())
+            note(layers, *climb(objective, start, [2, 4, 8, 30, np.inf], 600))
 
     end, steps = time.process_time() + 60 * minutes, 0
     while time.process_time() < end:

@@ -1,9 +1,9 @@
 """Circuits that prepare the unknown states, with parameters where many states share a circuit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from qiskit import QuantumCircuit
+from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.circuit import Parameter, ParameterVector
 
 from qdecide.circuits.bits import qubits_for
@@ -18,14 +18,25 @@ READY = "ready"
 def prepared(
     preparation: QuantumCircuit, measurement: QuantumCircuit, inputs: int
 ) -> QuantumCircuit:
-    """A preparation, then a measurement, that share their first `inputs` qubits alone."""
+    """A preparation, then a measurement, that share their first `inputs` qubits alone.
+
+    The measurement's classical bits come first.
+    """
     width = measurement.num_qubits
     circuit = QuantumCircuit(width + preparation.num_qubits - inputs, name=measurement.name)
     circuit.add_register(*measurement.cregs)
-    circuit.compose(preparation, [*range(inputs), *range(width, circuit.num_qubits)], inplace=True)
+    append_on(circuit, preparation, [*range(inputs), *range(width, circuit.num_qubits)])
     circuit.barrier(label=READY)
-    circuit.compose(measurement, range(width), inplace=True)
+    circuit.compose(measurement, range(width), range(measurement.num_clbits), inplace=True)
     return circuit
+
+
+def append_on(circuit: QuantumCircuit, part: QuantumCircuit, qubits: Sequence[int]) -> None:
+    """Append `part` on some qubits, with classical bits of its own."""
+    first = circuit.num_clbits
+    if part.num_clbits:
+        circuit.add_register(ClassicalRegister(part.num_clbits, f"midway{first}"))
+    circuit.compose(part, qubits, range(first, circuit.num_clbits), inplace=True)
 
 
 def mixed_state_circuit(state: ComplexArray) -> QuantumCircuit:
@@ -43,17 +54,27 @@ def mixed_state_circuit(state: ComplexArray) -> QuantumCircuit:
     return circuit.compose(system, range(system.num_qubits))
 
 
-def product_state_circuit(systems: int, dim: int) -> QuantumCircuit:
+def product_state_circuit(systems: int, dim: int, *, name: str = "state") -> QuantumCircuit:
     """Prepare any pure state on each system; `product_state_angles` gives the parameters."""
     width = qubits_for(dim)
     each = 2 ** (width + 1) - 2
-    angles = ParameterVector("state", systems * each)
+    angles = ParameterVector(name, systems * each)
     circuit = QuantumCircuit(systems * width)
     for system in range(systems):
         own = angles[system * each : (system + 1) * each]
         qubits = range(system * width, (system + 1) * width)
         (_schmidt_gates if width == 2 else _tree_gates)(circuit, qubits, own)
     return circuit
+
+
+def unprepare_circuit(dim: int, name: str) -> QuantumCircuit:
+    """Take any state of one system to 0. Its parameters are the negated `product_state_angles`."""
+    return product_state_circuit(1, dim, name=name).reverse_ops()
+
+
+def parameter_rows(**columns: FloatArray) -> FloatArray:
+    """Join the values of several parameter vectors, by name, in the order of `parameters`."""
+    return np.hstack([columns[name] for name in sorted(columns)])
 
 
 def product_state_angles(vectors: ComplexArray) -> FloatArray:
@@ -90,27 +111,41 @@ def _frame(angles: FloatArray) -> ComplexArray:
     return np.asarray(phases[:, :, None] * np.array([[cos, -sin], [sin, cos]]).transpose(2, 0, 1))
 
 
+def append_multiplexed(
+    circuit: QuantumCircuit,
+    axis: str,
+    controls: Sequence[int],
+    target: int,
+    angles: Iterator[Parameter],
+) -> None:
+    """Rotate about Y or Z by an angle for each value of the controls; see `multiplexed_angles`."""
+    for step in range(1, 2 ** len(controls) + 1):
+        (circuit.ry if axis == "y" else circuit.rz)(next(angles), target)
+        if controls:
+            circuit.cx(controls[min((step & -step).bit_length(), len(controls)) - 1], target)
+
+
+def multiplexed_angles(wanted: FloatArray) -> FloatArray:
+    """Parameter rows of `append_multiplexed`, from rows of the angle for each control value."""
+    values = np.arange(wanted.shape[1])
+    gray_parity = np.bitwise_count(values[:, None] & (values ^ values >> 1)) % 2
+    return np.asarray(wanted @ np.where(gray_parity, -1, 1) / len(values))
+
+
 def _tree_gates(circuit: QuantumCircuit, qubits: range, angles: Sequence[Parameter]) -> None:
     """From the highest qubit down, a multiplexed Ry and Rz split each amplitude in two."""
     unused = iter(angles)
     for target in reversed(range(len(qubits))):
-        controls = qubits[target + 1 :]
-        for rotate in (circuit.ry, circuit.rz):
-            for step in range(1, 2 ** len(controls) + 1):
-                rotate(next(unused), qubits[target])
-                if controls:
-                    flipped = min((step & -step).bit_length(), len(controls)) - 1
-                    circuit.cx(controls[flipped], qubits[target])
+        for axis in "yz":
+            append_multiplexed(circuit, axis, qubits[target + 1 :], qubits[target], unused)
 
 
 def _tree_angles(vectors: ComplexArray) -> FloatArray:
-    sizes, phases = np.abs(vectors), np.angle(vectors)
+    sizes: FloatArray = np.abs(vectors)
+    phases: FloatArray = np.angle(vectors)
     columns: list[FloatArray] = []
     while sizes.shape[1] > 1:
         tilts, turns = 2 * np.arctan2(sizes[:, 1::2], sizes[:, ::2]), np.diff(phases)[:, ::2]
-        values = np.arange(tilts.shape[1])
-        gray_parity = np.bitwise_count(values[:, None] & (values ^ values >> 1)) % 2
-        walsh = np.where(gray_parity, -1, 1) / len(values)
-        columns = [tilts @ walsh, turns @ walsh, *columns]
+        columns = [multiplexed_angles(tilts), multiplexed_angles(turns), *columns]
         sizes, phases = np.hypot(sizes[:, ::2], sizes[:, 1::2]), phases[:, ::2] + turns / 2
     return np.hstack(columns)

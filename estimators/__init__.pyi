@@ -11,6 +11,8 @@ from .bayes.prior import polyhedron_prior as polyhedron_prior
 from .bayes.prior import sphere_prior as sphere_prior
 from .bayes.risk import exact_risk as exact_risk
 from .clustering.classical import cluster_symbols as cluster_symbols
+from .clustering.distribution import guess_distribution as guess_distribution
+from .clustering.distribution import sample_guesses as sample_guesses
 from .clustering.guessing import Guessing as Guessing
 from .clustering.guessing import optimal_guessing as optimal_guessing
 from .clustering.source import sorting_order as sorting_order

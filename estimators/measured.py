@@ -70,3 +70,10 @@ def pooled(tallies: Iterable[Tally]) -> Measured:
         for part in parts
     )
     return Measured(mean, math.sqrt(max(spread, 0) * draws / (draws - 1)) / trials, trials, draws)
+
+
+def share(count: int, trials: int) -> Measured:
+    """The share of independent trials in which something happened."""
+    mean = count / trials
+    stderr = math.sqrt(mean * (1 - mean) / (trials - 1)) if trials > 1 else math.inf
+    return Measured(mean, stderr, trials, trials)

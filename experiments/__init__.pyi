@@ -1,6 +1,16 @@
 from .circuit_files import read_circuit as read_circuit
+from .clustering.asking import clustering_study as clustering_study
+from .clustering.asking import clustering_without_circuits as clustering_without_circuits
+from .clustering.asking import measure_clustering as measure_clustering
+from .clustering.inputs import cluster_circuits as cluster_circuits
+from .clustering.inputs import input_study as input_study
+from .clustering.survival import measure_survival as measure_survival
 from .estimation.asking import measure_risk as measure_risk
 from .estimation.asking import risk_study as risk_study
 from .reconstruction import tomography as tomography
+from .reproduction.report import reproduce as reproduce
 from .runs.plan import Plan as Plan
 from .runs.plan import plan as plan
+from .runs.resuming import analyse as analyse
+from .runs.resuming import resume as resume
+from .runs.resuming import run_status as run_status

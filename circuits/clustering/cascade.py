@@ -27,7 +27,7 @@ Slot = tuple[int, int]
 
 @dataclass(frozen=True)
 class _Turn:
-    """A rotation by `angle`: the signs of its two inputs, and the counters that its outputs join."""
+    """A rotation by `angle`: its two inputs' signs, and the counters that its outputs join."""
 
     angle: float
     signs: tuple[int, int]
@@ -44,12 +44,15 @@ class Cascade:
         # The sign on each value of the counters, against Condon and Shortley's.
         self.signs: dict[Slot, int] = defaultdict(lambda: 1)
         self._spares: list[int] = []
-        self._copy_signs = np.ones((2, self.systems), dtype=np.int64)
+        self._copy_signs = np.ones((2, 2 ** shape_width(self.systems)), dtype=np.int64)
+        self._spin_signs: dict[Slot, int] = {}
 
     def new_qubits(self, count: int) -> list[int]:
-        """Add qubits in 0, and return their indices."""
-        self.circuit.add_bits([Qubit() for _ in range(count)])
-        return list(range(self.circuit.num_qubits - count, self.circuit.num_qubits))
+        """Take qubits in 0: spare ones first, then ones added to the circuit."""
+        taken, self._spares = self._spares[:count], self._spares[count:]
+        first = self.circuit.num_qubits
+        self.circuit.add_bits([Qubit() for _ in range(count - len(taken))])
+        return [*taken, *range(first, self.circuit.num_qubits)]
 
     def couple_all(self, *, wrap: bool = False) -> None:
         """The Schur transform. The last path bit is not added to k.
@@ -77,6 +80,7 @@ class Cascade:
             self._rotate(n, self.weight_bits, turns)
             if not is_last:
                 self.count_path_bit(n)
+        self._spin_signs = self.signs
 
     def count_path_bit(self, n: int) -> None:
         """Add path bit n to k."""
@@ -89,7 +93,7 @@ class Cascade:
         copy = self.new_qubits(shape_width(self.systems))
         if self.systems > 2:
             self.circuit.cx(self.shape_bits, copy[: len(self.shape_bits)])
-        self._copy_signs = self._add(self.path[-1], copy).signs
+        self._copy_signs = self._copy_signs * self._add(self.path[-1], copy).signs
         return copy
 
     def look_up(self, source: Sequence[int], table: Sequence[int]) -> list[int]:
@@ -122,12 +126,13 @@ class Cascade:
         self._rotate(1, [], self._inverse_turns(1, [(0, 1)]))
         return [*self.path[1:], *weight_bits[:2]]
 
-    def release_qubit(self) -> int:
+    def release_qubit(self, shape_bits: Sequence[int]) -> int:
         """Split one qubit off the spin j that an unwrapped transform left in w, where j > 0.
 
-        The spin is 2j qubits in a symmetric state, and the new qubit is one of them.
+        The spin is 2j qubits in a symmetric state, and the new qubit is one of them. `shape_bits`
+        is a copy of the final shape.
         """
-        shape_bits, (qubit,) = self.copy_final_shape(), self.new_qubits(1)
+        (qubit,) = self.new_qubits(1)
         taken = increment(len(self.weight_bits)).signs
         slots = {
             w | k << len(self.weight_bits): (k, w)
@@ -138,7 +143,7 @@ class Cascade:
         gates = multiplexor(frozenset(slots), len(controls))
 
         def angle(pattern: int, k: int, w: int) -> float:
-            sign, ideal = self.signs[k, w], coupling_angle(self.systems - 1, k, w)
+            sign, ideal = self._spin_signs[k, w], coupling_angle(self.systems - 1, k, w)
             up = sign * taken[0, w] * math.cos(ideal)
             down = sign * taken[1, w - 1] * gates.end_sign(pattern) * math.sin(ideal)
             return math.atan2(down, up)
@@ -169,7 +174,7 @@ class Cascade:
         gates = multiplexor(frozenset(patterns.values()), len(controls))
         signs: dict[Slot, int] = {}
         angles = {}
-        # In this order at most one output of a turn has a sign already, and half a turn can match it.
+        # In this order at most one output has a sign already, and a further π can match it.
         for slot, turn in sorted(turns.items(), key=lambda item: item[0]):
             zero, one = turn.signs
             left = dict(
@@ -182,10 +187,10 @@ class Cascade:
         self.signs = defaultdict(lambda: 1, signs)
 
     def _add(self, control: int, counter: Sequence[int], sign: int = 1) -> Increment:
-        step, spares = increment(len(counter)), spares_for(len(counter))
-        self._spares += self.new_qubits(max(0, spares - len(self._spares)))
+        step, spares = increment(len(counter)), self.new_qubits(spares_for(len(counter)))
         gates = step.circuit if sign > 0 else step.circuit.inverse()
-        self.circuit.compose(gates, [control, *counter, *self._spares[:spares]], inplace=True)
+        self.circuit.compose(gates, [control, *counter, *spares], inplace=True)
+        self._spares += spares
         return step
 
 

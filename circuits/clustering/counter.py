@@ -31,7 +31,7 @@ def spares_for(bits: int) -> int:
 
 @cache
 def increment(bits: int) -> Increment:
-    """The controlled increment of a counter: 1, 4 and 11 CX for 1 to 3 bits, and 7 a further bit."""
+    """A controlled increment: 1, 4 and 11 CX for 1 to 3 bits, and 7 for each further bit."""
     circuit = QuantumCircuit(1 + bits + spares_for(bits))
     added, values = np.ogrid[:2, : 2**bits]
     signs = np.ones((2, 2**bits), dtype=np.int64)

@@ -7,15 +7,15 @@ from functools import partial
 import numpy as np
 from qiskit import ClassicalRegister, QuantumCircuit
 
-from qdecide.circuits.bits import bits_value
+from qdecide.circuits.bits import bits_value, qubits_for
 from qdecide.circuits.clustering.cascade import Cascade
 from qdecide.circuits.clustering.permutations import MAX_QUDITS, couple_qudits
 from qdecide.circuits.clustering.schur import MAX_QUBITS
 from qdecide.circuits.clustering.short import ShortCircuit, short_circuits
 from qdecide.circuits.synthesis import circuit_columns
-from qdecide.estimators.arrays import IntArray, whole_number
-from qdecide.estimators.clustering.costs import Cost, checked_cost
-from qdecide.estimators.clustering.guessing import optimal_guessing
+from qdecide.estimators.arrays import FloatArray, IntArray, whole_number
+from qdecide.estimators.clustering.costs import Cost
+from qdecide.estimators.clustering.guessing import guess_sizes
 from qdecide.estimators.clustering.source import (
     all_clusterings,
     canonical,
@@ -23,7 +23,6 @@ from qdecide.estimators.clustering.source import (
     mean_states,
 )
 from qdecide.estimators.clustering.success import clustering_success
-from qdecide.estimators.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ class SizeCircuit:
     systems: int
 
     def decode(self, bits: str | int) -> int:
-        """k for a key of `get_counts()`: the likeliest size of the smaller cluster, never too large."""
+        """k for a key of `get_counts()`. Without noise, no cluster is smaller."""
         earlier, last = divmod(bits_value(bits, self.circuit.num_clbits), 2)
         return min(earlier + last, self.systems // 2)
 
@@ -69,15 +68,20 @@ def clustering_circuit(systems: int, dim: int = 2, cost: Cost = "error") -> Clus
     the second runs the Schur transform backward from it, at the weight to be guessed.
     """
     systems, dim = checked_circuit_size(systems, dim)
-    sizes = guess_sizes(systems, dim, cost)
+    return circuit_for_sizes(systems, dim, guess_sizes(systems, dim, cost))
+
+
+def circuit_for_sizes(systems: int, dim: int, sizes: tuple[int, ...]) -> ClusteringCircuit:
+    """The covariant measurement that guesses `sizes[k]`, 0 or at least k, in shape k."""
     if dim == 2 and sizes == tuple(range(len(sizes))):
         optimum = clustering_success(systems)
         for short in short_circuits(systems):
             if short.success > optimum - 1e-13:
                 return short_measurement(short)
-    if (systems, dim, sizes[0]) == (4, 2, 0):
-        return _wrapped_four(sizes)
-    return second_stage(first_stage(systems, dim), dim, sizes)
+    # A weight counter that wraps at N gives weight N a wrong path. But w = 0 then means shape 0, so
+    # where that guesses one cluster it is enough to read the counter too.
+    wrap = dim == 2 and systems > 2 and systems.bit_count() == 1 and sizes[0] == 0
+    return second_stage(first_stage(systems, dim, wrap=wrap), dim, sizes, wrapped=wrap)
 
 
 def size_circuit(systems: int, dim: int = 2) -> SizeCircuit:
@@ -94,29 +98,18 @@ def checked_circuit_size(systems: int, dim: int) -> tuple[int, int]:
     return whole_number(f"systems, on a circuit for {kind},", systems, most=most), dim
 
 
-def guess_sizes(systems: int, dim: int, cost: Cost) -> tuple[int, ...]:
-    """The size to guess in each shape, for a cost under which the paper's POVM is optimal."""
-    if checked_cost(cost) == "error":
-        return tuple(range(systems // 2 + 1))
-    guessing = optimal_guessing(systems, dim, cost)
-    if not guessing.paper_povm_is_optimal:
-        raise InputError(
-            "under this cost the optimal measurement is not of the paper's kind, so it has no "
-            f"circuit here: optimal_guessing gives its seeds, in the sectors {guessing.sectors}"
-        )
-    return guessing.sizes
-
-
-def first_stage(systems: int, dim: int) -> Cascade:
+def first_stage(systems: int, dim: int, *, wrap: bool = False) -> Cascade:
     """A cascade that holds the coupling path of the systems."""
     if dim > 2:
         return couple_qudits(systems, dim)
     cascade = Cascade(QuantumCircuit(systems), range(systems))
-    cascade.couple_all()
+    cascade.couple_all(wrap=wrap)
     return cascade
 
 
-def second_stage(cascade: Cascade, dim: int, sizes: tuple[int, ...]) -> ClusteringCircuit:
+def second_stage(
+    cascade: Cascade, dim: int, sizes: tuple[int, ...], *, wrapped: bool = False
+) -> ClusteringCircuit:
     """Finish a cascade as the covariant measurement that guesses `sizes[k]` in shape k."""
     systems = cascade.systems
     if systems == 2:
@@ -128,21 +121,34 @@ def second_stage(cascade: Cascade, dim: int, sizes: tuple[int, ...]) -> Clusteri
     if weights != list(range(len(sizes))):
         weight_bits = cascade.look_up(shape_bits, weights)
     read = cascade.uncouple_all(weight_bits, weights)
-    # A guess of size 0 needs no second stage. It runs at weight k there, and the shape overrules it.
+    # A guess of size 0 needs no second stage: that runs at weight k, and the shape overrules it.
     voided = tuple(shape for shape, size in enumerate(sizes) if size == 0 < shape)
-    if voided and weight_bits is shape_bits:
-        shape_bits = []
-    rule = partial(_from_cascade, systems, len(read), voided)
-    circuit = measured(cascade.circuit, read + shape_bits * bool(voided))
+    shape_read = shape_bits if voided and weight_bits is not shape_bits else []
+    rule = partial(_from_cascade, systems, (len(read), len(read + shape_read)), voided)
+    circuit = measured(cascade.circuit, read + shape_read + cascade.weight_bits * wrapped)
     return ClusteringCircuit(circuit, systems, dim, rule)
 
 
-def short_measurement(short: ShortCircuit) -> ClusteringCircuit:
-    """A searched circuit for qubits, with the likeliest clustering for each outcome."""
-    rows = circuit_columns(short.gates, 2**short.systems)
-    chances = np.einsum("oi,xij,oj->ox", rows, mean_states(short.systems, 2), rows.conj()).real
-    circuit = measured(short.gates, range(short.gates.num_qubits))
-    return tabled_measurement(circuit, short.systems, 2, chances.round(12).argmax(axis=1))
+def short_measurement(short: ShortCircuit, dim: int = 2) -> ClusteringCircuit:
+    """A searched circuit, with the likeliest clustering for each outcome.
+
+    For qudits a copy of it acts on each bit of the systems, and the copies are decoded together.
+    """
+    systems, width = short.systems, qubits_for(dim)
+    gates = QuantumCircuit(width * short.gates.num_qubits)
+    for bit in range(width):
+        gates.compose(short.gates, range(bit, gates.num_qubits, width), inplace=True)
+    circuit = measured(gates, range(gates.num_qubits))
+    likeliest = noiseless_chances(circuit, systems, dim).round(12).argmax(axis=0)
+    return tabled_measurement(circuit, systems, dim, likeliest)
+
+
+def noiseless_chances(circuit: QuantumCircuit, systems: int, dim: int) -> FloatArray:
+    """`[x, v]`: the chance that a circuit which measures all its qubits gives v in clustering x."""
+    width = qubits_for(dim)
+    levels = np.arange(2 ** (width * systems))[:, None] >> width * np.arange(systems) & 2**width - 1
+    rows = circuit_columns(circuit, len(levels))[:, (levels < dim).all(axis=1)]
+    return np.asarray(((rows @ mean_states(systems, dim)) * rows.conj()).sum(axis=-1).real)
 
 
 def tabled_measurement(
@@ -163,23 +169,6 @@ def measured(
     return circuit
 
 
-def _wrapped_four(sizes: tuple[int, ...]) -> ClusteringCircuit:
-    """Four qubits in a sixth fewer gates, by counting their weight modulo 4.
-
-    Weight 4 then gets a wrong path, but weights 0 and 4 mean shape 0: so read the weight too.
-    """
-    cascade = Cascade(QuantumCircuit(4), range(4))
-    cascade.couple_all(wrap=True)
-    inner = second_stage(cascade, 2, sizes)
-    read = [
-        inner.circuit.find_bit(step.qubits[0]).index
-        for step in inner.circuit.get_instructions("measure")
-    ]
-    labels = inner.guesses(np.arange(2 ** len(read)))
-    rule = partial(_by_table, np.vstack([0 * labels, labels, labels, labels]))
-    return ClusteringCircuit(measured(cascade.circuit, read + cascade.weight_bits), 4, 2, rule)
-
-
 def _number(bits: IntArray) -> IntArray:
     return np.asarray(bits @ (1 << np.arange(bits.shape[-1])))
 
@@ -188,13 +177,17 @@ def _by_table(labels: IntArray, bits: IntArray) -> IntArray:
     return np.asarray(labels[_number(bits)])
 
 
-def _from_cascade(systems: int, read: int, voided: tuple[int, ...], bits: IntArray) -> IntArray:
-    """The bits of systems 1 to N-1, then the weight of the first three, then perhaps the shape."""
-    weight = _number(bits[..., systems - 1 : read])
-    third = np.where(weight % 3 == 0, weight // 3, bits[..., 1])
+def _from_cascade(
+    systems: int, ends: tuple[int, int], voided: tuple[int, ...], bits: IntArray
+) -> IntArray:
+    """Read systems 1 to N-1, the weight of the first three, and perhaps the shape and w."""
+    own, weight_bits, shape_bits, counter = np.split(bits, [systems - 1, *ends], axis=-1)
+    weight = _number(weight_bits)
+    third = np.where(weight % 3 == 0, weight // 3, own[..., 1])
     pair = weight - third
-    second = np.where(pair == 1, bits[..., 0], pair // 2)
-    head = np.stack([pair - second, second, third], axis=-1)
-    labels = np.concatenate([head, bits[..., 2 : systems - 1]], axis=-1)
-    shape = _number(bits[..., read:]) if bits.shape[-1] > read else labels.sum(axis=-1)
-    return np.asarray(canonical(labels) * ~np.isin(shape, voided)[..., None])
+    second = np.where(pair == 1, own[..., 0], pair // 2)
+    labels = np.concatenate([np.stack([pair - second, second, third], -1), own[..., 2:]], axis=-1)
+    blank = np.isin(_number(shape_bits) if shape_bits.size else labels.sum(axis=-1), voided)
+    if counter.size:
+        blank |= ~counter.any(axis=-1)
+    return np.asarray(canonical(labels) * ~blank[..., None])

@@ -105,6 +105,6 @@ def _user_table(systems: int, cost: Callable[..., float]) -> FloatArray:
         if not math.isclose(value(guess, truth), listed, rel_tol=1e-9, abs_tol=1e-12):
             raise InputError(
                 "the cost is not covariant: reordering the systems, or exchanging the labels 0 "
-                f"and 1, changes its value for the guess {guess.tolist()} and truth {truth.tolist()}"
+                f"and 1, changes its value at guess {guess.tolist()} and truth {truth.tolist()}"
             )
     return table

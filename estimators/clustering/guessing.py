@@ -13,10 +13,11 @@ from itertools import product
 import numpy as np
 
 from qdecide.estimators.arrays import FloatArray
-from qdecide.estimators.clustering.costs import Cost, cost_table
+from qdecide.estimators.clustering.costs import Cost, checked_cost, cost_table
 from qdecide.estimators.clustering.irreps import clebsch_gordan_squares, shape_weight
 from qdecide.estimators.clustering.source import checked_size
 from qdecide.estimators.clustering.success import fair_binomial
+from qdecide.estimators.errors import InputError
 
 MAX_GUESSING_SYSTEMS = 64
 _TIE = 1e-11
@@ -56,7 +57,8 @@ def optimal_guessing(systems: int, dim: int = 2, cost: Cost = "hamming") -> Gues
     table = cost_table(systems, dim, cost)
     # Costs close to their ceiling differ by as little as 2^-N, so work with the gain below it.
     ceiling = table.max()
-    sizes, ties, sectors, failures, gain = [], [], [], [], 0.0
+    sizes, ties, sectors, gain = [], [], [], 0.0
+    failures: set[tuple[int, int]] = set()
     for shape, gains in enumerate(_sector_gains(systems, dim, ceiling - table)):
         best = max(gains.values())
         optimal = [key for key, value in gains.items() if value >= best * (1 - _TIE)]
@@ -64,7 +66,7 @@ def optimal_guessing(systems: int, dim: int = 2, cost: Cost = "hamming") -> Gues
         sizes.append(size)
         sectors.append(min(key[1:] for key in optimal if key[0] == size))
         ties.append(tuple(sorted({key[0] for key in optimal})))
-        failures += {
+        failures |= {
             (guess, shape)
             for (guess, *_), value in gains.items()
             if guess >= shape and gains[guess, 0, 0] < value * (1 - _TIE)
@@ -73,6 +75,19 @@ def optimal_guessing(systems: int, dim: int = 2, cost: Cost = "hamming") -> Gues
     return Guessing(
         tuple(sizes), float(ceiling - gain), tuple(ties), tuple(sectors), tuple(sorted(failures))
     )
+
+
+def guess_sizes(systems: int, dim: int, cost: Cost) -> tuple[int, ...]:
+    """The size to guess in each shape, for a cost under which the paper's POVM is optimal."""
+    if checked_cost(cost) == "error":
+        return tuple(range(systems // 2 + 1))
+    guessing = optimal_guessing(systems, dim, cost)
+    if not guessing.paper_povm_is_optimal:
+        raise InputError(
+            "under this cost the optimal measurement is not of the paper's kind, so it cannot "
+            f"be sampled here: optimal_guessing gives its seeds, in the sectors {guessing.sectors}"
+        )
+    return guessing.sizes
 
 
 def _sector_gains(

@@ -6,6 +6,7 @@ A path lists the row, 0 or 1, to which each qubit in turn adds a box.
 
 import math
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 
@@ -45,6 +46,7 @@ def paths(systems: int, shape: int) -> list[Path]:
     return [(*path, row) for row in (0, 1) for path in paths(systems - 1, shape - row)]
 
 
+@lru_cache(maxsize=8192)
 def schur_vector(path: Path, weight: int) -> FloatArray:
     """A vector of the Schur basis with Condon and Shortley's signs, as 2^N amplitudes."""
     if not sum(path) <= weight <= len(path) - sum(path):

@@ -51,6 +51,17 @@ def all_clusterings(systems: int) -> IntArray:
     return np.asarray(2 * np.arange(2 ** (systems - 1))[:, None] >> np.arange(systems) & 1)
 
 
+def clustering_index(labels: IntArray) -> IntArray:
+    """The row of `all_clusterings` for each list of labels."""
+    return np.asarray(canonical(labels)[..., 1:] @ (1 << np.arange(labels.shape[-1] - 1)))
+
+
+def together(guesses: IntArray, counts: IntArray) -> IntArray:
+    """`[i, j]`: how many of the counted guesses put systems i and j in one cluster."""
+    signs = 1 - 2 * guesses
+    return np.asarray(((counts * signs.T) @ signs + counts.sum()) // 2)
+
+
 def sorting_order(guess: ArrayLike) -> tuple[int, ...]:
     """The systems in sorted order: those of the larger cluster, then those of the smaller."""
     labels = canonical(checked_labels("guess", guess))

@@ -1,5 +1,52 @@
-"""The reproduce commands."""
+"""`qdecide reproduce`."""
+
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
+from qdecide.experiments.cli import options
+
 commands = typer.Typer()
+
+
+@commands.command()
+def reproduce(
+    out: Annotated[Path, typer.Option(help="A new folder for the report.")] = Path("report"),
+    backend: Annotated[
+        str | None,
+        typer.Option(
+            help="The device for the section on noise: fake_boston by default, and aer for none. "
+            "The papers' own claims are always tested without noise."
+        ),
+    ] = None,
+    seed: options.Seed = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    yes: options.Yes = False,
+    dry_run: options.DryRun = False,
+    as_json: options.Json = False,
+) -> None:
+    """Reproduce both papers on sampled circuits, as a report. Exits with 1 if a claim fails."""
+    from qdecide.experiments.cli.running import confirm, executor_for, show_plans
+    from qdecide.experiments.cli.terminal import deliver, progress_bar
+    from qdecide.experiments.report.content import Section
+    from qdecide.experiments.reproduction import report
+
+    def approve(plans: list[Any]) -> None:
+        if dry_run:
+            show_plans(plans, as_json=as_json)
+            raise typer.Exit
+        if plans and plans[0].device.kind == "ibm":
+            confirm([(each, each.cost) for each in plans], yes=yes)
+
+    with executor_for(workers, scheduler) as executor, progress_bar("Planning") as bar:
+        done = report.reproduce(
+            out, seed=seed, backend=backend, executor=executor, progress=bar, approve=approve
+        )
+    failed = [verdict.claim.text for verdict in done.failures]
+    holding = f"{len(done.verdicts) - len(failed)} of {len(done.verdicts)} claims hold"
+    lines = [*(f"FAILS: {text}" for text in failed), f"Open {done.page} (seed {done.seed})."]
+    summary = {"page": done.page, "seed": done.seed, "claims": len(done.verdicts), "failed": failed}
+    deliver(Section(holding, lines), summary, as_json=as_json)
+    raise typer.Exit(bool(failed))

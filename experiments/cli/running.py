@@ -4,10 +4,10 @@ import multiprocessing
 import shlex
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -34,11 +34,10 @@ def run_study(study: Study[Any, Any], budget: int, options: dict[str, Any]) -> N
         asked = {key: options[key] for key in ("backend", "seed", "out")}
         ready = plan(study, budget, executor=executor, **asked)
         if options["dry_run"]:
-            facts = {**asdict(ready.cost), "expected": ready.expected, "backend": ready.device.name}
-            deliver(_plan_section(ready, ready.cost), facts, as_json=options["as_json"])
+            show_plans([ready], as_json=options["as_json"])
             return
         if ready.device.kind == "ibm":
-            confirm(ready, ready.cost, yes=options["yes"])
+            confirm([(ready, ready.cost)], yes=options["yes"])
             ready = ready.with_folder()
         with resumable(ready.out), progress_bar("Sampling") as progress:
             result = replace(ready, progress=progress).run()
@@ -50,13 +49,26 @@ def show_result(study: Study[Any, Any], result: Any, out: Path | None, *, as_jso
     deliver(study.section(result), study.summary(result), as_json=as_json, out=out)
 
 
-def confirm(ready: Plan[Any], cost: Cost, *, yes: bool) -> None:
+def show_plans(plans: Sequence[Plan[Any]], *, as_json: bool) -> None:
+    """Print what some runs on one device would take."""
+    summary = {
+        "jobs": sum(each.cost.jobs for each in plans),
+        "shots": sum(each.cost.shots for each in plans),
+        "two_qubit_gates": [gates for each in plans for gates in each.cost.two_qubit_gates],
+        "device_seconds": sum(each.cost.device_seconds or 0 for each in plans),
+        "expected": "; ".join(each.expected for each in plans),
+    }
+    tables = [_plan_table(each, each.cost) for each in plans]
+    deliver(Section("Plan", tables or ["Nothing runs on a device."]), summary, as_json=as_json)
+
+
+def confirm(plans: Sequence[tuple[Plan[Any], Cost]], *, yes: bool) -> None:
     """Show what is about to be sent, and stop unless the user agrees."""
     screen = console(stderr=True)
-    show(_plan_section(ready, cost), screen)
+    show(Section("Plan", [_plan_table(*each) for each in plans]), screen)
     if yes:
         return
-    screen.print(f"Send it to {ready.device.name}? [y/N] ", end="")
+    screen.print(f"Send it to {plans[0][0].device.name}? [y/N] ", end="")
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         screen.print("\nNothing was sent. --yes sends without asking.")
         raise typer.Exit(1)
@@ -110,7 +122,7 @@ def _start_worker() -> None:
     threadpool_limits(1)
 
 
-def _plan_section(ready: Plan[Any], cost: Cost) -> Section:
+def _plan_table(ready: Plan[Any], cost: Cost) -> Table:
     seconds = cost.device_seconds
     rows: list[tuple[Cell, Cell]] = [
         ("jobs", cost.jobs),
@@ -119,5 +131,4 @@ def _plan_section(ready: Plan[Any], cost: Cost) -> Section:
         ("estimated device time", "none" if seconds is None else f"{seconds:,.0f} s"),
         ("expected result", ready.expected),
     ]
-    table = Table("plan", "What it takes", ("what", "amount"), rows)
-    return Section(f"Plan for {ready.device.name}", [table])
+    return Table("plan", f"{ready.study.kind} on {ready.device.name}", ("what", "amount"), rows)

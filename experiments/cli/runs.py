@@ -1,5 +1,90 @@
-"""The runs commands."""
+"""`qdecide status` and `qdecide resume`."""
+
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
+from qdecide.estimators.errors import QdecideError
+from qdecide.experiments.cli import options
+
 commands = typer.Typer()
+Folder = Annotated[Path, typer.Argument(help="The run's folder.")]
+
+
+@commands.command()
+def status(folder: Folder, as_json: options.Json = False) -> None:
+    """Show how far a run is, and its result so far. It changes nothing."""
+    from qdecide.experiments.cli.terminal import deliver
+    from qdecide.experiments.report.content import Plot, Section, Table
+    from qdecide.experiments.runs.resuming import analyse, run_status, service_states
+
+    run = run_status(folder)
+    about = run.manifest
+    parts: list[str | Table | Plot] = [
+        f"{about.kind} on {about.backend}, seed {about.seed}: "
+        f"{run.done:,} of {run.budget:,} {run.study.unit} are done."
+    ]
+    live: dict[str, str] = {}
+    if any(job.state in ("sending", "sent") for job in run.jobs):
+        try:
+            live = service_states(run)
+        except QdecideError as error:
+            parts.append(f"These are the recorded states, as {error}.")
+    jobs: list[dict[str, Any]] = [
+        job.model_dump() | {"service": live.get(job.id or "")} for job in run.jobs
+    ]
+    if jobs:
+        rows = [
+            (j["id"], j["state"], j["service"], j["reason"], " ".join(j["duplicates"]))
+            for j in jobs
+        ]
+        parts.append(
+            Table("jobs", "Jobs", ("id", "recorded", "service", "reason", "duplicates"), rows)
+        )
+    summary = {
+        "done": run.done,
+        "budget": run.budget,
+        "finished": run.done == run.budget,
+        "jobs": jobs,
+    }
+    if run.done:
+        result = analyse(folder)
+        parts += run.study.section(result).parts
+        summary["result"] = run.study.summary(result)
+    deliver(Section(f"Run {folder}", parts), summary, as_json=as_json)
+
+
+@commands.command()
+def resume(
+    folder: Folder,
+    budget: Annotated[
+        int | None,
+        typer.Option("--trials", "--shots", help="Extend the run to this many in all."),
+    ] = None,
+    retry: Annotated[bool, typer.Option("--retry", help="Send failed jobs again.")] = False,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    yes: options.Yes = False,
+    as_json: options.Json = False,
+) -> None:
+    """Finish or extend a run, and write its report again."""
+    from qdecide.experiments.cli.running import confirm, executor_for, resumable, show_result
+    from qdecide.experiments.cli.terminal import progress_bar
+    from qdecide.experiments.runs import resuming
+
+    study = resuming.run_status(folder).study
+    with (
+        executor_for(workers, scheduler) as executor,
+        resumable(folder),
+        progress_bar("Sampling") as bar,
+    ):
+        result = resuming.resume(
+            folder,
+            budget=budget,
+            retry=retry,
+            executor=executor,
+            progress=bar,
+            approve=lambda plan, cost: confirm([(plan, cost)], yes=yes),
+        )
+    show_result(study, result, folder, as_json=as_json)

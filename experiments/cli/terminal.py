@@ -60,18 +60,19 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
 
     screen = console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:3]
-    with Progress(
-        *columns,
-        TimeElapsedColumn(),
-        console=screen,
-        transient=True,
-        disable=not screen.is_terminal,
-    ) as bar:
-        task = bar.add_task(label, total=None)
+    bar = Progress(*columns, TimeElapsedColumn(), console=screen, transient=True)
+    task = bar.add_task(label, total=None)
 
-        def advance(done: float, total: float, new_label: str | None = None) -> None:
-            if new_label is not None and not screen.is_terminal:
-                screen.print(f"[{done}/{total}] {new_label}")
-            bar.update(task, completed=done, total=total, description=new_label)
+    def advance(done: float, total: float, new_label: str | None = None) -> None:
+        # The bar starts only now, so that it never draws over a question.
+        if screen.is_terminal:
+            bar.start()
+        elif new_label is not None:
+            screen.print(f"[{done}/{total}] {new_label}")
+        bar.update(task, completed=done, total=total, description=new_label)
 
+    try:
         yield advance
+    finally:
+        if screen.is_terminal:
+            bar.stop()

@@ -10,21 +10,27 @@ from qdecide.experiments.runs.study import Provenance
 
 
 @dataclass(frozen=True)
-class RiskResult:
-    """The mean relative entropy loss in nats, measured and exact.
+class NoisyRisk:
+    """What a device's calibration data adds to a result.
 
-    On a device with calibration data, `predicted` is the exact risk under its noise, and
-    `calibrated` is measured on the same shots with the estimator for the POVM that it really
-    performs.
+    `calibrated` is measured on the same shots, with the estimator for the POVM that the device
+    really performs. The predictions are the exact risks of the two estimators under its noise.
     """
+
+    calibrated: Measured
+    predicted: float
+    calibrated_predicted: float
+
+
+@dataclass(frozen=True)
+class RiskResult:
+    """The mean relative entropy loss in nats: measured, and exact without noise."""
 
     description: str
     measured: Measured
     analytic: float
     provenance: Provenance
-    predicted: float | None = None
-    calibrated: Measured | None = None
-    calibrated_predicted: float | None = None
+    noisy: NoisyRisk | None = None
 
     @property
     def distance(self) -> float:
@@ -35,12 +41,12 @@ class RiskResult:
 def risk_summary(result: RiskResult) -> dict[str, Any]:
     """The keys under `--json`."""
     summary = comparison_keys(result.measured, result.analytic, result.provenance)
-    if result.calibrated is not None:
+    if (noisy := result.noisy) is not None:
         summary |= {
-            "predicted": result.predicted,
-            "calibrated_empirical": result.calibrated.mean,
-            "calibrated_stderr": result.calibrated.stderr,
-            "calibrated_predicted": result.calibrated_predicted,
+            "predicted": noisy.predicted,
+            "calibrated_empirical": noisy.calibrated.mean,
+            "calibrated_stderr": noisy.calibrated.stderr,
+            "calibrated_predicted": noisy.calibrated_predicted,
         }
     return summary
 
@@ -48,19 +54,11 @@ def risk_summary(result: RiskResult) -> dict[str, Any]:
 def risk_section(result: RiskResult) -> Section:
     """The result for the terminal and the report."""
     rows = [("risk", result.measured, result.analytic)]
-    if (
-        result.calibrated
-        and result.predicted is not None
-        and result.calibrated_predicted is not None
-    ):
+    if (noisy := result.noisy) is not None:
         rows = [
-            ("ideal POVM, against no noise", result.measured, result.analytic),
-            ("ideal POVM, against predicted noise", result.measured, result.predicted),
-            (
-                "calibrated POVM, against predicted noise",
-                result.calibrated,
-                result.calibrated_predicted,
-            ),
+            ("ideal POVM, vs. no noise", result.measured, result.analytic),
+            ("ideal POVM, vs. prediction", result.measured, noisy.predicted),
+            ("calibrated POVM, vs. prediction", noisy.calibrated, noisy.calibrated_predicted),
         ]
     table = comparison_table("risk", "Relative entropy loss, in nats", rows)
     return Section(

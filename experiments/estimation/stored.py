@@ -37,7 +37,7 @@ class _Lookup:
     def estimate(self, counts: ArrayLike) -> ComplexArray:
         checked = self.design.checked_counts(counts)
         rows = [self._rows[tuple(row)] for row in checked.reshape(-1, checked.shape[-1]).tolist()]
-        return self.estimates[np.reshape(rows, checked.shape[:-1])]
+        return np.asarray(self.estimates[np.reshape(rows, checked.shape[:-1])])
 
 
 def _stored(estimator: Estimator) -> dict[str, Any]:

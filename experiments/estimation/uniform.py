@@ -1,7 +1,7 @@
 """The study that measures the risk under the uniform POVM, by a random frame for each trial."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -17,6 +17,7 @@ from qdecide.estimators.states import bloch_vector, haar_unitaries, projectors
 from qdecide.experiments.estimation.result import RiskResult, risk_section, risk_summary
 from qdecide.experiments.report.content import Section
 from qdecide.experiments.runs.study import Block, Provenance, SharedDrawStudy
+from qdecide.experiments.sampling.device import Device
 
 
 class UniformRiskStudy(SharedDrawStudy[Tally, RiskResult]):
@@ -26,6 +27,9 @@ class UniformRiskStudy(SharedDrawStudy[Tally, RiskResult]):
 
     description: str
     state: ComplexField
+
+    def adapted(self, device: Device, budget: int) -> Self:
+        return self.sharing(budget, 1e-3)
 
     def circuits(self) -> list[QuantumCircuit]:
         return [prepared(mixed_state_circuit(self.state), frame_circuit(), 1)]

@@ -3,13 +3,22 @@
 from collections.abc import Iterable
 from typing import Any
 
+from qdecide.estimators.claims import Claim
 from qdecide.estimators.measured import Measured
 from qdecide.experiments.report.content import Table
 from qdecide.experiments.runs.study import Provenance
 
+# A label, a measured figure and its exact value.
+Comparison = tuple[str, Measured, float]
+
+
+def comparison_claims(rows: Iterable[Comparison]) -> list[Claim]:
+    """The claims that each measured figure is its exact value."""
+    return [Claim(label, exact, found) for label, found, exact in rows]
+
 
 def comparison_table(
-    name: str, caption: str, rows: Iterable[tuple[str, Measured, float]], *, shown: bool = True
+    name: str, caption: str, rows: Iterable[Comparison], *, shown: bool = True
 ) -> Table:
     """A table of labelled measured figures, their exact values and the distance between them."""
     cells = [

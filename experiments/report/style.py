@@ -32,7 +32,7 @@ def exact_curve(
     axes: "Axes", x: ArrayLike, y: ArrayLike, series: int, label: str | None = None, **look: Any
 ) -> None:
     """Draw a computed curve in the look of series number `series`."""
-    own = {"color": COLOURS[series], "linestyle": DASHES[series], "linewidth": 1.5}
+    own: dict[str, Any] = {"color": COLOURS[series], "linestyle": DASHES[series], "linewidth": 1.5}
     axes.plot(x, y, label=label, **own | look)
 
 

@@ -12,6 +12,7 @@ _STUDIES = {
     "cluster": "clustering.study:ClusteringStudy",
     "cluster-inputs": "clustering.inputs:InputStudy",
     "cluster-rival": "clustering.rivals:RivalStudy",
+    "cluster-survival": "clustering.survival:SurvivalStudy",
     "tomography": "reconstruction.study:TomographyStudy",
 }
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from qiskit import QuantumCircuit
 
+from qdecide.estimators.errors import InputError
 from qdecide.experiments.runs.study import Block
 from qdecide.experiments.sampling.compiling import two_qubit_gates
 from qdecide.experiments.sampling.device import Device
@@ -50,6 +51,8 @@ def run_cost(device: Device, compiled: Sequence[QuantumCircuit], blocks: Iterabl
 
     def counted() -> Iterable[Block]:
         for block in blocks:
+            if device.kind == "ibm":
+                _check_fits(block, device)
             for circuit, rows in enumerate(block.values):
                 shots[circuit] += len(rows) * block.shots
             yield block
@@ -62,6 +65,16 @@ def run_cost(device: Device, compiled: Sequence[QuantumCircuit], blocks: Iterabl
             for count, circuit in zip(shots, compiled, strict=True)
         )
     return Cost(jobs, sum(shots), tuple(map(two_qubit_gates, compiled)), seconds)
+
+
+def _check_fits(block: Block, device: Device) -> None:
+    """The client checks neither limit, and the service would refuse the job only in its queue."""
+    most = getattr(device.backend, "max_shots", None) or block.shots
+    if block.shots > most or block.executions > MAX_JOB_EXECUTIONS:
+        raise InputError(
+            f"a block of {block.shots:,} shots a circuit, {block.executions:,} in all, is past the "
+            f"limits of {device.name}: {most:,} and {MAX_JOB_EXECUTIONS:,}"
+        )
 
 
 def _shot_seconds(device: Device, circuit: QuantumCircuit) -> float:

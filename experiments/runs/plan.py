@@ -68,8 +68,7 @@ class Plan(Generic[Result]):
 
     def blocks(self, start: int = 0) -> Iterator[Block]:
         """Draw the blocks, from the one numbered `start` on."""
-        for index, size in list(enumerate(self.manifest.block_sizes))[start:]:
-            yield self.study.draw(size, block_stream(self.manifest.seed, index, "draw"))
+        return map(self._draw, range(start, len(self.manifest.block_sizes)))
 
     def with_folder(self) -> "Plan[Result]":
         """This plan with a folder: the one asked for, or else a new one, whose path is logged."""
@@ -81,8 +80,8 @@ class Plan(Generic[Result]):
 
     def run(self) -> Result:
         """Sample every block and conclude. A run on hardware always keeps a folder."""
-        if self.device.kind != "ibm":
-            _ = self._samplers  # What cannot be simulated is refused before a folder is made.
+        # What cannot be simulated, or sent, is refused before a folder is made.
+        _ = self.cost if self.device.kind == "ibm" else self._samplers
         if self.out is None:
             return self.with_folder().run() if self.device.kind == "ibm" else self.finish(None)
         folder = RunFolder(check_new_folder(self.out))
@@ -102,11 +101,11 @@ class Plan(Generic[Result]):
         if self.device.kind == "ibm" and folder is not None:
             from qdecide.experiments.runs.remote import RemoteRun
 
-            for index, block in enumerate(self.blocks()):
+            for index in missing:
                 if not folder.has("draws", index):
-                    folder.write_block(index, block)
+                    folder.write_block(index, self._draw(index))
             RemoteRun(folder, self.device.backend, self.compiled, report).finish(retry=retry)
-        else:
+        elif missing:
             manifest, keep = self.manifest, folder is not None
             work = BlockWork(self.study, self._samplers, manifest.parameters, manifest.seed, keep)
             blocks = ((index, sizes[index]) for index in missing)
@@ -117,6 +116,10 @@ class Plan(Generic[Result]):
                         folder.write_bits(index, kept[1])
                     report(len(sizes) - len(missing) + len(scores), len(sizes))
         return concluded(self.study, self.manifest, folder, scores)
+
+    def _draw(self, index: int) -> Block:
+        rng = block_stream(self.manifest.seed, index, "draw")
+        return self.study.draw(self.manifest.block_sizes[index], rng)
 
     @cached_property
     def _samplers(self) -> list[Sampler]:
@@ -178,5 +181,5 @@ def concluded(
     for index in range(len(manifest.block_sizes)):
         if folder is not None and index not in scores and folder.has("bits", index):
             scores[index] = study.score(folder.read_block(index), folder.read_bits(index))
-    provenance = Provenance(manifest.backend, manifest.seed, folder and folder.path)
+    provenance = Provenance(manifest.backend, manifest.seed, folder.path if folder else None)
     return study.conclude([scores[index] for index in sorted(scores)], provenance)

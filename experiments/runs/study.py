@@ -1,5 +1,6 @@
 """What an experiment must say of itself, so that any backend can run it and a folder resume it."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -23,6 +24,8 @@ Result = TypeVar("Result")
 # The most shots of one circuit at one set of parameters: what every IBM device accepts.
 MAX_SHOTS = 100_000
 NO_PARAMETERS: FloatArray = np.zeros((1, 0))
+_RUN_SECONDS = 10
+_ENOUGH_DRAWS = 500
 _SHARED_SHOTS = 2000
 _BLOCK_SHOTS = 250_000
 
@@ -110,6 +113,11 @@ class Study(Record, Generic[Score, Result]):
         """The Aer method that suits the circuits when there is no noise."""
         return "statevector"
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A worker gets the fields alone, and rebuilds what it needs of the cached properties.
+        fields = {name: getattr(self, name) for name in type(self).model_fields}
+        return super().__getstate__() | {"__dict__": fields}
+
     def replaced(self, **changes: Any) -> Self:
         """A copy with other field values, and nothing cached."""
         fields = {name: getattr(self, name) for name in type(self).model_fields}
@@ -124,25 +132,22 @@ class SharedDrawStudy(Study[Score, Result]):
     """
 
     shots: PositiveInt | None = None
+    block_draws: PositiveInt = 1000
 
-    def affordable_draws(self, device: Device) -> int:
-        """How many draws take some seconds. Trials beyond that many share them."""
-        return 4000
-
-    def draws_per_block(self) -> int:
-        """How many draws take about a second."""
-        return 1000
-
-    def adapted(self, device: Device, budget: int) -> Self:
-        if self.shots is not None:
-            return self
-        return self.replaced(shots=min(-(-budget // self.affordable_draws(device)), _SHARED_SHOTS))
+    def sharing(self, budget: int, draw_seconds: float) -> Self:
+        """This study with as few shots to a draw as keep a run short, unless they were given."""
+        # Few draws make a poor standard error, so slow ones get more time.
+        draws = max(
+            _RUN_SECONDS / draw_seconds, min(_ENOUGH_DRAWS, 4 * _RUN_SECONDS / draw_seconds), 10
+        )
+        shots = self.shots or min(math.ceil(budget / draws), _SHARED_SHOTS)
+        most = min(1 / draw_seconds, _BLOCK_SHOTS / shots, 1000)
+        return self.replaced(shots=shots, block_draws=max(1, int(most)))
 
     def block_sizes(self, budget: int) -> list[int]:
         shots = self.shots or 1
         draws, rest = divmod(budget, shots)
-        most = max(1, min(self.draws_per_block(), _BLOCK_SHOTS // shots))
-        return [part * shots for part in equal_parts(draws, most)] + [rest] * (rest > 0)
+        return [part * shots for part in equal_parts(draws, self.block_draws)] + [rest] * (rest > 0)
 
     def block_shape(self, size: int) -> tuple[int, int]:
         """The draws in a block of `size` trials, and the shots of each."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from functools import lru_cache
+from typing import Any
 
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit.controlflow import CONTROL_FLOW_OP_NAMES
@@ -29,7 +30,7 @@ def compile_for(
     if device.backend is None:
         if circuit.count_ops().keys() <= {*_AER_OPERATIONS, "barrier"}:
             return circuit
-        settings = {"basis_gates": [*_AER_OPERATIONS, *CONTROL_FLOW_OP_NAMES]}
+        settings: dict[str, Any] = {"basis_gates": [*_AER_OPERATIONS, *CONTROL_FLOW_OP_NAMES]}
     else:
         target = live_target(device.backend)
         if circuit.num_qubits > (target.num_qubits or circuit.num_qubits):

@@ -1,6 +1,7 @@
 """Backends by name or as objects, sorted by how they are sampled."""
 
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cache
 from importlib.util import find_spec
 from typing import Literal, TypeAlias
@@ -59,10 +60,12 @@ def find_device(backend: "str | BackendV2 | Device") -> Device:
             f"unknown backend {backend!r}: use aer, a fake device such as fake_boston, "
             "or an IBM device such as ibm_kingston"
         )
-    if not has_ibm_extra():
-        raise InputError(f"{name} needs the ibm extra: run pip install '.[ibm]' in the clone")
-    if name.startswith("fake_"):
-        return _fake_device(name)
+    return _fake_device(name) if name.startswith("fake_") else ibm_device(name)
+
+
+def ibm_device(name: str) -> Device:
+    """A device of the user's saved IBM account."""
+    _require_extra(name)
     from qdecide.experiments.sampling.ibm import saved_account_backend
 
     return Device(name, "ibm", saved_account_backend(name))
@@ -71,6 +74,11 @@ def find_device(backend: "str | BackendV2 | Device") -> Device:
 def has_ibm_extra() -> bool:
     """Whether fake and real IBM devices are available."""
     return find_spec("qiskit_ibm_runtime") is not None
+
+
+def _require_extra(name: str) -> None:
+    if not has_ibm_extra():
+        raise InputError(f"{name} needs the ibm extra: run pip install '.[ibm]' in the clone")
 
 
 def _kind_of(backend: BackendV2) -> DeviceKind:
@@ -82,8 +90,7 @@ def _kind_of(backend: BackendV2) -> DeviceKind:
 
 @cache
 def _fake_device(name: str) -> Device:
-    from difflib import get_close_matches
-
+    _require_extra(name)
     from qiskit_ibm_runtime import fake_provider
 
     known = {

@@ -7,9 +7,11 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.transpiler import PassManager, Target
 from qiskit.transpiler.passes import ALAPScheduleAnalysis, PadDelay
+from qiskit.utils import apply_prefix
 from qiskit_aer.noise import NoiseModel, ReadoutError, thermal_relaxation_error
 from qiskit_aer.noise.device import basic_device_gate_errors
 
+from qdecide.circuits.preparation import READY
 from qdecide.experiments.sampling.compiling import active_qubits
 
 
@@ -17,8 +19,9 @@ from qdecide.experiments.sampling.compiling import active_qubits
 class NoisyCircuit:
     """A compiled circuit cut down to its own qubits, with the noise on them.
 
-    `flips[q]` is the chance that qubit q is read wrongly. `model` holds those and the gate errors;
-    relaxation during delays is in the circuit itself.
+    Its qubits are numbered as they were before compiling, at the barrier where the states are
+    ready. `flips[q]` is the chance that qubit q is read wrongly. `model` holds those and the gate
+    errors; relaxation during delays is in the circuit itself.
     """
 
     circuit: QuantumCircuit
@@ -28,7 +31,10 @@ class NoisyCircuit:
 
 def with_noise(compiled: QuantumCircuit, target: Target) -> NoisyCircuit:
     """Apply the calibration data in `target` to a circuit that was compiled for it."""
-    physical = active_qubits(compiled)
+    active = active_qubits(compiled)
+    marks = [step for step in compiled.get_instructions("barrier") if step.label == READY]
+    ready = [compiled.find_bit(qubit).index for step in marks[:1] for qubit in step.qubits]
+    physical = [qubit for qubit in dict.fromkeys(ready + active) if qubit in active]
     timed = scheduled(compiled, target)
     local = {timed.qubits[qubit]: index for index, qubit in enumerate(physical)}
     circuit = QuantumCircuit(len(physical))
@@ -79,8 +85,6 @@ def scheduled(compiled: QuantumCircuit, target: Target) -> QuantumCircuit:
 
 
 def _seconds(duration: float, unit: str, target: Target) -> float:
-    from qiskit.utils import apply_prefix
-
     return float(duration * target.dt if unit == "dt" else apply_prefix(duration, unit))
 
 

@@ -11,6 +11,7 @@ from qiskit.providers import BackendV2
 from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.errors import InputError, QdecideError
 from qdecide.experiments.sampling.device import Device
+from qdecide.experiments.sampling.fusion import fused, on_a_line
 
 MAX_STATEVECTOR_QUBITS = 26
 MAX_DENSITY_QUBITS = 11
@@ -51,6 +52,11 @@ def local_sampler(
             f"the circuit takes {compiled.num_qubits} qubits, "
             f"and at most {limit} can be simulated on {device.name}"
         )
+    if method == "matrix_product_state":
+        # Aer's guess at the memory assumes the worst of every gate, and refuses circuits that fit.
+        compiled, options["max_memory_mb"] = on_a_line(fused(compiled, 7)), -1
+    elif device.backend is None and compiled.num_qubits >= 10:
+        compiled, options["fusion_enable"] = fused(compiled, 5), False
     return AerSampler(compiled, options | {"method": method})
 
 

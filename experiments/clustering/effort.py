@@ -1,0 +1,40 @@
+"""What it takes to simulate a clustering circuit, which decides how many shots share a draw."""
+
+from qdecide.circuits.bits import qubits_for
+from qdecide.circuits.clustering.measurement import ClusteringCircuit
+from qdecide.estimators.errors import InputError
+from qdecide.experiments.sampling.device import Device
+from qdecide.experiments.sampling.samplers import MAX_STATEVECTOR_QUBITS
+
+MAX_SIMULATED_QUBIT_SYSTEMS = 20
+
+
+def check_simulable(systems: int, dim: int, device: Device) -> None:
+    """Refuse, before any circuit is built, a size that Aer cannot finish."""
+    if device.kind not in ("ideal", "fake"):
+        return
+    width = systems * qubits_for(dim) + sum(n.bit_length() for n in range(systems))
+    if systems > MAX_SIMULATED_QUBIT_SYSTEMS if dim == 2 else width > MAX_STATEVECTOR_QUBITS:
+        raise InputError(
+            f"{systems} systems of dimension {dim} cannot be simulated: the limit is "
+            f"{MAX_SIMULATED_QUBIT_SYSTEMS} qubit systems, or {MAX_STATEVECTOR_QUBITS} qubits of a "
+            "qudit circuit; --without-circuits samples the exact distribution instead"
+        )
+
+
+def method_for(measurement: ClusteringCircuit) -> str:
+    """The cascade keeps little entanglement, so a wide one is best a matrix product state."""
+    is_wide = measurement.dim == 2 and measurement.circuit.num_qubits > 15
+    return "matrix_product_state" if is_wide else "statevector"
+
+
+def draw_seconds(measurement: ClusteringCircuit, device: Device) -> float:
+    """Roughly the time to simulate one draw. A formula, so that a seed decides a run anywhere."""
+    width, gates = measurement.circuit.num_qubits, measurement.circuit.num_nonlocal_gates()
+    if device.kind == "ibm":
+        return 2e-3
+    if device.is_noisy:
+        return float(1e-3 + 2e-8 * (gates + width) * 4.0 ** min(width, 12))
+    if method_for(measurement) == "matrix_product_state":
+        return 0.25 * 1.65 ** (measurement.systems - 12)
+    return float(5e-4 + 3e-9 * gates * 2.0**width)

@@ -1,0 +1,1 @@
+"""`qdecide reproduce`: the sections of the report on both papers."""

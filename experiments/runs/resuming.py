@@ -1,0 +1,110 @@
+"""Looking at, finishing and extending a run from its folder."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from qiskit.providers import BackendV2
+
+from qdecide.estimators.arrays import whole_number
+from qdecide.estimators.errors import InputError
+from qdecide.experiments.files import PathLike
+from qdecide.experiments.runs.cost import Cost, run_cost
+from qdecide.experiments.runs.folder import Manifest, RunFolder
+from qdecide.experiments.runs.ledger import Job, read_jobs
+from qdecide.experiments.runs.plan import MAX_BUDGET, Plan, Progress, checked_blocks, concluded
+from qdecide.experiments.runs.study import Study
+from qdecide.experiments.sampling.device import Device, find_device, ibm_device
+
+
+@dataclass(frozen=True)
+class RunStatus:
+    """How far a run is. `done` and `budget` count the study's unit; `jobs` are on hardware."""
+
+    manifest: Manifest
+    study: Study[Any, Any]
+    done: int
+    budget: int
+    jobs: list[Job]
+
+
+def run_status(path: PathLike) -> RunStatus:
+    """Read a run's progress from its folder alone. It changes nothing."""
+    folder = RunFolder(Path(path))
+    manifest = folder.manifest()
+    sizes = manifest.block_sizes
+    done = sum(size for index, size in enumerate(sizes) if folder.has("bits", index))
+    return RunStatus(manifest, folder.study(), done, sum(sizes), read_jobs(folder))
+
+
+def analyse(path: PathLike) -> Any:
+    """The result of a run's finished blocks, from its folder alone."""
+    status = run_status(path)
+    if not status.done:
+        raise InputError(f"{path} holds no finished block yet")
+    return concluded(status.study, status.manifest, RunFolder(Path(path)), {})
+
+
+def resume(
+    path: PathLike,
+    *,
+    budget: int | None = None,
+    retry: bool = False,
+    backend: str | BackendV2 | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    approve: Callable[[Plan[Any], Cost], None] | None = None,
+) -> Any:
+    """Finish a run, and return its result.
+
+    A larger `budget` (the trials or shots in all) extends it, and `retry` sends failed jobs again.
+    `backend` is needed only where the run's backend was an object that no name finds. `approve` is
+    called before device time beyond the first plan is spent, and may raise to stop that.
+    """
+    folder = RunFolder(Path(path))
+    folder.manifest()
+    with folder.locked():
+        status = run_status(path)
+        manifest, study = status.manifest, status.study
+        total = status.budget if budget is None else budget
+        extra = (
+            whole_number(study.unit, total, least=status.budget, most=MAX_BUDGET) - status.budget
+        )
+        if status.done == total:
+            return analyse(path)
+        sizes = manifest.block_sizes + (checked_blocks(study, extra) if extra else [])
+        extended = manifest.model_copy(update={"block_sizes": sizes})
+        device = _same_device(manifest, backend)
+        ready = Plan(study, device, folder.compiled(), extended, folder.path, executor, progress)
+        failed = [i for job in status.jobs if retry and job.state == "failed" for i in job.blocks]
+        if approve is not None and device.kind == "ibm" and (extra or failed):
+            blocks = [*map(folder.read_block, failed), *ready.blocks(len(manifest.block_sizes))]
+            approve(ready, run_cost(device, ready.compiled, blocks))
+        if extra:
+            folder.write("run.json", extended)
+        return ready.finish(folder, retry=retry)
+
+
+def service_states(status: RunStatus) -> dict[str, str]:
+    """Ask IBM's service for the state of each job of a run, by its id."""
+    from qdecide.experiments.runs.remote import listed_jobs
+    from qdecide.experiments.sampling.ibm import service_errors
+
+    backend = _same_device(status.manifest, None).backend
+    listed = listed_jobs(backend, status.manifest.id)
+    with service_errors(backend):
+        return {job.job_id(): str(job.status()).lower() for job in listed}
+
+
+def _same_device(manifest: Manifest, backend: str | BackendV2 | None) -> Device:
+    name = manifest.backend
+    if backend is None and manifest.backend_kind == "ibm":
+        return ibm_device(name)
+    if backend is None and manifest.backend_kind != "ideal" and not name.startswith("fake_"):
+        raise InputError(f"the run was on the backend object {name}: pass it to resume, in Python")
+    device = find_device(name if backend is None else backend)
+    if (device.name, device.kind) != (name, manifest.backend_kind):
+        raise InputError(f"the run was on {name}, so it cannot go on with {device.name}")
+    return device
