@@ -1,0 +1,5 @@
+"""Latent information priors and minimax estimators, with bounds on the minimax risk."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,15 @@
+from .estimator import MinimaxEstimator as MinimaxEstimator
+from .estimator import MinimaxPredictor as MinimaxPredictor
+from .estimator import minimax_estimator as minimax_estimator
+from .estimator import minimax_predictor as minimax_predictor
+from .models.family import Family as Family
+from .models.family import classical_family as classical_family
+from .models.family import finite_family as finite_family
+from .models.family import parametric_family as parametric_family
+from .models.regions import all_states as all_states
+from .models.regions import bloch_cap as bloch_cap
+from .models.regions import bloch_disc as bloch_disc
+from .models.regions import bounded_purity as bounded_purity
+from .models.regions import pure_states as pure_states
+from .solver.bounds import Bounds as Bounds
+from .solver.bounds import StoppedShortWarning as StoppedShortWarning

@@ -1,0 +1,170 @@
+"""Copies of one state, measured by a design, with the counts as the outcome."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
+from qdecide.estimators.bayes.predictive import row_chunks
+from qdecide.estimators.loss import entropy
+from qdecide.estimators.measurements.design import LOG_ZERO, Design
+from qdecide.estimators.minimax.models.coordinates import to_coordinates
+from qdecide.estimators.minimax.models.model import StateFunction
+from qdecide.estimators.minimax.models.symmetry import Symmetry
+
+# States taken at once: enough for fast matrix products, few enough to stay in the cache.
+BATCH = 256
+
+
+@dataclass(frozen=True)
+class _Block:
+    """Rows of the table of counts that pair each of some left halves with each right half."""
+
+    rows: slice
+    left: slice
+    right: slice
+
+
+class CopiesModel:
+    """The model S_θ(x) = p(x|σ) σ, for the counts x of a design.
+
+    Counts are independent Poisson variables, given their sums. So the likelihood is a product of
+    a factor for the first effects and one for the rest, and sums over all counts are matrix
+    products of two short tables: the full table of likelihoods is never formed.
+    """
+
+    def __init__(self, design: Design, symmetry: Symmetry) -> None:
+        self.design, self.symmetry = design, symmetry
+        self.resolution = 1 / math.sqrt(design.copies + 10)
+        self._effects = to_coordinates(design.effects)
+        settings = design.settings
+        self._cut = sum(map(len, settings[: len(settings) // 2])) or len(settings[0]) // 2
+        counts = design.all_counts()
+        counts = counts[np.argsort(counts[:, : self._cut].sum(axis=1), kind="stable")]
+        self._size = len(counts)
+        self._blocks, halves = _split(counts, self._cut)
+        self._halves = [self._poisson_exponents(half) for half in halves]
+
+        representatives, self._orbits = _orbits(counts, symmetry.permutations)
+        # One count vector of each orbit.
+        self.counts = counts[representatives]
+        self._shares = 1 / (self._orbits == representatives[:, None]).sum(axis=1)
+        self._maps = symmetry.maps.swapaxes(1, 2).reshape(-1, design.dim**2)
+
+    def mix(self, states: ComplexArray, weights: FloatArray) -> FloatArray:
+        coordinates = to_coordinates(states)
+        total = np.zeros((self._size, coordinates.shape[1]))
+        for start in range(0, len(states), BATCH):
+            part = slice(start, start + BATCH)
+            left, right = self._factors(coordinates[part])
+            weighted = weights[part] * coordinates[part].T
+            for block in self._blocks:
+                product = (left[block.left, None] * weighted).reshape(-1, left.shape[1])
+                sums = (product @ right[block.right].T).reshape(
+                    -1, len(weighted), len(right[block.right])
+                )
+                total[block.rows] += sums.swapaxes(1, 2).reshape(-1, len(weighted))
+        gathered = total.take(self._orbits, axis=0).reshape(len(self._orbits), -1)
+        return np.asarray(gathered @ self._maps * self._shares[:, None])
+
+    def operators(self, states: ComplexArray, outcomes: IntArray) -> FloatArray:
+        images, counts = self.symmetry.orbits(to_coordinates(states)), self.counts[outcomes]
+        constant = self.design.log_multiplicity(counts) + np.log(self._shares[outcomes])
+        exponents = np.vstack([counts.T, constant])
+        operators = np.empty((len(states), images.shape[-1], len(outcomes)))
+        for part in row_chunks(len(states), len(self.symmetry) * len(outcomes)):
+            logs = _logarithm(images[part] @ self._effects.T)
+            padded = np.concatenate([logs, np.ones((*logs.shape[:2], 1))], axis=-1)
+            operators[part] = images[part].swapaxes(1, 2) @ _exponential(padded @ exponents)
+        return np.ascontiguousarray(operators.T)
+
+    def entropies(self, states: ComplexArray) -> FloatArray:
+        return entropy(states)
+
+    def risk(self, logarithms: FloatArray) -> StateFunction:
+        width = logarithms.shape[1]
+        table = np.empty((self._size, width))
+        table[self._orbits] = (logarithms @ self._maps.T).reshape(*self._orbits.shape, width)
+        matrices = [
+            table[block.rows]
+            .reshape(-1, block.right.stop - block.right.start, width)
+            .transpose(0, 2, 1)
+            .reshape(-1, block.right.stop - block.right.start)
+            for block in self._blocks
+        ]
+
+        def cross(coordinates: FloatArray) -> FloatArray:
+            left, right = self._factors(coordinates)
+            sums = np.empty((len(left) * width, len(coordinates)))
+            for block, matrix in zip(self._blocks, matrices, strict=True):
+                rows = slice(block.left.start * width, block.left.stop * width)
+                np.matmul(matrix, right[block.right], out=sums[rows])
+            means = np.einsum("lk,lck->ck", left, sums.reshape(len(left), width, -1))
+            return np.asarray(np.einsum("ck,kc->k", means, coordinates))
+
+        def risk(states: ComplexArray) -> FloatArray:
+            coordinates, values = to_coordinates(states), -entropy(states)
+            for start in range(0, len(states), BATCH):
+                values[start : start + BATCH] -= cross(coordinates[start : start + BATCH])
+            return values
+
+        return risk
+
+    def _poisson_exponents(self, half: IntArray) -> FloatArray:
+        """Rows (counts, -1, constant), to multiply (log means, sum of means, 1)."""
+        shots = self.design.shots
+        log_factorials = np.array([math.lgamma(count + 1) for count in range(shots + 1)])
+        chance_of_sum = shots * math.log(max(shots, 1)) - shots - log_factorials[-1]
+        constant = -log_factorials[half].sum(axis=1) - len(self.design.settings) * chance_of_sum / 2
+        return np.column_stack([half, -np.ones(len(half)), constant])
+
+    def _factors(self, coordinates: FloatArray) -> list[FloatArray]:
+        """The left and the right factors of the likelihood, each of shape (halves, states)."""
+        means = self.design.shots * self._effects @ coordinates.T
+        ones = np.ones(len(coordinates))
+        return [
+            _exponential(half @ np.vstack([_logarithm(part), part.sum(axis=0), ones]))
+            for half, part in zip(
+                self._halves, (means[: self._cut], means[self._cut :]), strict=True
+            )
+        ]
+
+
+def _logarithm(chances: FloatArray) -> FloatArray:
+    return np.asarray(np.log(chances, out=np.full_like(chances, LOG_ZERO), where=chances > 1e-15))
+
+
+def _exponential(exponents: FloatArray) -> FloatArray:
+    return np.asarray(np.exp(exponents, out=exponents))
+
+
+def _split(counts: IntArray, cut: int) -> tuple[list[_Block], tuple[IntArray, IntArray]]:
+    """The blocks of a table sorted by its left halves' sums, and the halves that they pair."""
+    blocks, lefts, rights = [], [], []
+    left_end = right_end = 0
+    ends = np.cumsum(np.unique_counts(counts[:, :cut].sum(axis=1)).counts).tolist()
+    for start, end in zip([0, *ends], ends, strict=False):
+        rows = counts[start:end]
+        width = int((rows[:, :cut] == rows[0, :cut]).all(axis=1).sum())
+        lefts.append(rows[::width, :cut])
+        rights.append(rows[:width, cut:])
+        left = slice(left_end, left_end := left_end + len(rows) // width)
+        blocks.append(
+            _Block(slice(start, end), left, slice(right_end, right_end := right_end + width))
+        )
+    return blocks, (np.concatenate(lefts), np.concatenate(rights))
+
+
+def _orbits(counts: IntArray, permutations: IntArray) -> tuple[IntArray, IntArray]:
+    """One row of each orbit, and the row of each of its images, of shape (orbits, group)."""
+    chosen = np.arange(len(counts))
+    if len(permutations) == 1:
+        return chosen, chosen[:, None]
+    # A linear 64-bit fingerprint names a row however many effects there are.
+    digits = np.random.default_rng(0).integers(-(2**63), 2**63, counts.shape[1])
+    keys, permuted = counts @ digits, digits[np.argsort(permutations, axis=1)]
+    for image in permuted:
+        chosen = chosen[keys[chosen] <= counts[chosen] @ image]
+    order = np.argsort(keys)
+    return chosen, order[np.searchsorted(keys[order], counts[chosen] @ permuted.T)]

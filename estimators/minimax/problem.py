@@ -1,0 +1,67 @@
+"""A user's measurement and family, checked and turned into what the solver works on."""
+
+from numpy.typing import ArrayLike
+
+from qdecide.estimators.arrays import ComplexArray
+from qdecide.estimators.bayes.joint import predicted_dim
+from qdecide.estimators.errors import InputError
+from qdecide.estimators.measurements.design import Design, measurement_design
+from qdecide.estimators.measurements.povm import Povm
+from qdecide.estimators.minimax.models.copies import CopiesModel
+from qdecide.estimators.minimax.models.family import Family, finite_family
+from qdecide.estimators.minimax.models.model import JointModel
+from qdecide.estimators.minimax.models.regions import MAX_DIM, all_states
+from qdecide.estimators.minimax.models.symmetry import find_symmetry
+
+# The search for the worst state takes a grid that grows with the copies, by dimension.
+MAX_SEARCH_COPIES = {2: 1000, 3: 30, 4: 12}
+
+
+def as_design(measurement: str | Povm | Design, copies: int | None, dim: int) -> Design:
+    """The design that the arguments describe."""
+    if not isinstance(measurement, Design):
+        return measurement_design(measurement, copies, dim=dim)  # type: ignore[arg-type]
+    if copies not in (None, measurement.copies):
+        raise InputError(f"the design takes {measurement.copies} copies, not {copies}")
+    return measurement
+
+
+def as_family(family: Family | ArrayLike) -> Family:
+    """A family as it is, or the family of a list of states."""
+    return family if isinstance(family, Family) else finite_family(family)
+
+
+def family_for(design: Design, family: Family | ArrayLike | None) -> Family:
+    """The family on which to solve a design, all states by default, if it is within the limits."""
+    if family is None and design.dim > MAX_DIM:
+        raise InputError(
+            f"the search over all states reaches dimension {MAX_DIM}, not {design.dim}; "
+            "beyond it, give a family or use one copy of a SIC"
+        )
+    chosen = all_states(design.dim) if family is None else as_family(family)
+    if chosen.dim != design.dim:
+        raise InputError(
+            f"the family is in dimension {chosen.dim}, the measurement in {design.dim}"
+        )
+    if not design.is_enumerable:
+        design.all_counts()  # Refuses, with the size and what would fit.
+    most = MAX_SEARCH_COPIES[2 if chosen.marks is None else design.dim]
+    if design.copies > most and not chosen.is_finite:
+        raise InputError(
+            f"the search for the worst state reaches {most} copies here, not {design.copies:,}"
+        )
+    return chosen
+
+
+def copies_model(design: Design, marks: ComplexArray | None) -> CopiesModel:
+    """The model of a design, reduced by the symmetry that also keeps `marks`."""
+    return CopiesModel(design, find_symmetry(design, marks))
+
+
+def joint_problem(family: Family | ArrayLike, povm: Povm) -> tuple[Family, JointModel]:
+    """A family of states on X ⊗ Y, and the model of a POVM on X."""
+    if not isinstance(povm, Povm):
+        raise InputError(f"povm must be a Povm, not of type {type(povm).__name__}")
+    chosen = as_family(family)
+    predicted_dim(chosen.dim, povm)
+    return chosen, JointModel(povm, chosen.dim)

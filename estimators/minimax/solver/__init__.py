@@ -1,0 +1,1 @@
+"""The maximisation of the conditional Holevo information, over weights and support points."""
