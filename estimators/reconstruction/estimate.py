@@ -37,7 +37,7 @@ FEW_STATES = 20
 
 
 class EstimateWarning(UserWarning):
-    """The settings do not determine a state, or no state fits the counts."""
+    """An estimate needs care: the settings do not determine a state, say, or none fits."""
 
 
 def estimate_state(
@@ -73,12 +73,14 @@ def estimate_state(
         effective_draws: how many independent draws the sample must be worth: by default 1000 up
             to two qubits (400 if undetermined), 400 up to four, and 100 beyond.
         max_steps: the sampler raises `ConvergenceError` after this many gradients for each chain.
-        seed: decides the sampler's draws.
+        seed: decides the sampler's draws. By default one is drawn, and kept in the result.
 
     Warns:
         EstimateWarning: if the settings do not determine a state, or no state fits the counts.
             Linear inversion leaves the second test until its `notes` are read.
     """
+    if seed is None:
+        seed = int(generator(None).integers(2**53))
     method, rng = checked_method(method, prior), generator(seed)
     data = observations(counts, measurement, effects, calibration, qubit0)
     likelihood = data.likelihood

@@ -54,7 +54,7 @@ def plot_matrix(estimate: StateEstimate, figure: "Figure | None" = None) -> "Fig
     axes.set_xticks(range(len(places)), labels, rotation=45, ha="right", fontsize="small")
     bars = "value" if estimate.draws is None else f"mean, {LEVEL:.0%} interval"
     axes.set(xlabel="largest elements on and above the diagonal", ylabel=bars)
-    axes.legend()
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
     return figure
 
 
@@ -79,7 +79,8 @@ def plot_bloch(estimate: StateEstimate, qubit: int = 0, figure: "Figure | None" 
         ball.text(*(1.3 * tip), name, ha="center", va="center")
     ball.plot(*cloud.T, **dots)
     ball.plot(*mean[:, None], **cross)
-    ball.set(xlim=(-1, 1), ylim=(-1, 1), zlim=(-1, 1), title=f"Qubit {qubit}")
+    ball.set(xlim=(-1, 1), ylim=(-1, 1), zlim=(-1, 1))
+    ball.text2D(0, 0, f"Qubit {qubit}", transform=ball.transAxes)
     ball.set_box_aspect((1, 1, 1), zoom=1.35)
     ball.view_init(20, 35)
     ball.set_axis_off()

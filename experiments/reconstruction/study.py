@@ -1,8 +1,9 @@
 """The study that measures a user's state, calibrates the measurement and estimates."""
 
-from collections.abc import Sequence
-from dataclasses import fields
-from functools import cached_property
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import fields, replace
+from functools import cached_property, partial
 from itertools import product
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -18,7 +19,9 @@ from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.measurements.sic import sic_povm
 from qdecide.estimators.reconstruction.data.calibration import Calibration
 from qdecide.estimators.reconstruction.data.labels import CountTable, LabelledCounts
-from qdecide.estimators.reconstruction.estimate import estimate_state
+from qdecide.estimators.reconstruction.estimate import EstimateWarning, estimate_state
+from qdecide.estimators.reconstruction.posterior.chains import ConvergenceError
+from qdecide.estimators.reconstruction.result import StateEstimate
 from qdecide.estimators.schema import ComplexField
 from qdecide.experiments.circuit_files import CircuitField
 from qdecide.experiments.reconstruction.placement import calibration_for, layout_for
@@ -91,7 +94,10 @@ class TomographyStudy(Study[Tallies, TomographyResult]):
     def compiled(self, device: Device) -> list[QuantumCircuit]:
         layout = layout_for(device, self.readout, self.origin, laid_out=self.laid_out)
         main = compile_for(device, self.readout.circuit(self.preparation), layout=layout)
-        return [main, calibration_for(device, main, self.qubits)] if self.calibrate else [main]
+        circuits = [main, calibration_for(device, main, self.qubits)] if self.calibrate else [main]
+        for circuit in circuits:
+            circuit.global_phase = 0  # Aer cannot bind one that has parameters at run time.
+        return circuits
 
     def block_sizes(self, budget: int) -> list[int]:
         rows = self._block(1).executions
@@ -116,13 +122,9 @@ class TomographyStudy(Study[Tallies, TomographyResult]):
         calibration = Calibration(counts=list(known)) if self.calibrate else self.calibration
         counts = self._labelled(table) or table[0]
         measurement = None if isinstance(counts, dict) else self.povm
-        estimate = estimate_state(
-            counts,
-            measurement=measurement,
-            calibration=calibration,
-            method=self.method,
-            prior=self.prior,
-            seed=provenance.seed,
+        estimate = self._estimate(
+            partial(estimate_state, counts, measurement=measurement, calibration=calibration),
+            provenance.seed,
         )
         shared = {field.name: getattr(estimate, field.name) for field in fields(estimate)}
         shared |= {"seed": provenance.seed, "remarks": (*estimate.remarks, *self._remarks())}
@@ -154,6 +156,18 @@ class TomographyStudy(Study[Tallies, TomographyResult]):
             rows = [(s, *pair) for s, counts in result.counts.items() for pair in counts.items()]
             parts.append(Table("counts", "Counts", ("setting", "outcome", "count"), rows, False))
         return Section(shown.title, parts)
+
+    def _estimate(self, fit: Callable[..., StateEstimate], seed: int) -> StateEstimate:
+        try:
+            return fit(method=self.method, prior=self.prior, seed=seed)
+        except ConvergenceError:
+            # Raising would lose counts that may have cost device time.
+            remark = (
+                "The sampler did not converge, so this is a point fit without intervals. "
+                "Estimate its counts again with a larger max_steps."
+            )
+            warnings.warn(remark, EstimateWarning, stacklevel=2)
+            return replace(fit(method="hedged"), remarks=(remark,))
 
     def _block(self, shots: int) -> Block:
         known = np.repeat(self.readout.known_states(), self.repeats, axis=0)

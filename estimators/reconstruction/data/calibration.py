@@ -37,7 +37,7 @@ class Calibration(Record):
     counts: list[FloatField] | None = None
     readout_errors: list[FloatField] | None = None
 
-    def __init__(self, **fields: object) -> None:
+    def __init__(self, /, **fields: object) -> None:
         try:
             super().__init__(**fields)
         except ValidationError as error:

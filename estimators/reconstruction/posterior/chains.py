@@ -50,14 +50,13 @@ class Chains:
         likelihood: Likelihood,
         prior: SpectralPrior,
         starts: ComplexArray,
+        duration: float,
         rng: np.random.Generator,
         budget: Budget,
     ) -> None:
         dim = likelihood.dim
         self.count, self._rng, self._budget = len(starts), rng, budget
-        # In posterior widths. The widths of local and of global observables part as qubits grow.
-        self.duration = max(3.0, math.log2(dim))
-        self._step = 0.5 / dim**0.5
+        self._duration, self._step = duration, 0.5 / dim**0.5
         values, bases = np.linalg.eigh(starts)
         blur = min(0.5, dim / likelihood.total)
         typical = (1 - blur) * starts[0] + blur * np.eye(dim) / dim
@@ -70,7 +69,7 @@ class Chains:
 
     def advance(self, shorten: float = 1) -> Transition:
         """Run one trajectory, of a random length so that no direction resonates."""
-        steps = self.duration * min(1 / self._step, 30) / shorten
+        steps = self._duration * min(1 / self._step, 30) / shorten
         steps = math.ceil(steps * self._rng.uniform(0.5, 1.5))
         self._budget.spend(steps)
         # A chain in a tight corner gets out on one of the rare short steps.
@@ -96,6 +95,9 @@ class Chains:
         points = [each.point for each in history]
         forces = np.concatenate([self.point.force, *(each.forces for each in history)])
         samples, dim = forces.shape
+        # Some priors push two close eigenvalues apart without bound: one such force must not rule.
+        limits = 20 * np.quantile(np.abs(forces), 0.75, axis=0)
+        forces = forces.clip(-limits, limits)
         curvature = forces.T @ forces / samples
         # Few samples leave false flat directions.
         curvature += np.diag(0.2 * dim / (dim + samples) * curvature.diagonal() + 0.1 / dim)

@@ -55,7 +55,7 @@ def spectral_prior(prior: str | SpectralPrior, dim: int) -> SpectralPrior:
     if not callable(prior):
         name = str(prior).strip().lower().replace("_", "-")
         if name not in PRIORS:
-            raise InputError(f"unknown prior {prior!r}: choose from {', '.join(PRIORS)}")
+            raise InputError(f"unknown prior {name[:40]!r}: choose from {', '.join(PRIORS)}")
         return PRIORS[name]
     spectrum = np.arange(1, dim + 1) * 2 / (dim * (dim + 1))
     nudge = 1e-4 * spectrum[0] * (np.eye(dim)[0] - np.eye(dim)[1])

@@ -96,7 +96,8 @@ class Sampler:
         """Carry states from one share of the shots to another, and on until their fit settles."""
         stages = math.ceil(math.log(end / start, ANNEALING_RATIO))
         for share in np.geomspace(end, start, max(1, stages), endpoint=False)[::-1]:
-            chains = Chains(likelihood.scaled(share), self.prior, states, self.rng, self.budget)
+            stage = likelihood.scaled(share)
+            chains = Chains(stage, self.prior, states, 3.0, self.rng, self.budget)
             chains.tune_speeds(4, shorten=2)
             chains.tune_step(6, shorten=2)
             states = chains.point.state
@@ -112,10 +113,12 @@ class Sampler:
         self, likelihood: Likelihood, starts: ComplexArray, longest: float
     ) -> tuple[ComplexArray, Convergence] | None:
         """Run chains until they converge, or would need longer trajectories than `longest`."""
-        chains = Chains(likelihood, self.prior, starts, self.rng, self.budget)
-        chains.tune_step(10, shorten=3)
-        chains.tune_speeds(15, shorten=3)
-        while True:
+        # In posterior widths. The widths of local and of global observables part as qubits grow.
+        duration = max(3.0, math.log2(likelihood.dim))
+        while duration <= longest:
+            chains = Chains(likelihood, self.prior, starts, duration, self.rng, self.budget)
+            chains.tune_step(10, shorten=3)
+            chains.tune_speeds(15, shorten=3)
             chains.tune_speeds(20, shorten=1.5)
             chains.tune_step(12)
             states: list[ComplexArray] = []
@@ -135,7 +138,8 @@ class Sampler:
                 slowness = len(states) * chains.count / max(worth, 1)
                 growth = 1.05 * self.effective_draws / max(worth, 1)
                 wanted = int(wanted * np.clip(growth, 1.15, 2))
-            # Such chains diffuse, so the distance that they cover grows as a square root.
-            chains.duration *= (slowness / 2) ** 0.5
-            if chains.duration > longest:
-                return None
+            # Such chains diffuse, so the distance that they cover grows as a square root. Where
+            # the state is determined, the likelier cause is a tuning made too far from the bulk.
+            duration *= min((slowness / 2) ** 0.5, math.inf if likelihood.undetermined else 2)
+            starts = chains.point.state
+        return None

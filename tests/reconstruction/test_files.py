@@ -1,0 +1,130 @@
+import json
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
+from qiskit.circuit import Parameter
+from qiskit.primitives import StatevectorSampler
+
+from qdecide.estimators import InputError
+from qdecide.experiments.reconstruction import (
+    counts_from_experiment,
+    counts_from_sampler,
+    read_calibration,
+    read_counts,
+)
+
+COUNTS = {"XY": {"00": 470, "10": 1530}, "ZY": {"01": 7}}
+RECORDS = [
+    {
+        "counts": {"00 1": 400, "00 0": 70, "10 0": 1530},
+        "metadata": {"m_idx": [2, 1], "clbits": [1, 2]},
+    },
+    {"counts": {"0x3": 7}, "metadata": {"m_idx": [2, 0], "clbits": [1, 2], "cond_clbits": None}},
+]
+FORMS = [
+    json.dumps(COUNTS),
+    json.dumps({"device": "mine", "shots": 2000, "measurement": "pauli", "counts": COUNTS}),
+    json.dumps([{"Basis": setting, "counts": each} for setting, each in COUNTS.items()]),
+    json.dumps(RECORDS),
+    '{"xy": {"0x0": 470.0, "0x2": "1530"}, "ZY": {"0 1": 7, "1 1": 0}}',
+    '{"XY": {"00": 400, "00": 70}, "ZY": {"01": 7}, "XY": {"10": 1530}}',
+    '{"setting": "XY", "counts": {"00": 470, "10": 1530}}\n'
+    '{"setting": "ZY", "outcome": "01", "count": 7}\n',
+    "setting,outcome,count\nXY,00,470\nXY,10,1000\nZY,01,7\nXY,10,530\n",
+    "\ufeffRun of 2 May;;\r\n;;\r\nSetting;Outcome;Count\r\n"
+    "XY;0;470\r\nXY;10;1 530\r\nZY;1;7,0\r\n;;\r\n",
+    ",Counts,Bit string,Basis,shots\n0,470,'00,xy,2000\n1,\"1,530\",'10,xy,2000\n2,7,'01,zy,7\n",
+    "# by hand\nXY\t00\t470\n\nXY\t10\t1.53e3\nZY\t01\t7",
+    "setting  outcome  count\nXY       00       470\nXY       10       1530\nZY  01  7\n",
+    "setting,00,01,10,11\nXY,470,0,1530,\nZY,,7\n",
+]
+
+
+def saved(folder, text):
+    file = folder / "counts.txt"
+    file.write_bytes(text.encode() if isinstance(text, str) else text)
+    return file
+
+
+@pytest.mark.parametrize("text", FORMS)
+def test_every_form_gives_the_same_counts(tmp_path, text):
+    assert read_counts(saved(tmp_path, text)) == COUNTS
+
+
+def test_qubit_0_on_the_left_turns_settings_and_outcomes(tmp_path):
+    file = saved(tmp_path, "setting;outcome;count\nYX;0;470\nYX;1;1530\nYZ;10;7")
+    assert read_counts(file, qubit0="left") == COUNTS
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("setting,outcome,count\nXY,00,5\nXY,01,-2", "row 3: .*-2"),
+        ("setting,outcome,count\n\nXY,00,2.5", "row 3: .*fractional"),
+        ("setting,outcome,count\nXY,00,5\nXY,1,2", "row 3: .*width 1"),
+        ("setting,outcome,count\nXY,0,5\nXY,1,2", "row 2: .*width 1"),
+        ("setting,outcome,count\nXY,00,5\nXYZ,001,2", "row 3: .*width 3"),
+        ("setting,outcome,count\nXY,10,5\nXY,3,2", "row 3: .*bits"),
+        ("setting,outcome,count\nHV,00,5", "row 2: unknown setting 'HV'"),
+        ("setting,outcome,count\nXY,00,1,530", "row 2 has 4 cells"),
+        ("setting;outcome;count\nXY;00;1.530", "fraction or thousands"),
+        ("setting,outcome,count,count\nXY,00,1,2", "more than one"),
+        ("XQ,00,5\nXY,00,5", "row 1 is neither"),
+        ("a,b\n1,2", "no header"),
+        ('{"XY": {"00": 5, "1": 2}}', "'XY', outcome '1'"),
+        ('{"XY": {"00": 5}', "not valid JSON"),
+        ('{"00": 5}', "key '00'"),
+        ('[{"setting": "XY", "outcome": 10, "count": 5}]', "record 1: .*must be a string"),
+        ("[" * 100_000, "not valid JSON"),
+        ("XY,00,5".encode("utf-16"), "not UTF-8"),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_a_bad_file_names_the_place(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_counts(saved(tmp_path, text))
+
+
+def test_damaged_files_are_read_or_refused_and_never_crash(tmp_path):
+    rng, pieces = np.random.default_rng(1), [*'{}[]",;:\n\t -.01XSex\0²', "", "null", "1e999"]
+    texts, read = [*FORMS, '{"counts": [[[9, 1], [2, 8]]]}', '{"readout_errors": [0.1]}'], 0
+    for text in texts * 80:
+        for _ in range(rng.integers(1, 4)):
+            at = rng.integers(len(text))
+            text = text[:at] + pieces[rng.integers(len(pieces))] + text[at + rng.integers(3) :]
+        file = saved(tmp_path, text)
+        with suppress(InputError):
+            read_calibration(file)
+        with suppress(InputError):
+            counts = read_counts(file)
+            assert all(
+                len(bits) == len(s) and n > 0 for s in counts for bits, n in counts[s].items()
+            )
+            read += 1
+    assert 0 < read < len(texts) * 80
+
+
+def test_records_of_state_tomography():
+    assert counts_from_experiment(RECORDS) == COUNTS
+    with pytest.raises(InputError, match="process tomography"):
+        counts_from_experiment([{"counts": {}, "metadata": {"m_idx": [0], "p_idx": [1]}}])
+
+
+def test_a_samplers_registers_parameters_and_metadata():
+    low, high = ClassicalRegister(1, "low"), ClassicalRegister(1, "high")
+    circuit = QuantumCircuit(QuantumRegister(2), low, high, metadata={"setting": "ZX"})
+    circuit.rx(Parameter("turn"), 0)
+    circuit.measure([0, 1], [0, 1])
+    result = (
+        StatevectorSampler().run([(circuit, [[0], [np.pi]]), (circuit, [np.pi])], shots=9).result()
+    )
+    assert counts_from_sampler(result) == {"ZX": {"00": 9, "01": 18}}
+    assert counts_from_sampler(result, "XYZ", register="low") == {
+        "X": {"0": 9},
+        "Y": {"1": 9},
+        "Z": {"1": 9},
+    }
+    with pytest.raises(InputError, match="3 circuits"):
+        counts_from_sampler(result, ["XX"])
