@@ -30,18 +30,11 @@ def one_copy_risk(states: ArrayLike) -> FloatArray:
     return np.asarray(math.log(dim + 1) - entropy(truths) - math.log(2) * (1 + purity) / (dim + 1))
 
 
-def two_design_prior(povm: Povm) -> Prior | None:
-    """The states of a 2-design POVM's own effects, a latent information prior for one copy.
-
-    None for any other POVM. The test is that the second moments are those of the Haar measure.
-    """
+def effect_prior(povm: Povm) -> Prior:
+    """The effects as states, weighted by trace: for a 2-design, a latent information prior."""
     sizes = np.einsum("kii->k", povm.effects).real
-    states = povm.effects[sizes > 0] / sizes[sizes > 0, None, None]
-    weights, entries = sizes[sizes > 0] / povm.dim, states.reshape(len(states), -1)
-    moments = (weights * entries.conj().T) @ entries
-    identity = np.eye(povm.dim).ravel()
-    wanted = (np.eye(povm.dim**2) + np.outer(identity, identity)) / (povm.dim * (povm.dim + 1))
-    return Prior(states, weights) if np.abs(moments - wanted).max() < 1e-12 else None
+    used = sizes > 0
+    return Prior(povm.effects[used] / sizes[used, None, None], sizes[used])
 
 
 def qubit_risk(radius: ArrayLike) -> FloatArray:

@@ -1,7 +1,18 @@
+from .assessment import DominatingEstimator as DominatingEstimator
+from .assessment import DominatingPredictor as DominatingPredictor
+from .assessment import WorstCase as WorstCase
+from .assessment import dominating_estimator as dominating_estimator
+from .assessment import dominating_predictor as dominating_predictor
+from .assessment import worst_case as worst_case
+from .choice import Ranked as Ranked
+from .choice import rank_measurements as rank_measurements
+from .choice import search_measurement as search_measurement
 from .estimator import MinimaxEstimator as MinimaxEstimator
 from .estimator import MinimaxPredictor as MinimaxPredictor
 from .estimator import minimax_estimator as minimax_estimator
 from .estimator import minimax_predictor as minimax_predictor
+from .information import conditional_information as conditional_information
+from .information import risk_function as risk_function
 from .models.family import Family as Family
 from .models.family import classical_family as classical_family
 from .models.family import finite_family as finite_family
@@ -11,5 +22,8 @@ from .models.regions import bloch_cap as bloch_cap
 from .models.regions import bloch_disc as bloch_disc
 from .models.regions import bounded_purity as bounded_purity
 from .models.regions import pure_states as pure_states
+from .rivals import HedgedLikelihood as HedgedLikelihood
+from .rivals import best_hedged_likelihood as best_hedged_likelihood
+from .rivals import failure_chance as failure_chance
 from .solver.bounds import Bounds as Bounds
 from .solver.bounds import StoppedShortWarning as StoppedShortWarning

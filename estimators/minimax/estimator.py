@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.bayes.joint import BayesPredictor
-from qdecide.estimators.bayes.one_copy import one_copy_risk, two_design_prior
+from qdecide.estimators.bayes.one_copy import effect_prior, one_copy_risk
 from qdecide.estimators.bayes.predictive import BayesEstimator
 from qdecide.estimators.measurements.design import Design
 from qdecide.estimators.measurements.povm import Povm
@@ -52,7 +52,8 @@ def minimax_estimator(
     or another 2-design has a closed form, which is used unless a family is given.
     """
     design, goal = as_design(measurement, copies, dim), Goal(gap, time_limit, progress)
-    if family is None and design.copies == 1 and (prior := two_design_prior(design.settings[0])):
+    if family is None and design.copies == 1 and design.settings[0].is_two_design():
+        prior = effect_prior(design.settings[0])
         risk = float(one_copy_risk(np.diag(np.eye(design.dim)[0])))
         return MinimaxEstimator(
             prior, design, lower=risk, upper=risk, upper_from="theorem", converged=True

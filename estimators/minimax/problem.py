@@ -43,8 +43,7 @@ def family_for(design: Design, family: Family | ArrayLike | None) -> Family:
         raise InputError(
             f"the family is in dimension {chosen.dim}, the measurement in {design.dim}"
         )
-    if not design.is_enumerable:
-        design.all_counts()  # Refuses, with the size and what would fit.
+    design.check_enumerable()
     most = MAX_SEARCH_COPIES[2 if chosen.marks is None else design.dim]
     if design.copies > most and not chosen.is_finite:
         raise InputError(

@@ -1,4 +1,4 @@
-"""What the solver needs to know of an experiment: the operators S_θ(x) of the paper's Section 2.3."""
+"""What the solver needs of an experiment: the operators S_θ(x) of the paper's Section 2.3."""
 
 from collections.abc import Callable
 from typing import Protocol, TypeAlias

@@ -34,6 +34,7 @@ class Posterior:
         values, self._vectors = np.linalg.eigh(to_matrices(self.predictions))
         # The first half of Eq. (11), which is all of it that is not linear in the prior.
         self.entropy = float(self.chances @ shannon_terms(values).sum(axis=1))
+        self.is_singular = bool(values.min() < ZERO_EIGENVALUE)
         self._values = np.maximum(values, ZERO_EIGENVALUE)
 
     @cached_property

@@ -1,0 +1,102 @@
+"""Which measurement: Eq. (13) of the estimation paper, by comparison and by search."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from numpy.typing import ArrayLike
+
+from qdecide.estimators.arrays import FloatArray, Seed, generator, whole_number
+from qdecide.estimators.bayes.prior import Prior
+from qdecide.estimators.errors import InputError
+from qdecide.estimators.measurements.design import Design
+from qdecide.estimators.measurements.povm import Povm
+from qdecide.estimators.minimax.estimator import MinimaxEstimator, minimax_estimator
+from qdecide.estimators.minimax.information import conditional_information
+from qdecide.estimators.minimax.models.family import Family
+from qdecide.estimators.minimax.models.regions import MAX_DIM
+from qdecide.estimators.minimax.problem import as_design, family_for
+from qdecide.estimators.minimax.solver.bounds import DEFAULT_GAP
+from qdecide.estimators.states import nearest_isometry, projectors
+
+MAX_OUTCOMES = 32
+# The search compares risks that differ little, so it needs tight brackets.
+SEARCH_GAP = 1e-6
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """A measurement's minimax estimator. Its `rank` is 1 plus the number certainly better."""
+
+    name: str
+    rank: int
+    estimator: MinimaxEstimator
+
+
+def rank_measurements(
+    measurements: Sequence[str] | Mapping[str, str | Povm],
+    copies: int,
+    *,
+    dim: int = 2,
+    family: Family | ArrayLike | None = None,
+    gap: float = DEFAULT_GAP,
+) -> list[Ranked]:
+    """Measurements, by name or under labels, in the order of their minimax risks."""
+    if isinstance(measurements, Mapping):
+        labelled = dict(measurements)
+    elif all(isinstance(name, str) for name in measurements) and not isinstance(measurements, str):
+        labelled = {name: name for name in measurements}
+    else:
+        raise InputError("give a list of names, or a mapping from labels to names and Povms")
+    designs = {name: as_design(each, copies, dim) for name, each in labelled.items()}
+    for design in designs.values():
+        design.check_enumerable()
+    found = {
+        name: minimax_estimator(each, family=family, gap=gap) for name, each in designs.items()
+    }
+    ranking = [
+        Ranked(name, 1 + sum(other.upper < own.lower - 1e-12 for other in found.values()), own)
+        for name, own in found.items()
+    ]
+    return sorted(ranking, key=lambda entry: (entry.rank, entry.estimator.upper))
+
+
+def search_measurement(
+    outcomes: int,
+    copies: int = 1,
+    *,
+    dim: int = 2,
+    family: Family | ArrayLike | None = None,
+    seed: Seed = None,
+    progress: Callable[[MinimaxEstimator], object] | None = None,
+) -> MinimaxEstimator:
+    """Descend from a random POVM to a local minimum of the minimax risk; it is the result's design.
+
+    Effects have rank one, since splitting an effect never raises a risk. By Danskin's theorem the
+    minimax risk changes with the POVM as the information of its latent information prior does.
+    """
+    from scipy.optimize import approx_fprime, minimize
+
+    dim = whole_number("dim", dim, least=2, most=MAX_DIM)
+    outcomes = whole_number("outcomes", outcomes, least=dim, most=MAX_OUTCOMES)
+    copies, tried = whole_number("copies", copies), []
+
+    def design_at(point: FloatArray) -> Design:
+        vectors = nearest_isometry(point.view(complex).reshape(outcomes, dim))
+        return Design((Povm(projectors(vectors)),), copies)
+
+    def information(point: FloatArray, prior: Prior) -> float:
+        return conditional_information(prior, design_at(point))
+
+    def risk_and_slope(point: FloatArray) -> tuple[float, FloatArray]:
+        found = minimax_estimator(design_at(point), family=states, gap=SEARCH_GAP)
+        tried.append(found)
+        if progress:
+            progress(found)
+        return found.lower, approx_fprime(point, information, 1e-7, found.prior)
+
+    start = generator(seed).standard_normal((outcomes, 2 * dim)).view(complex)
+    point = nearest_isometry(start).view(float).ravel()
+    states = family_for(design_at(point), family)
+    options = {"ftol": 1e-10, "gtol": 1e-5, "maxfun": 200, "maxls": 6}
+    minimize(risk_and_slope, point, jac=True, method="L-BFGS-B", options=options)
+    return min(tried, key=lambda found: found.lower)

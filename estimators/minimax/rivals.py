@@ -1,0 +1,124 @@
+"""The usual estimators for all counts of a design at once, so that their risks can be exact."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, dagger
+from qdecide.estimators.bayes.predictive import row_chunks
+from qdecide.estimators.errors import InputError
+from qdecide.estimators.measurements.design import Design
+from qdecide.estimators.minimax.assessment import worst_case
+from qdecide.estimators.minimax.checks import number_between
+from qdecide.estimators.minimax.models.coordinates import to_coordinates, to_matrices
+from qdecide.estimators.states import density_matrices, from_spectrum
+
+LEAST_HEDGE, MOST_HEDGE = 1e-4, 1e4
+# Weight on a fitted kernel below this is the fit's own error.
+MISSED_WEIGHT = 1e-6
+
+
+@dataclass(frozen=True)
+class HedgedLikelihood:
+    """The state that maximises the likelihood times det(ρ)^hedge."""
+
+    design: Design
+    hedge: float = 0.5
+
+    def __post_init__(self) -> None:
+        number_between("hedge", self.hedge, LEAST_HEDGE, MOST_HEDGE)
+
+    def estimate(self, counts: ArrayLike) -> ComplexArray:
+        """Map counts of shape (..., outcomes) to density matrices of shape (..., d, d)."""
+        checked, dim = self.design.checked_counts(counts), self.design.dim
+        rows = checked.reshape(-1, checked.shape[-1])
+        return _hedged_fits(self.design, rows, self.hedge).reshape(*checked.shape[:-1], dim, dim)
+
+
+def best_hedged_likelihood(design: Design) -> HedgedLikelihood:
+    """Hedged maximum likelihood at the hedge with the least worst risk, to about 0.3%."""
+    from scipy.optimize import minimize_scalar
+
+    best = minimize_scalar(
+        lambda log_hedge: worst_case(HedgedLikelihood(design, float(np.exp(log_hedge)))).risk,
+        bounds=(np.log(1e-2), np.log(1e2)),
+        options={"xatol": 3e-3},
+    )
+    return HedgedLikelihood(design, float(np.exp(best.x)))
+
+
+def failure_chance(
+    method: Literal["linear inversion", "maximum likelihood"], design: Design, states: ArrayLike
+) -> FloatArray:
+    """The chance, at each state, that the method's loss is undefined or infinite.
+
+    It is undefined where the estimate has a negative eigenvalue, and infinite where the estimate
+    rules out a part of the truth.
+    """
+    spectra = {"linear inversion": _inversion_spectra, "maximum likelihood": _likelihood_spectra}
+    if method not in spectra:
+        raise InputError(f"method must be {' or '.join(map(repr, spectra))}, not {method!r}")
+    truths, counts = density_matrices("states", states), design.all_counts()
+    flat = truths.reshape(-1, *truths.shape[-2:])
+    log_chances, total = design.log_probabilities(flat).T, np.zeros(len(flat))
+    for part in row_chunks(len(counts), max(len(flat), design.dim**4)):
+        values, vectors = spectra[method](design, counts[part])
+        kernels = to_coordinates(from_spectrum((values == 0).astype(float), vectors))
+        fails = (values[:, :1] < 0) | (kernels @ to_coordinates(flat).T > MISSED_WEIGHT)
+        exponents = counts[part] @ log_chances + design.log_multiplicity(counts[part])[:, None]
+        total += (np.exp(exponents) * fails).sum(axis=0)
+    return np.asarray(np.minimum(total, 1).reshape(truths.shape[:-2]))
+
+
+def _inversion_spectra(design: Design, counts: IntArray) -> tuple[FloatArray, ComplexArray]:
+    """The least-squares fits of trace one, with eigenvalues that are zero made exactly so."""
+    effects, basis, centre = _linear_model(design)
+    excess = counts / max(design.shots, 1) - effects @ centre
+    fits = centre + excess @ np.linalg.pinv(effects @ basis.T, rcond=1e-10).T @ basis
+    values, vectors = np.linalg.eigh(to_matrices(fits))
+    return np.where(np.abs(values) < 1e-10, 0, values), vectors
+
+
+def _likelihood_spectra(design: Design, counts: IntArray) -> tuple[FloatArray, ComplexArray]:
+    """The limits of hedged fits: an eigenvalue that falls with the hedge ends at zero."""
+    fits = _hedged_fits(design, counts, 1)
+    for hedge in (1e-2, 1e-4, 1e-6, 1e-8):
+        earlier, fits = fits, _hedged_fits(design, counts, hedge, fits)
+    values, vectors = np.linalg.eigh(fits)
+    return np.where(3 * values < np.linalg.eigvalsh(earlier), 0, values), vectors
+
+
+def _hedged_fits(
+    design: Design, counts: IntArray, hedge: float, start: ComplexArray | None = None
+) -> ComplexArray:
+    """Newton's method, damped by the step's relative size, which keeps every fit positive."""
+    effects, basis, centre = _linear_model(design)
+    slopes, directions = effects @ basis.T, to_matrices(basis)
+    products = (slopes[:, :, None] * slopes[:, None]).reshape(len(slopes), -1)
+    fits = np.tile(centre, (len(counts), 1)) if start is None else to_coordinates(start)
+    for part in row_chunks(len(counts), design.dim**4):
+        rows = np.arange(len(counts))[part]
+        for _ in range(200):
+            values, vectors = np.linalg.eigh(to_matrices(fits[rows]))
+            root = (vectors * values[:, None] ** -0.5)[:, None]
+            relative = to_coordinates(dagger(root) @ directions @ root)
+            chances = np.maximum(fits[rows] @ effects.T, 1e-100)
+            gradient = counts[rows] / chances @ slopes + hedge * design.dim * relative @ centre
+            hessian = hedge * relative @ relative.swapaxes(1, 2)
+            hessian += (counts[rows] / chances**2 @ products).reshape(hessian.shape)
+            # Directions that no effect sees are held by the hedge alone, which may be tiny.
+            hessian *= 1 + 1e-14 * np.eye(len(basis))
+            step = np.linalg.solve(hessian, gradient[..., None])
+            size = np.linalg.norm((step * relative).sum(axis=1), axis=1)
+            fits[rows] += step[..., 0] @ basis / (1 + size[:, None])
+            if not (rows := rows[size > max(1e-6, 1e-12 / hedge)]).size:
+                break
+    return to_matrices(fits)
+
+
+def _linear_model(design: Design) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """The effects, a basis of the matrices of trace zero, and the mixed state, in coordinates."""
+    centre = np.eye(design.dim).ravel() / design.dim
+    return to_coordinates(design.effects), np.linalg.svd(centre[None])[2][1:], centre

@@ -1,0 +1,101 @@
+"""`qdecide minimax`."""
+
+import math
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from qdecide.estimators.errors import InputError
+from qdecide.experiments.cli import options
+
+if TYPE_CHECKING:
+    from qdecide.estimators.minimax import Bounds, Family
+
+commands = typer.Typer()
+
+_FAMILIES = "all, pure, disc, cap:ANGLE, pure-cap:ANGLE or purity:MOST"
+
+
+@commands.command()
+def minimax(
+    measurement: Annotated[
+        str,
+        typer.Option(
+            help="sic, pauli, pauli6, projective, tetrahedron, octahedron, cube or icosahedron."
+        ),
+    ] = "sic",
+    copies: Annotated[int, typer.Option(help="Copies measured for each estimate.")] = 1,
+    dim: options.Dim = 2,
+    family: Annotated[
+        str, typer.Option(help=f"The possible states: {_FAMILIES}. A cap is about +Z, in radians.")
+    ] = "all",
+    gap: Annotated[float, typer.Option(help="The relative gap between the bounds.")] = 1e-4,
+    time_limit: Annotated[
+        float | None, typer.Option(help="Stop improving after this many seconds.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A new folder for estimator.json, the plots and a report.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Find a latent information prior, its estimator, and bounds on the minimax risk."""
+    from qdecide.estimators.minimax import StoppedShortWarning, minimax_estimator
+    from qdecide.experiments.cli.terminal import console, deliver, progress_bar
+    from qdecide.experiments.files import check_new_folder
+    from qdecide.experiments.minimax.files import save_estimator
+    from qdecide.experiments.minimax.presenting import minimax_section, minimax_summary
+
+    if out is not None:
+        check_new_folder(out)
+    with progress_bar("Solving") as bar, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", StoppedShortWarning)
+
+        def show(bounds: "Bounds") -> None:
+            digits, wanted = (round(-math.log10(x), 1) for x in (max(bounds.gap, gap), gap))
+            bar(max(0.0, digits), wanted, f"lower {bounds.lower:.7f}, gap {bounds.gap:.1e}")
+
+        states = _family(family, dim)
+        found = minimax_estimator(
+            measurement,
+            copies,
+            dim=dim,
+            family=states,
+            gap=gap,
+            time_limit=time_limit,
+            progress=show,
+        )
+    for warning in caught:
+        console(stderr=True).print(f"qdecide: {warning.message}", soft_wrap=True)
+    summary = {"measurement": measurement, "family": family} | minimax_summary(found)
+    if out is not None:
+        save_estimator(found, out / "estimator.json")
+        summary["estimator"] = out / "estimator.json"
+        console(stderr=True).print(f"Estimator: {summary['estimator']}", soft_wrap=True)
+    description = f"Measurement {measurement}, copies {copies}, dimension {dim}, family {family}."
+    deliver(minimax_section(found, description), summary, as_json=as_json, out=out)
+
+
+def _family(text: str, dim: int) -> "Family | None":
+    from qdecide.estimators.minimax import bloch_cap, bloch_disc, bounded_purity, pure_states
+
+    match text.lower().split(":"):
+        case ["all"]:
+            return None
+        case ["pure"]:
+            return pure_states(dim)
+        case ["disc"]:
+            return bloch_disc()
+        case ["cap" | "pure-cap" as kind, angle]:
+            return bloch_cap(_number(angle), pure=kind == "pure-cap")
+        case ["purity", most]:
+            return bounded_purity(_number(most))
+    raise InputError(f"--family takes {_FAMILIES}, not {text!r}")
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"--family needs a number after the colon, not {text!r}") from None

@@ -1,0 +1,5 @@
+"""Minimax estimators in files, figures and reports."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

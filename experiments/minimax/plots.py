@@ -1,0 +1,63 @@
+"""Pictures of a minimax estimator. Each function draws on the axes given, and returns them."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from qdecide.estimators.bayes.prior import Prior
+from qdecide.estimators.minimax.models.model import StateFunction
+from qdecide.estimators.states import bloch_state, bloch_vector
+from qdecide.experiments.report.style import COLOURS, MARKERS, exact_curve
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+RAYS = 24
+
+
+def plot_prior(axes: Any, prior: Prior) -> Any:
+    """A qubit prior in the Bloch ball, on 3D axes. A marker's area is its weight."""
+    turn = np.linspace(0, 2 * np.pi, 121)
+    circle = np.array([np.cos(turn), np.sin(turn), 0 * turn])
+    for shift in range(3):
+        axes.plot(*np.roll(circle, shift, axis=0), color="0.7", linewidth=0.7)
+    vectors = bloch_vector(prior.states)
+    areas = min(120, 2500 * prior.weights.max()) * prior.weights / prior.weights.max()
+    pure = np.linalg.norm(vectors, axis=1) > 1 - 1e-6
+    for series, (label, chosen) in enumerate((("pure", pure), ("mixed", ~pure))):
+        if chosen.any():
+            share = f"{label} states: {prior.weights[chosen].sum():.1%}"
+            look = {"color": COLOURS[series], "marker": MARKERS[series], "linewidths": 0}
+            axes.scatter(*vectors[chosen].T, s=areas[chosen], **look)
+            axes.scatter([], [], [], s=30, label=share, **look)
+    ticks = (-1, 0, 1)
+    axes.set(xlabel="x", ylabel="y", zlabel="z", xticks=ticks, yticks=ticks, zticks=ticks)
+    axes.set_box_aspect((1, 1, 1), zoom=0.9)
+    axes.legend(loc="upper left")
+    return axes
+
+
+def plot_risk_slice(axes: "Axes", risk: StateFunction) -> "Axes":
+    """A qubit estimator's risk over the x-z plane of the Bloch ball."""
+    radii, turn = np.meshgrid(np.sin(np.linspace(0, np.pi / 2, 25)), np.linspace(0, 2 * np.pi, 97))
+    x, z = radii * np.cos(turn), radii * np.sin(turn)
+    risks = risk(bloch_state(np.stack([x, 0 * x, z], axis=-1).reshape(-1, 3))).reshape(x.shape)
+    filled = axes.contourf(x, z, risks, levels=14, cmap="cividis")
+    axes.figure.colorbar(filled, ax=axes, label="risk (nats)", shrink=0.8)
+    axes.set(xlabel="x", ylabel="z", aspect="equal", xticks=(-1, 0, 1), yticks=(-1, 0, 1))
+    return axes
+
+
+def plot_risk_rays(axes: "Axes", risk: StateFunction, prior: Prior, upper: float) -> "Axes":
+    """The risk from the maximally mixed state out to some states of the prior."""
+    ends = prior.states[np.unique(np.linspace(0, len(prior) - 1, RAYS).astype(int))]
+    shares = np.sin(np.linspace(0, np.pi / 2, 40))[:, None, None]
+    for index, end in enumerate(ends):
+        states = shares * end + (1 - shares) * np.eye(prior.dim) / prior.dim
+        purities = (np.abs(states) ** 2).sum(axis=(1, 2))
+        label = None if index else "towards a state of the prior"
+        exact_curve(axes, purities, risk(states), 0, label, linewidth=0.7)
+    exact_curve(axes, [1 / prior.dim, 1], [upper, upper], 3, "upper bound")
+    axes.set(xlabel="purity Tr σ²", ylabel="risk (nats)")
+    axes.legend()
+    return axes
