@@ -87,17 +87,30 @@ def climb(objective, angles, powers, steps, tolerance=1e-9):
 
 
 def polish(objective, angles):
-    """Newton's method on the gradient takes the angles to machine precision."""
+    """Take the angles to machine precision, and those near a multiple of π/4 onto it.
+
+    Transpilers round angles that are nearly special, which would cost the circuit its exactness.
+    """
     angles, success = climb(objective, angles, [np.inf], 2000, 1e-15)
-    for _ in range(8):
-        nudges = 1e-5 * np.eye(len(angles))
-        hessian = [
-            objective(angles + h, np.inf)[1] - objective(angles - h, np.inf)[1] for h in nudges
-        ]
-        step = np.linalg.lstsq(np.array(hessian) / 2e-5, objective(angles, np.inf)[1], 1e-7)[0]
-        if -objective(angles - step, np.inf)[0] >= success - 1e-15:
-            angles = angles - step
+    special = np.round(angles / (np.pi / 4)) * np.pi / 4
+    for reach in (2e-2, 1e-3, 0):
+        free = np.abs(angles - special) >= reach
+        found = newton(objective, np.where(free, angles, special), free)
+        if -objective(found, np.inf)[0] >= success - 1e-14:
+            angles = found
+            break
     return (angles + np.pi) % (2 * np.pi) - np.pi, -objective(angles, np.inf)[0]
+
+
+def newton(objective, angles, free):
+    def slope(point):
+        return objective(point, np.inf)[1][free]
+
+    nudges = 1e-5 * np.eye(len(angles))[free]
+    for _ in range(8):
+        hessian = np.array([slope(angles + h) - slope(angles - h) for h in nudges]) / 2e-5
+        angles = angles - np.linalg.lstsq(hessian, slope(angles), 1e-7)[0] @ nudges / 1e-5
+    return angles
 
 
 def mutate(pattern, angles, couplers, rng):

@@ -45,23 +45,23 @@ def risk(
     """Measure an estimator's risk on sampled circuits, beside the exact risk."""
     from qdecide.experiments.cli.running import run_study
     from qdecide.experiments.estimation.asking import risk_study
-    from qdecide.experiments.runs.seeds import recorded_seed
+    from qdecide.experiments.runs.plan import checked_options
 
     saved = None
     if estimator is not None:
         from qdecide.experiments.minimax import load_estimator
 
         saved = load_estimator(estimator)
-    seed = recorded_seed(seed)
+    settled = checked_options(trials, {"backend": backend, "seed": seed, "out": out})
     study = risk_study(
         measurement,
         copies=copies,
         bloch=None if bloch is None else _vector(bloch),
         dim=dim,
         estimator=saved,
-        seed=seed,
+        seed=settled["seed"],
     )
-    run_study(study, trials, context.params | {"seed": seed})
+    run_study(study, trials, {**context.params, **settled})
 
 
 def _vector(text: str) -> list[float]:

@@ -19,7 +19,7 @@ from qdecide.experiments.clustering.rivals import RivalStudy
 from qdecide.experiments.clustering.study import ClusteringStudy
 from qdecide.experiments.runs.plan import MAX_BUDGET, MAX_CLBITS, RunOptions, plan
 from qdecide.experiments.runs.seeds import recorded_seed
-from qdecide.experiments.runs.study import Provenance, Study, equal_parts
+from qdecide.experiments.runs.study import Provenance, Study, checked_shots, equal_parts
 
 # A general state of a system takes about twice as many gates and parameters as it has levels.
 MAX_PREPARED_DIM = 256
@@ -64,7 +64,7 @@ def clustering_study(
     protocol, cost, circuit = checked_protocol(protocol), _named_cost(cost), str(circuit).lower()
     systems, dim = checked_size(systems, dim)
     whole_number("dim, for random states on circuits,", dim, most=MAX_PREPARED_DIM)
-    shots = None if shots is None else whole_number("shots", shots, most=100_000)
+    shots = checked_shots(shots)
     if protocol == "quantum":
         checked_circuit_size(systems, dim)
         if cost != "error" and circuit not in ("auto", "optimal"):

@@ -21,7 +21,7 @@ from qdecide.experiments.clustering.variants import with_source
 from qdecide.experiments.report.comparison import comparison_keys, comparison_table, run_line
 from qdecide.experiments.report.content import Section
 from qdecide.experiments.runs.plan import RunOptions, plan
-from qdecide.experiments.runs.study import Block, Provenance, SharedDrawStudy
+from qdecide.experiments.runs.study import Block, Provenance, SharedDrawStudy, checked_shots
 from qdecide.experiments.sampling.device import Device
 
 
@@ -40,10 +40,11 @@ class SurvivalResult:
 
 
 def measure_survival(
-    systems: int, *, trials: int = 20_000, **options: Unpack[RunOptions]
+    systems: int, *, trials: int = 20_000, shots: int | None = None, **options: Unpack[RunOptions]
 ) -> SurvivalResult:
     """Cluster qubits, then test a qubit from the register set aside against the larger cluster."""
-    return plan(SurvivalStudy(systems=checked_circuit_size(systems, 2)[0]), trials, **options).run()
+    study = SurvivalStudy(systems=checked_circuit_size(systems, 2)[0], shots=checked_shots(shots))
+    return plan(study, trials, **options).run()
 
 
 class SurvivalStudy(SharedDrawStudy[list[list[Tally]], SurvivalResult]):

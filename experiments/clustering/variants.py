@@ -72,7 +72,10 @@ def choose(variant: str, systems: int, dim: int, device: Device) -> Choice:
     """Assess a variant; for `"auto"`, the best by the device's calibration data alone."""
     if variant != "auto" or not device.is_calibrated:
         return _assess(OPTIMAL if variant == "auto" else variant, systems, dim, device)
-    choices = [_assess(name, systems, dim, device) for name in variant_names(systems, dim)]
+    names = variant_names(systems, dim)
+    room = device.target.num_qubits
+    fitting = [n for n in names if variant_circuit(n, systems, dim).circuit.num_qubits <= room]
+    choices = [_assess(name, systems, dim, device) for name in fitting or names]
     # A circuit too wide to predict is also too long to win.
     return max(choices, key=lambda choice: choice.predicted or 0)
 

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray, Seed, generator, whole_number
-from qdecide.estimators.bayes.predictive import BayesEstimator, Estimator
-from qdecide.estimators.bayes.prior import Prior
+from qdecide.estimators.bayes.predictive import Estimator
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import Design, measurement_design
 from qdecide.estimators.measurements.povm import Povm
+from qdecide.estimators.minimax import minimax_estimator
 from qdecide.estimators.states import (
     bloch_state,
     bloch_vector,
@@ -21,8 +21,7 @@ from qdecide.estimators.states import (
 from qdecide.experiments.estimation.result import RiskResult
 from qdecide.experiments.estimation.risk import RiskStudy
 from qdecide.experiments.estimation.uniform import UniformRiskStudy
-from qdecide.experiments.runs.plan import RunOptions, plan
-from qdecide.experiments.runs.seeds import recorded_seed
+from qdecide.experiments.runs.plan import RunOptions, checked_options, plan
 from qdecide.experiments.runs.study import MAX_SHOTS, Study
 
 
@@ -41,8 +40,7 @@ def measure_risk(
 
     `risk_study` describes the first arguments, and `plan` the options.
     """
-    whole_number("trials", trials)
-    options["seed"] = seed = recorded_seed(options.get("seed"))
+    options = checked_options(trials, options)
     study = risk_study(
         measurement,
         copies=copies,
@@ -50,7 +48,7 @@ def measure_risk(
         state=state,
         dim=dim,
         estimator=estimator,
-        seed=seed,
+        seed=options["seed"],
     )
     return plan(study, trials, **options).run()
 
@@ -91,23 +89,8 @@ def risk_study(
     name = measurement if isinstance(measurement, str) else "given"
     description = _describe(name, design.copies, "given" if estimator else "minimax", truth)
     return RiskStudy(
-        description=description, state=truth, estimator=estimator or minimax_for(design)
+        description=description, state=truth, estimator=estimator or minimax_estimator(design)
     )
-
-
-def minimax_for(design: Design) -> Estimator:
-    """The minimax estimator, in closed form where there is one."""
-    povm = design.settings[0]
-    if design.copies == 1 and povm.is_two_design():
-        # The POVM's own states are a 2-design too, and so a latent information prior.
-        traces = np.einsum("kii->k", povm.effects).real
-        used = traces > 0
-        return BayesEstimator(
-            Prior(povm.effects[used] / traces[used, None, None], traces[used]), design
-        )
-    from qdecide.estimators.minimax import minimax_estimator
-
-    return BayesEstimator(minimax_estimator(design, design.copies).prior, design)
 
 
 def _given_state(bloch: ArrayLike | None, state: ArrayLike | None) -> ComplexArray | None:

@@ -31,7 +31,7 @@ _DRAWS_BY_SIZE = {
     (4, 4): 300,
 }
 _SHOTS = 20
-_WITHOUT_CIRCUITS = {16: 4000, 32: 10_000}
+_WITHOUT_CIRCUITS = {16: 6000, 32: 15_000}
 _LIMIT_SYSTEMS = 10**6
 
 
@@ -117,7 +117,7 @@ def rivals(options: RunOptions) -> list[Section]:
         (f"{run.protocol.replace('_', ' ')}, N = 3, d = 3", run.measured, run.analytic)
         for run in runs
     ]
-    left = measure_survival(4, trials=2000, **options)
+    left = measure_survival(4, trials=20_000, shots=10, **options)
     survival = [
         ("Surviving qubit, after any guess", left.measured, left.analytic),
         ("Surviving qubit, after a right guess", left.when_right, 1.0),

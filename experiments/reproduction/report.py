@@ -14,6 +14,7 @@ from qdecide.estimators.arrays import Seed
 from qdecide.estimators.claims import Verdict
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.files import PathLike, check_new_folder
+from qdecide.experiments.minimax import minimax_sections
 from qdecide.experiments.report.content import Section
 from qdecide.experiments.report.page import write_report
 from qdecide.experiments.reproduction import clustering, tables
@@ -28,6 +29,7 @@ from qdecide.experiments.sampling.device import Device, find_device, has_ibm_ext
 STEPS: dict[str, Callable[[RunOptions], list[Section]]] = {
     "Estimation from one copy": figure_one,
     "Shot noise": shot_noise,
+    "Minimax estimators": minimax_sections,
     "Clustering qubits": clustering.against_systems,
     "Clustering qudits": clustering.against_dimension,
     "Rival protocols": clustering.rivals,

@@ -9,10 +9,9 @@ import numpy as np
 from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.claims import Claim
 from qdecide.estimators.measured import Measured
-from qdecide.estimators.measurements.design import measurement_design
+from qdecide.estimators.minimax import minimax_estimator
 from qdecide.estimators.shot_noise import expected_error, power_law_exponent, root_mean_square
 from qdecide.estimators.states import bloch_state
-from qdecide.experiments.estimation.asking import minimax_for
 from qdecide.experiments.estimation.risk import RiskStudy
 from qdecide.experiments.report.comparison import comparison_claims, comparison_table
 from qdecide.experiments.report.content import Plot, Section
@@ -43,7 +42,7 @@ class _Repetitions(RiskStudy):
 
 def shot_noise(options: RunOptions) -> list[Section]:
     """Repeat one experiment many times at each of several sizes."""
-    state, estimator = bloch_state(_BLOCH), minimax_for(measurement_design("sic", 1))
+    state, estimator = bloch_state(_BLOCH), minimax_estimator("sic", 1)
     errors: list[Any] = []
     for shots in _SHOTS.tolist():
         study = _Repetitions(description="", state=state, estimator=estimator, length=shots)

@@ -140,12 +140,9 @@ def plan(study: Study[Any, Result], budget: int, **options: Unpack[RunOptions]) 
         executor: a `concurrent.futures.Executor` to simulate on.
         progress: called with the blocks done and the blocks in all.
     """
-    if unknown := options.keys() - RunOptions.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    budget = whole_number(study.unit, budget, most=MAX_BUDGET)
-    seed = recorded_seed(options.get("seed"))
-    out = None if (path := options.get("out")) is None else check_new_folder(path)
-    device = find_device(options.get("backend", "aer"))
+    options = checked_options(budget, options, study.unit)
+    budget, device = int(budget), find_device(options["backend"])
+    out = None if options["out"] is None else Path(options["out"])
     study = study.adapted(device, budget)
     sizes = checked_blocks(study, budget)
     circuits = study.circuits()
@@ -157,7 +154,7 @@ def plan(study: Study[Any, Result], budget: int, **options: Unpack[RunOptions]) 
         kind=study.kind,
         backend=device.name,
         backend_kind=device.kind,
-        seed=seed,
+        seed=recorded_seed(options["seed"]),
         block_sizes=sizes,
         parameters=[[parameter.name for parameter in each.parameters] for each in circuits],
         layouts=[active_qubits(circuit) for circuit in compiled],
@@ -166,6 +163,18 @@ def plan(study: Study[Any, Result], budget: int, **options: Unpack[RunOptions]) 
     return Plan(
         study, device, compiled, manifest, out, options.get("executor"), options.get("progress")
     )
+
+
+def checked_options(budget: int, options: RunOptions, unit: str = "trials") -> RunOptions:
+    """Refuse a bad budget or option, as must come before any long work; settle seed and backend."""
+    if unknown := options.keys() - RunOptions.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    whole_number(unit, budget, most=MAX_BUDGET)
+    return options | {
+        "seed": recorded_seed(options.get("seed")),
+        "out": None if (path := options.get("out")) is None else check_new_folder(path),
+        "backend": find_device(options.get("backend", "aer")),
+    }
 
 
 def checked_blocks(study: Study[Any, Any], budget: int) -> list[int]:

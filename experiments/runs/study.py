@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pydantic import PositiveInt
 from qiskit import QuantumCircuit
 
-from qdecide.estimators.arrays import FloatArray, IntArray
+from qdecide.estimators.arrays import FloatArray, IntArray, whole_number
 from qdecide.estimators.schema import Record
 from qdecide.experiments.report.content import Section
 from qdecide.experiments.sampling.compiling import compile_for
@@ -153,6 +153,11 @@ class SharedDrawStudy(Study[Score, Result]):
         """The draws in a block of `size` trials, and the shots of each."""
         shots = min(size, self.shots or 1)
         return size // shots, shots
+
+
+def checked_shots(shots: int | None) -> int | None:
+    """The shots that a caller wants each draw to have, if any number was given."""
+    return None if shots is None else whole_number("shots", shots, most=MAX_SHOTS)
 
 
 def equal_parts(total: int, most: int) -> list[int]:

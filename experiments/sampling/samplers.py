@@ -15,7 +15,8 @@ from qdecide.experiments.sampling.fusion import fused, on_a_line
 
 MAX_STATEVECTOR_QUBITS = 26
 MAX_DENSITY_QUBITS = 11
-MAX_NOISY_QUBITS = 20
+# Wider noisy circuits are simulated shot by shot: gates times amplitudes, for about 20 ms a shot.
+MAX_NOISY_SHOT_WORK = 5_000_000
 # Aer seeds shot j of experiment k with seed + 2113 k + j, so longer experiments overlap.
 _AER_SEED_STRIDE = 2113
 
@@ -45,12 +46,13 @@ def local_sampler(
         from qdecide.experiments.sampling.noise import with_noise
 
         noisy = with_noise(compiled, device.backend.target)
-        compiled, limit, options["noise_model"] = noisy.circuit, MAX_NOISY_QUBITS, noisy.model
+        compiled, options["noise_model"] = noisy.circuit, noisy.model
         method = "density_matrix" if compiled.num_qubits <= MAX_DENSITY_QUBITS else "statevector"
+        limit = max(MAX_DENSITY_QUBITS, (MAX_NOISY_SHOT_WORK // compiled.size()).bit_length() - 1)
     if compiled.num_qubits > limit:
         raise InputError(
             f"the circuit takes {compiled.num_qubits} qubits, "
-            f"and at most {limit} can be simulated on {device.name}"
+            f"and at its length at most {limit} can be simulated on {device.name}"
         )
     if method == "matrix_product_state":
         # Aer's guess at the memory assumes the worst of every gate, and refuses circuits that fit.

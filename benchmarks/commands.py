@@ -1,0 +1,95 @@
+"""Estimation, clustering and run folders as whole processes, at usual and tenfold sizes."""
+
+import tempfile
+from pathlib import Path
+
+from harness import Row, command, print_rows, script
+
+THEORY = "from qdecide.estimators import clustering_success, optimal_guessing, guess_distribution"
+
+
+def within(what, usage, seconds=None, note=""):
+    met = None if seconds is None else usage.seconds <= seconds
+    return Row(what, f"{usage}{note}", "" if seconds is None else f"{seconds} s", met)
+
+
+def sampled(line, seconds=None):
+    usage = command(*line.split(), "--json", "--seed", 2027)
+    found = usage.json()
+    note = f"; {found['empirical']:.4f} ± {found['stderr']:.4f}, exact {found['analytic']:.4f}"
+    row = within(f"`{line}`", usage, seconds, note)
+    return Row(row.what, row.measured, row.target, row.met and abs(found["distance"]) < 4)
+
+
+def python(code, seconds=None, setup=THEORY):
+    return within(f"`{code}`", script(f"{setup}; {code}"), seconds)
+
+
+def rows():
+    yield within(
+        "`--help`", min((command("--help") for _ in range(5)), key=lambda u: u.seconds), 0.3
+    )
+    for module, name in [
+        ("estimators", "Povm"),
+        ("circuits", "povm_circuit"),
+        ("experiments", "tomography"),
+    ]:
+        yield python(f"from qdecide.{module} import {name}", setup="pass")
+
+    yield sampled("risk --bloch 0.2,-0.4,0.5 --trials 1000000", 5)
+    yield sampled("risk --bloch 0.2,-0.4,0.5 --trials 10000000")
+    yield sampled("risk --dim 11 --trials 1000000")
+    yield sampled("risk --measurement pauli --copies 30 --trials 100000")
+    experiments = "from qdecide.experiments import measure_risk, measure_clustering"
+    yield python("measure_risk(trials=1_000_000)", setup=experiments)
+    yield python("measure_clustering(5)", setup=experiments)
+    yield sampled("cluster --systems 5")
+    yield sampled("cluster --systems 5 --trials 400000")
+    yield sampled("cluster --systems 5 --trials 10000000")
+    yield sampled("cluster --systems 8")
+    yield sampled("cluster --systems 4 --dim 4 --trials 20000", 60)
+    yield sampled("cluster --systems 12 --trials 2000", 60)
+    yield sampled("cluster --systems 7 --dim 3 --protocol unambiguous")
+    yield sampled("cluster --systems 100 --dim 50 --without-circuits")
+
+    yield python("clustering_success(1_000_000)", 1)
+    yield python("clustering_success(10_000_000)")
+    yield python("clustering_success(200, 5, 'classical')", 10)
+    for cost in ("error", "hamming", "trace", "infidelity"):
+        yield python(f"optimal_guessing(40, 2, '{cost}')", 10)
+    yield python("optimal_guessing(64, 7, 'trace')")
+    yield python("guess_distribution(2000, 900, 0.3)")
+
+    with tempfile.TemporaryDirectory() as scratch:
+        for trials in (10**6, 10**7):
+            folder = Path(scratch, str(trials))
+            yield within(
+                f"`risk --trials {trials} --out`",
+                command("risk", "--trials", trials, "--out", folder),
+            )
+            yield within(
+                "`resume` of that finished run, with its report", command("resume", folder)
+            )
+        usage = command("reproduce", "--out", Path(scratch, "report"), "--json")
+        yield within("`reproduce`", usage, 90, f"; all {usage.json()['claims']} claims hold")
+
+    study = [
+        "cluster",
+        "--systems",
+        7,
+        "--trials",
+        240_000,
+        "--shots",
+        20,
+        "--seed",
+        2027,
+        "--json",
+    ]
+    one, two = (command(*study, "--workers", workers) for workers in (1, 2))
+    same, ratio = one.json() == two.json(), one.seconds / two.seconds
+    text = f"{one.seconds:.1f} s against {two.seconds:.1f} s: {ratio:.2f}x; identical: {same}"
+    yield Row("One worker against two, 12,000 draws of N = 7", text, "1.7x", same and ratio >= 1.7)
+
+
+if __name__ == "__main__":
+    print_rows(rows())

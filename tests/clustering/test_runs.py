@@ -1,0 +1,168 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from qiskit import QuantumCircuit, qasm2
+
+from qdecide.estimators import InputError, guess_distribution, sample_guesses
+from qdecide.experiments import (
+    analyse,
+    cluster_circuits,
+    clustering_study,
+    measure_clustering,
+    measure_survival,
+    plan,
+)
+
+
+def qubit(tilt, turn=0.0):
+    circuit = QuantumCircuit(1)
+    circuit.u(tilt, turn, 0, 0)
+    return circuit
+
+
+@pytest.mark.parametrize(("systems", "dim"), [(2, 2), (3, 2), (4, 2), (5, 2), (3, 3), (2, 5)])
+def test_quantum_and_classical_success_on_circuits(systems, dim, qdecide):
+    found = qdecide(
+        f"cluster --systems {systems} --dim {dim} --trials 3005 --shots 4 --seed 1 --json"
+    ).json
+    assert (found["trials"], found["draws"]) == (3005, 752)
+    assert abs(found["empirical"] - found["analytic"]) < 4.5 * found["stderr"] < 0.08
+    assert abs(found["classical_empirical"] - found["classical"]) < 4.5 * found["classical_stderr"]
+
+
+@pytest.mark.parametrize("cost", ["hamming", "trace", "infidelity"])
+def test_mean_costs_on_circuits(cost):
+    assert abs(measure_clustering(4, cost=cost, trials=4000, shots=5, seed=1).distance) < 4.5
+
+
+@pytest.mark.parametrize(
+    "protocol", ["classical", "known_classical", "known_quantum", "unambiguous"]
+)
+@pytest.mark.parametrize(("systems", "dim"), [(4, 2), (2, 5)])
+def test_rivals_on_circuits(protocol, systems, dim):
+    result = measure_clustering(systems, dim, protocol=protocol, trials=6000, shots=10, seed=1)
+    assert abs(result.distance) < 4.5
+
+
+def test_unambiguous_identification_never_errs(tmp_path):
+    measure_clustering(2, 3, protocol="unambiguous", trials=2000, shots=20, seed=1, out=tmp_path)
+    labels = np.load(tmp_path / "draws/000000.npz")["truth_labels"][:, None, :]
+    readings = np.load(tmp_path / "bits/000000.npz")["circuit_0"][..., None] >> [0, 3] & 7
+    conclusive = readings < 4
+    assert 0.3 < conclusive.mean() < 0.7
+    assert ((readings > 0) == labels)[conclusive].all()
+
+
+def test_errors_across_shared_draws_have_unit_variance():
+    errors = [
+        measure_clustering(3, trials=2000, shots=20, seed=seed).distance for seed in range(80)
+    ]
+    assert abs(np.mean(errors)) < 4.5 / 80**0.5
+    assert abs(np.var(errors) - 1) < 4.5 * (2 / 80) ** 0.5
+
+
+@pytest.mark.parametrize("systems", [3, 4])
+def test_a_right_guess_leaves_a_perfect_copy(systems):
+    result = measure_survival(systems, trials=1500, seed=1)
+    assert result.when_right.mean == 1
+    assert result.when_right.trials > 300
+    assert abs(result.measured.distance(result.analytic)) < 4.5
+
+
+def test_without_circuits_says_so_and_agrees(qdecide):
+    found = qdecide(
+        "cluster --systems 30 --dim 8 --without-circuits --trials 5000 --seed 1 --json"
+    ).json
+    assert found["circuit"] is None
+    assert abs(found["distance"]) < 4.5
+    assert "no circuit was run" in " ".join(
+        qdecide("cluster --systems 9 --without-circuits --trials 9").out.split()
+    )
+
+
+def test_sampled_guesses_follow_their_distribution():
+    truth = np.arange(200) % 5 == 0
+    guesses = sample_guesses(truth, 0.1, 4000, seed=1)
+    right = guess_distribution(200, 40, 0.1)[40, 40]
+    share = (guesses == (truth ^ truth[0])).all(axis=1).mean()
+    assert abs(share - right) < 4.5 * (right * (1 - right) / 4000) ** 0.5
+    assert right > 0.2
+
+
+@pytest.mark.parametrize(("truth", "cost"), [("010011", "hamming"), ("010010001", "error")])
+def test_a_users_systems_against_their_exact_chances(truth, cost):
+    """Nine systems go through the matrix product state, its fusion and its routing."""
+    states = {"0": qubit(0.4, 1.0), "1": qubit(2.9, -2.0)}
+    result = cluster_circuits([states[label] for label in truth], cost=cost, trials=5000, seed=1)
+    for guess in list(result.guesses)[:5]:
+        assert abs(result.guesses[guess].distance(result.exact[guess])) < 4.5
+    assert result.together[1, 4] > result.together[1, 0]
+    np.testing.assert_array_equal(np.diag(result.together), 1)
+    if cost == "error":
+        assert result.best == tuple(map(int, truth))
+        assert result.order == (0, 2, 3, 5, 6, 7, 1, 4, 8)
+
+
+def test_systems_from_files_with_markup_in_their_names(qdecide, tmp_path):
+    names = ["=cmd.qasm", "<b>x.qasm", "[red]y.qasm"]
+    for name, tilt in zip(names, (0, np.pi, 0), strict=True):
+        circuit = qubit(tilt)
+        circuit.measure_all()
+        Path(name).write_text(qasm2.dumps(circuit))
+    shown = qdecide("cluster --seed 1 --trials 500 --out run", *names)
+    assert "3 final measurements were dropped" in shown.out
+    assert "[red]y.qasm" in shown.out
+    assert "<b>x" not in Path("run/index.html").read_text()
+    assert "'=cmd.qasm" in Path("run/data/together.csv").read_text()
+    assert analyse("run").best == (0, 1, 0)
+
+
+def test_systems_with_mid_circuit_measurements():
+    one = QuantumCircuit(1, 1)
+    one.h(0)
+    one.measure(0, 0)
+    with one.if_test((one.cregs[0], 0)):
+        one.x(0)
+    same = cluster_circuits([one, one, qubit(np.pi)], trials=200, seed=1)
+    assert list(same.guesses) == [(0, 0, 0)]
+    assert same.exact is None
+
+
+def test_systems_of_different_dimensions_are_refused():
+    with pytest.raises(InputError, match="differ in dimension"):
+        cluster_circuits([qubit(0), QuantumCircuit(2)])
+
+
+@pytest.mark.parametrize(("systems", "least"), [(3, 0.410), (4, 0.283)])
+def test_the_predicted_success_on_a_device_beats_classical(systems, least):
+    study = plan(clustering_study(systems), 100, backend="fake_boston").study
+    assert least <= study.predicted < study.noiseless
+
+
+def test_a_noisy_run_agrees_with_its_prediction_and_not_with_the_optimum():
+    result = measure_clustering(3, backend="fake_manila", trials=60_000, shots=20, seed=1)
+    assert abs(result.measured.distance(result.predicted)) < 4.5
+    assert result.distance < -4.5
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("", "--systems"),
+        ("--systems 1", "at least 2"),
+        ("--systems 40", "cannot be simulated"),
+        ("--systems 5 --dim 16", "cannot be simulated"),
+        ("--systems 7 --dim 3", "at most 6"),
+        ("--systems 12 --backend fake_boston", "simulated"),
+        ("--systems 3 --trials 0", "trials"),
+        ("--systems 3 --cost l2", "unknown cost"),
+        ("--systems 3 --circuit short-1", "short-5"),
+        ("--systems 3 --protocol classical --cost hamming", "quantum protocol"),
+        ("--systems 3 --without-circuits --backend fake_boston", "--backend does not go with"),
+        ("a.qasm b.qasm --systems 2", "--systems does not go with"),
+        ("a.qasm b.qasm", "a.qasm"),
+    ],
+)
+def test_bad_input_gets_one_line(qdecide, line, cause):
+    qdecide(f"cluster {line}").assert_refused(cause)

@@ -1,0 +1,47 @@
+import atexit
+import json
+import os
+import shutil
+import tempfile
+from dataclasses import dataclass
+
+import pytest
+from support.offline import go_offline
+
+# The suite runs on several processes, whose thread pools would fight over the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+_home = tempfile.mkdtemp(prefix="qdecide-tests-")
+atexit.register(shutil.rmtree, _home, ignore_errors=True)
+go_offline(_home)
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+    def assert_refused(self, cause, status=2):
+        assert (self.status, self.out) == (status, ""), self.err
+        assert self.err.count("\n") == 1
+        assert cause in self.err
+
+
+@pytest.fixture
+def qdecide(capsys, tmp_path, monkeypatch):
+    """Run a command in this process, from an empty folder."""
+    from qdecide.experiments.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, *more):
+        capsys.readouterr()
+        status = main([*line.split(), *map(str, more)])
+        return Outcome(status, *capsys.readouterr())
+
+    return run

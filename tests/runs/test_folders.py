@@ -1,0 +1,158 @@
+import json
+import multiprocessing
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import offline
+
+from qdecide.estimators import InputError, QdecideError
+from qdecide.experiments import analyse, clustering_study, plan, resume, run_status
+from qdecide.experiments.runs.folder import RunFolder
+
+SAVED = Path(__file__).parent / "format-1"
+
+
+def small_plan(**options):
+    return plan(clustering_study(2, shots=2000), 800_000, seed=5, **options)
+
+
+@pytest.fixture(scope="module")
+def whole():
+    ready = small_plan()
+    assert len(ready.manifest.block_sizes) == 4
+    return ready.run().measured
+
+
+def stop_after(blocks):
+    def progress(done, total):
+        if done == blocks:
+            raise KeyboardInterrupt
+
+    return progress
+
+
+def test_a_stopped_run_resumes_to_the_same_result(tmp_path, whole):
+    with pytest.raises(KeyboardInterrupt):
+        small_plan(out=tmp_path, progress=stop_after(2)).run()
+    assert analyse(tmp_path).measured.trials == run_status(tmp_path).done == 500_000
+    assert resume(tmp_path).measured == whole == analyse(tmp_path).measured
+
+
+def test_a_larger_budget_extends_a_run_and_keeps_its_bits(qdecide):
+    first = qdecide("risk --trials 1000 --seed 1 --out run --json").json
+    bits = Path("run/bits/000000.npz").read_bytes()
+    longer = qdecide("resume run --trials 5000 --json").json
+    assert (first["trials"], longer["trials"]) == (1000, 5000)
+    assert longer["stderr"] < first["stderr"] / 2
+    assert Path("run/bits/000000.npz").read_bytes() == bits
+    assert qdecide("status run --json").json["result"] == longer
+    assert json.loads(Path("run/result.json").read_text()) == longer
+    qdecide("resume run --trials 10").assert_refused("at least 5000")
+
+
+def test_ctrl_c_leaves_a_folder_that_resumes(qdecide):
+    line = "cluster --systems 2 --trials 1500000 --shots 2000 --seed 1 --json"
+    child = subprocess.Popen(
+        [sys.executable, offline.__file__, *line.split(), "--out", "run"],
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+    while not Path("run/bits/000000.npz").exists() and child.poll() is None:
+        time.sleep(0.01)
+    child.send_signal(signal.SIGINT)
+    assert "qdecide resume run" in child.communicate()[1]
+    assert child.returncode == 130
+    assert qdecide("resume run --json").json == qdecide(line).json
+
+
+def test_one_seed_gives_one_result_on_any_executor(whole):
+    spawn = multiprocessing.get_context("spawn")
+    for executor in (ThreadPoolExecutor(1), ProcessPoolExecutor(2, spawn)):
+        with executor:
+            assert small_plan(executor=executor).run().measured == whole
+
+
+def test_dask_gives_that_result_though_a_worker_is_lost(whole, qdecide):
+    distributed = pytest.importorskip("distributed")
+    settings = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with distributed.LocalCluster(**settings) as cluster, distributed.Client(cluster) as client:
+        lost = []
+
+        def lose_a_worker(done, total):
+            if done == 1:
+                lost.append(cluster.workers[0].pid)
+                os.kill(lost[0], signal.SIGKILL)
+
+        ready = small_plan(executor=client.get_executor(pure=False), progress=lose_a_worker)
+        assert ready.run().measured == whole
+        assert lost
+        line = "risk --trials 1000 --seed 1 --json"
+        assert qdecide(line, "--scheduler", cluster.scheduler_address).json == qdecide(line).json
+
+
+def test_a_second_process_is_turned_away_but_may_look(qdecide):
+    qdecide("risk --trials 10 --out run")
+    with RunFolder(Path("run")).locked():
+        with pytest.raises(QdecideError, match="another process"):
+            resume("run", budget=20)
+        assert qdecide("status run --json").json["finished"]
+
+
+def test_other_results_are_never_overwritten(qdecide):
+    Path("taken").mkdir()
+    Path("taken/notes.txt").write_text("mine")
+    for command in ("risk", "cluster --systems 2", "reproduce"):
+        qdecide(command, "--out", "taken").assert_refused("not empty")
+    qdecide("risk --out taken/notes.txt").assert_refused("is a file")
+    qdecide("risk --out taken/notes.txt/deeper").assert_refused("cannot write")
+    assert [file.name for file in Path("taken").iterdir()] == ["notes.txt"]
+
+
+@pytest.mark.parametrize("name", ["risk", "uniform", "cluster", "inputs", "tomography"])
+def test_folders_of_format_1_still_open(name, qdecide):
+    shutil.copytree(SAVED / name, "run")
+    expected, found = (
+        json.loads(Path("run/result.json").read_text()),
+        qdecide("resume run --json").json,
+    )
+    key = {"inputs": "together", "tomography": "state"}.get(name, "empirical")
+    if name == "tomography":
+        expected, found, key = expected[key], found[key], "real"
+    np.testing.assert_allclose(found[key], expected[key], atol=1e-9)
+
+
+def test_damaged_folders_are_refused_or_read_and_never_crash(tmp_path):
+    rng, refused = np.random.default_rng(0), 0
+    shutil.copytree(SAVED / "cluster", tmp_path / "run")
+    for name in ("run.json", "study.json", "draws/000000.npz", "bits/000000.npz"):
+        file = tmp_path / "run" / name
+        intact = file.read_bytes()
+        for cut in rng.integers(len(intact) - 2, size=30):
+            for damaged in (intact[:cut], intact[:cut] + rng.bytes(1) + intact[cut + 1 :]):
+                file.write_bytes(damaged)
+                try:
+                    analyse(tmp_path / "run")
+                except InputError:
+                    refused += 1
+        file.write_bytes(intact)
+    assert refused > 120
+
+
+def test_a_newer_format_is_named(qdecide):
+    Path("run").mkdir()
+    qdecide("status run").assert_refused("not a run folder")
+    Path("run/run.json").write_text('{"format": 2}')
+    qdecide("resume run").assert_refused("format 2")

@@ -1,0 +1,161 @@
+import numpy as np
+import pytest
+from qiskit import QuantumCircuit, qasm3, qpy, transpile
+from qiskit.circuit import Parameter
+from qiskit.providers.basic_provider import BasicSimulator
+from qiskit.providers.fake_provider import GenericBackendV2
+from qiskit.quantum_info import Statevector
+from qiskit_aer import AerSimulator
+
+from qdecide.circuits.preparation import product_state_angles, product_state_circuit
+from qdecide.circuits.user import user_state
+from qdecide.estimators import InputError
+from qdecide.estimators.measured import Tally, pooled
+from qdecide.estimators.states import haar_vectors
+from qdecide.experiments import measure_clustering, measure_risk, read_circuit
+from qdecide.experiments.sampling.compiling import active_qubits, compile_for
+from qdecide.experiments.sampling.device import find_device
+from qdecide.experiments.sampling.samplers import local_sampler
+
+
+def sample(backend, circuit, values, shots, seed=0):
+    device = find_device(backend)
+    sampler = local_sampler(device, compile_for(device, circuit))
+    return sampler.sample({"angle": values}, (len(values), shots), np.random.default_rng(seed))
+
+
+def coin(*, reset):
+    circuit = QuantumCircuit(1, 1)
+    if reset:  # Aer then simulates shot by shot.
+        circuit.h(0)
+        circuit.reset(0)
+    circuit.ry(Parameter("angle"), 0)
+    circuit.measure(0, 0)
+    return circuit
+
+
+@pytest.mark.parametrize("backend", ["aer", AerSimulator(shot_branching_enable=True)])
+@pytest.mark.parametrize("reset", [False, True])
+@pytest.mark.parametrize("shots", [1, 7, 2113, 5000])
+def test_shots_are_independent_across_rows_and_seeds(backend, reset, shots):
+    """Shared random numbers make the rows' totals, or those of nearby seeds, move together."""
+    fair = np.full(40, np.pi / 2)
+    totals = np.array(
+        [sample(backend, coin(reset=reset), fair, shots, seed).sum(axis=1) for seed in range(5)]
+    )
+    errors = (totals - shots / 2) / (shots / 4) ** 0.5
+    assert abs((errors**2).mean() - 1) < 4.5 * (2 / 200) ** 0.5
+    assert abs((errors[:, 1:] * errors[:, :-1]).mean()) < 4.5 / 195**0.5
+    assert abs((errors[1:] * errors[:-1]).mean()) < 4.5 / 160**0.5
+
+
+def test_shots_are_not_grouped_by_outcome():
+    shots = sample("aer", coin(reset=False), np.array([np.pi / 2]), 4000)[0]
+    assert abs((shots[1:] == shots[:-1]).mean() - 0.5) < 4.5 * 0.5 / 4000**0.5
+
+
+@pytest.mark.parametrize("backend", [BasicSimulator(), AerSimulator(), GenericBackendV2(5, seed=1)])
+def test_any_backend_object_serves(backend):
+    risk = measure_risk(bloch=(0.3, -0.5, 0.6), trials=2000, backend=backend, seed=1)
+    assert abs(risk.measured.distance(risk.noisy.predicted if risk.noisy else risk.analytic)) < 4.5
+    found = measure_clustering(2, trials=2000, shots=10, backend=backend, seed=1)
+    assert abs(found.measured.distance(found.predicted or found.analytic)) < 4.5
+
+
+def test_waiting_qubits_relax():
+    device = find_device("fake_manila")
+    t1, flip = device.target.qubit_properties[0].t1, device.target["measure"][0,].error
+    circuit = QuantumCircuit(1, 1)
+    circuit.x(0)
+    circuit.delay(round(t1 / device.target.dt / 16) * 16, 0)
+    circuit.measure(0, 0)
+    sampler = local_sampler(device, compile_for(device, circuit, layout=[0]))
+    ones = sampler.sample({}, (1, 20_000), np.random.default_rng(0)).mean()
+    assert ones == pytest.approx(flip + (1 - 2 * flip) / np.e, abs=4.5 * 0.5 / 20_000**0.5)
+
+
+def test_dead_couplers_are_avoided():
+    backend = GenericBackendV2(4, coupling_map=[(0, 1), (1, 2), (2, 3), (3, 0)], seed=1)
+    backend.target["cx"][0, 1].error = 1.0
+    ring = QuantumCircuit(4)
+    ring.cx([0, 1, 2, 3], [1, 2, 3, 0])
+    compiled = compile_for(find_device(backend), ring)
+    pairs = {
+        frozenset(compiled.find_bit(q).index for q in step.qubits)
+        for step in compiled.get_instructions("cx")
+    }
+    assert pairs
+    assert {0, 1} not in pairs
+    assert active_qubits(compiled) == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("dim", [2, 3, 4, 5, 8, 16])
+def test_states_are_prepared_in_qiskits_order(dim):
+    vectors = np.vstack([haar_vectors(dim, 2, np.random.default_rng(dim)), np.eye(dim)[[0, -1]]])
+    pad = (0, 2 ** (dim - 1).bit_length() - dim)
+    for pair in vectors.reshape(2, 2, dim):
+        circuit = product_state_circuit(2, dim).assign_parameters(
+            product_state_angles(pair[None])[0]
+        )
+        assert Statevector(circuit).equiv(
+            np.kron(np.pad(pair[1], pad), np.pad(pair[0], pad)), atol=1e-12
+        )
+
+
+def test_pooled_tallies_equal_one_pass_over_all_draws():
+    rng = np.random.default_rng(0)
+    means, trials = rng.normal(5, 1, 30), rng.integers(1, 9, 30)
+    found = pooled(Tally.of(means[part], trials[part]) for part in np.split(np.arange(30), [1, 12]))
+    mean = means @ trials / trials.sum()
+    stderr = np.sqrt(((trials * (means - mean)) ** 2).sum() * 30 / 29) / trials.sum()
+    assert (found.mean, found.stderr) == pytest.approx((mean, stderr))
+
+
+def test_a_laid_out_circuit_gives_the_qubits_it_was_written_with():
+    circuit = QuantumCircuit(3)
+    circuit.ry(0.3, 0)
+    circuit.cx(0, 2)
+    circuit.cx(0, 1)
+    circuit.cx(1, 2)
+    circuit.rx(0.7, 1)
+    expected = Statevector(circuit).probabilities([2, 1])
+    circuit.measure_all()
+    laid_out = transpile(
+        circuit, find_device("fake_manila").backend, scheduling_method="asap", seed_transpiler=1
+    )
+    state = user_state(laid_out, [2, 1])
+    assert state.dropped == 3
+    np.testing.assert_allclose(
+        Statevector(state.circuit).probabilities([0, 1]), expected, atol=1e-9
+    )
+
+
+def test_circuit_files_in_each_format(tmp_path):
+    circuit = QuantumCircuit(2)
+    circuit.sx(1)
+    texts = {
+        "two": b'\xef\xbb\xbf// Title\r\nOPENQASM 2.0; include "qelib1.inc"; qreg q[2]; sx q[1];',
+        "three": qasm3.dumps(circuit).encode(),
+    }
+    for name, text in texts.items():
+        (tmp_path / name).write_bytes(text)
+    with (tmp_path / "binary").open("wb") as file:
+        qpy.dump(circuit, file)
+    for file in tmp_path.iterdir():
+        assert Statevector(read_circuit(file)).equiv(Statevector(circuit))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"\xff\xfe", "utf-8"),
+        (b"QISKIT\x0d", "QPY"),
+        (b"OPENQASM 2.0; qreg q[99999999999];", "declares"),
+        (b"OPENQASM 3; qubit q; nope q;", "nope"),
+    ],
+)
+def test_bad_circuit_files_are_refused(tmp_path, content, cause):
+    (tmp_path / "bad").write_bytes(content)
+    with pytest.raises(InputError, match=cause):
+        read_circuit(tmp_path / "bad")
