@@ -19,7 +19,7 @@ TRIALS = {1: 120, 2: 60, 3: 40, 4: 20, 5: 20}
 FLAT_TRIALS = {4: 10, 5: 4}
 COLUMNS = (
     *("Qubits", "State", "Shots", "Loss", "/ hedged", "/ HS mean", "Peer's loss infinite"),
-    *("Infidelity", "/ peer's", "Fidelity covered", "Purity covered", "Misfit alarms"),
+    *("Infidelity", "/ peer's", "Fidelity covered", "Purity covered"),
 )
 
 
@@ -37,7 +37,6 @@ def trial(case: Case, rng: np.random.Generator, *, with_flat: bool) -> dict[str,
         "fidelity": fidelity.low <= np.vdot(case.target, truth @ case.target).real <= fidelity.high,
         "purity": purity.low <= np.vdot(truth, truth).real <= purity.high,
         "shortfall": 1 - fidelity.high,
-        "alarms": ours.goodness.is_misfit,
     }
     if with_flat:
         flat = estimate_state(counts, prior="hilbert-schmidt", seed=rng)
@@ -79,7 +78,6 @@ def cell(qubits: int, family: str, shots: int) -> list[object]:
         f"{scores['infidelity'].mean():.4f}",
         ratio(scores["infidelity"], scores["peer infidelity"]),
         *covered,
-        f"{scores['alarms'].sum():.0f}",
     ]
 
 

@@ -14,7 +14,11 @@ from qdecide.estimators.arrays import ComplexArray, Seed, dagger, generator, who
 from qdecide.estimators.bayes.prior import Prior
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.povm import Povm
-from qdecide.estimators.reconstruction.data.calibration import Calibration, with_calibration_noise
+from qdecide.estimators.reconstruction.data.calibration import (
+    Calibration,
+    is_uncertain,
+    with_calibration_noise,
+)
 from qdecide.estimators.reconstruction.data.labels import Side, quoted
 from qdecide.estimators.reconstruction.data.likelihood import Likelihood
 from qdecide.estimators.reconstruction.data.observations import Observations, observations
@@ -103,6 +107,7 @@ def estimate_state(
     else:
         state = _point_fit(data, method, hedge)
         estimate = StateEstimate(state=state, method=method, likelihood=likelihood)
+    estimate = replace(estimate, detectors=data.detectors)
     for doubt in estimate.doubts(test_fit=method != "linear"):
         warnings.warn(doubt, EstimateWarning, stacklevel=2)
     return estimate
@@ -165,7 +170,7 @@ def _under_finite_prior(likelihood: Likelihood, prior: Prior, draws: int) -> Sta
 def _widened(
     estimate: StateEstimate, data: Observations, rng: np.random.Generator
 ) -> StateEstimate:
-    if estimate.draws is None or all(detector.is_exact for detector in data.detectors):
+    if estimate.draws is None or not is_uncertain(data.detectors):
         return estimate
     moved = with_calibration_noise(estimate.draws, data.detectors, rng)
     return replace(estimate, widened=nearest_state(moved))

@@ -1,7 +1,7 @@
 """An estimated state, with the intervals and the doubts that go with it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
@@ -14,6 +14,7 @@ from qdecide.estimators.arrays import ComplexArray, FloatArray, real_array, whol
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.loss import entropy
 from qdecide.estimators.reconstruction import quantities
+from qdecide.estimators.reconstruction.data.calibration import Detector
 from qdecide.estimators.reconstruction.data.likelihood import Likelihood
 from qdecide.estimators.reconstruction.goodness import Goodness, goodness_of_fit
 from qdecide.estimators.reconstruction.point_fits import maximum_likelihood
@@ -62,6 +63,7 @@ class StateEstimate:
     state: ComplexArray
     method: str
     likelihood: Likelihood
+    detectors: Sequence[Detector] = ()
     prior: str | None = None
     draws: ComplexArray | None = None
     widened: ComplexArray | None = None
@@ -120,7 +122,7 @@ class StateEstimate:
     def goodness(self) -> Goodness:
         """How well the best of all states explains the counts."""
         best = self.state if self.method == "ml" else maximum_likelihood(self.likelihood)
-        return goodness_of_fit(self.likelihood, best)
+        return goodness_of_fit(self.likelihood, best, self.detectors)
 
     def doubts(self, *, test_fit: bool = True) -> list[str]:
         """The reasons not to take the estimate at face value."""

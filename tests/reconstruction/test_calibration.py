@@ -67,3 +67,13 @@ def test_intervals_cover_under_a_calibrated_povm():
 def test_a_bad_calibration_names_its_cause(fields, cause):
     with pytest.raises(InputError, match=cause):
         estimate_state({"Z": {"0": 5}}, calibration=Calibration(**fields))
+
+
+def test_a_calibrations_shot_noise_is_no_misfit_but_its_bias_is():
+    """Both overstate the errors, which puts a pure state's counts outside the ball."""
+    rng, table = np.random.default_rng(4), np.array([[975, 25], [150, 850]])
+    counts = oracles.pauli_counts(bloch_state([0, 0, 1]), 10**6, rng, confusion=READOUTS[0].T)
+    for scale, is_misfit in ((1, False), (1000, True)):
+        calibration = Calibration(counts=[scale * table])
+        found = estimate_state(counts, calibration=calibration, method="linear")
+        assert found.goodness.is_misfit == is_misfit

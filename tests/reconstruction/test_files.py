@@ -38,6 +38,7 @@ FORMS = [
     ",Counts,Bit string,Basis,shots\n0,470,'00,xy,2000\n1,\"1,530\",'10,xy,2000\n2,7,'01,zy,7\n",
     "# by hand\nXY\t00\t470\n\nXY\t10\t1.53e3\nZY\t01\t7",
     "setting  outcome  count\nXY       00       470\nXY       10       1530\nZY  01  7\n",
+    "note,setting,outcome,count\n,XY,00,470\nafter lunch\n,XY,10,1530\n,ZY,01,7",
     "setting,00,01,10,11\nXY,470,0,1530,\nZY,,7\n",
 ]
 

@@ -17,8 +17,10 @@ from qdecide.estimators import (
     bloch_state,
     estimate_state,
     relative_entropy,
+    sic_povm,
 )
 from qdecide.estimators.reconstruction import ConvergenceError, EstimateWarning
+from qdecide.estimators.reconstruction.data.effects import ProductEffects
 from qdecide.estimators.reconstruction.posterior.convergence import mixing
 from qdecide.estimators.reconstruction.posterior.priors import PRIORS
 from qdecide.estimators.reconstruction.quantities import reduced
@@ -138,6 +140,20 @@ def test_sound_counts_are_seldom_doubted(rank, shots):
     chances = np.array([estimate_state(each, method="linear").goodness.p_value for each in samples])
     assert (chances < 0.05).sum() <= 9
     assert chances.min() > 1e-4
+
+
+def test_a_square_design_is_not_doubted_on_the_boundary():
+    """SICs have no spare outcomes, so all of a pure state's χ² comes from positivity."""
+    rng = np.random.default_rng(14)
+    chances = ProductEffects([sic_povm(2).effects] * 3).probabilities(
+        oracles.random_state(8, rng, 1)
+    )
+    fits = [
+        estimate_state(counts, measurement="sic", method="linear").goodness
+        for counts in rng.multinomial(30_000, chances, size=40)
+    ]
+    found, expected = np.mean([(each.chi_squared, each.expected) for each in fits], axis=0)
+    assert found == pytest.approx(expected, rel=0.15)
 
 
 def test_too_few_steps_fail_clearly():

@@ -131,6 +131,11 @@ class Detector:
         return np.asarray(flat.reshape(*flat.shape[:-1], dim, dim))
 
 
+def is_uncertain(detectors: Sequence[Detector]) -> bool:
+    """Whether the calibration has shot noise of its own."""
+    return not all(detector.is_exact for detector in detectors)
+
+
 def with_calibration_noise(
     draws: ComplexArray, detectors: Sequence[Detector], rng: np.random.Generator
 ) -> ComplexArray:

@@ -119,6 +119,9 @@ def _read(line: int, cells: list[str], header: list[str], columns: _Columns) -> 
     if len(cells) > len(header):
         raise InputError(f"row {line} has {len(cells)} cells, and the table {len(header)} columns")
     cells = cells + [""] * (len(header) - len(cells))
+    used = {columns.setting, columns.outcome, *columns.counts}
+    if not any(cell for place, cell in enumerate(cells) if place in used):
+        return  # A remark in another column.
     for place in columns.counts:
         if columns.outcome is not None:
             yield _Entry(
