@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from qdecide.estimators import Povm, minimax_estimator, sic_povm
 from qdecide.estimators.states import haar_unitaries, nearest_isometry, projectors
+from qdecide.experiments import measure_risk
 
 GAP = 1e-4
 # Brackets on the minimax risk from a separate program, in nats.
@@ -43,7 +44,7 @@ def peers():
             f"{theirs / ours:.0f}x: {ours:.3f} s for {found.lower:.6f}, "
             f"against {theirs:.1f} s for {value:.6f}",
             f"at least {target}x",
-            theirs / ours >= target,
+            theirs / ours >= target and abs(value / found.lower - 1) < 0.01,
         )
 
 
@@ -107,14 +108,30 @@ def largest():
     )
 
 
+def sampled_risks():
+    """Circuits on Aer, at a fresh random state."""
+    rng = np.random.default_rng(seed := int(np.random.default_rng().integers(10**6)))
+    bloch = rng.uniform(-0.57, 0.57, 3)
+    for copies in (1, 3, 10, 30, 100):
+        run = measure_risk("sic", copies=copies, bloch=bloch, trials=5000, seed=rng)
+        yield Row(
+            f"Sampled risk, {copies} copies (seed {seed})",
+            f"{run.measured.mean:.4f} ± {run.measured.stderr:.4f}, exactly {run.analytic:.4f}",
+            "within 3.5 standard errors",
+            abs(run.distance) <= 3.5,
+        )
+
+
 def _searched(what, found):
-    excess = worst_found(found, 6000, 15, np.random.default_rng()) - found.upper
+    excess = worst_found(found, 6000, 40, np.random.default_rng()) - found.upper
     return Row(
         f"{what}: dense search less `upper`", f"{excess:.1e}", "at most 1e-7", excess <= 1e-7
     )
 
 
-PARTS = {part.__name__: part for part in (peers, references, other_measurements, largest)}
+PARTS = {
+    part.__name__: part for part in (peers, references, other_measurements, sampled_risks, largest)
+}
 
 
 def rows(names=PARTS):

@@ -43,12 +43,14 @@ def conic_program(states, likelihood, gap):
     outcomes, points = likelihood.shape
     entries = np.hstack([np.ones((points, 1)), states.reshape(points, 4).view(float)])
     cones = np.zeros((outcomes, 10, points + outcomes))
-    cones[:, 1:, :points] = likelihood[:, None] * entries.T
+    # Weights and cones are scaled to about 1 at the uniform prior; QICS stalls otherwise.
+    marginals = likelihood.mean(axis=1)
+    cones[:, 1:, :points] = (likelihood / marginals[:, None] / points)[:, None] * entries.T
     cones[np.arange(outcomes), 0, points + np.arange(outcomes)] = 1
     rows = np.vstack([np.eye(points, points + outcomes), cones.reshape(-1, points + outcomes)])
     model = qics.Model(
-        c=np.append(entropy(states), np.ones(outcomes))[:, None],
-        A=np.append(np.ones(points), np.zeros(outcomes))[None],
+        c=np.append(entropy(states) / points, marginals)[:, None],
+        A=np.append(np.full(points, 1 / points), np.zeros(outcomes))[None],
         b=np.ones((1, 1)),
         G=-rows,
         h=np.zeros((len(rows), 1)),
@@ -57,4 +59,5 @@ def conic_program(states, likelihood, gap):
             *(qics.cones.QuantEntr(2, iscomplex=True) for _ in range(outcomes)),
         ],
     )
-    return -qics.Solver(model, verbose=0, tol_gap=gap, tol_feas=gap).solve()["p_obj"]
+    # Its value is off by some 700 times its infeasibility, so that must be the smaller.
+    return -qics.Solver(model, verbose=0, tol_gap=gap, tol_feas=gap / 1000).solve()["p_obj"]

@@ -113,7 +113,7 @@ def _hedged_fits(
             step = np.linalg.solve(hessian, gradient[..., None])
             size = np.linalg.norm((step * relative).sum(axis=1), axis=1)
             fits[rows] += step[..., 0] @ basis / (1 + size[:, None])
-            if not (rows := rows[size > max(1e-6, 1e-12 / hedge)]).size:
+            if not (rows := rows[size > max(1e-9, 1e-12 / hedge)]).size:
                 break
     return to_matrices(fits)
 

@@ -1,6 +1,5 @@
 """Measurements compared by minimax risk: on copies of a qubit, and on half an entangled pair."""
 
-import math
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -18,10 +17,11 @@ from qdecide.estimators.measurements.sic import sic_povm
 from qdecide.estimators.minimax import (
     MinimaxPredictor,
     minimax_predictor,
+    parametric_family,
     rank_measurements,
     search_measurement,
 )
-from qdecide.estimators.minimax.example import phased_pair, phased_pairs
+from qdecide.estimators.minimax.example import PAIR_BOUNDS, phased_pair
 from qdecide.estimators.states import projectors
 from qdecide.experiments.report.content import Plot, Section, Table
 
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 RANKED, COPIES = ("pauli", "icosahedron", "pauli6", "tetrahedron"), (3, 6, 9)
-WIDEST_PHASE = math.pi / 3
 
 
 def ranking_section() -> Section:
@@ -65,7 +64,7 @@ def ranking_section() -> Section:
 
 def entangled_section() -> Section:
     """A worked model in the paper's general setting."""
-    family, (along_x, _, along_z) = phased_pairs(WIDEST_PHASE), pauli_settings()
+    family, (along_x, _, along_z) = parametric_family(phased_pair, PAIR_BOUNDS), pauli_settings()
     povms = {"Z": along_z, "X": along_x, "SIC": sic_povm()}
     found = {name: minimax_predictor(family, povm) for name, povm in povms.items()}
     seen = {name: measured_information(e.prior, e.povm, sic_povm()) for name, e in found.items()}
@@ -81,9 +80,9 @@ def entangled_section() -> Section:
     return Section(
         "An entangled model",
         [
-            "Two qubits are in the state cos α |00> + exp(iφ) sin α |11>, with α unknown and "
-            "|φ| ≤ π/3. The first is measured, and the state in which that leaves the second is "
-            "predicted. Measuring Z steers it to a known state; other measurements do not.",
+            "Two qubits are in the state cos α |00> + exp(iφ) sin α |11>, with π/8 ≤ α ≤ 3π/8 "
+            "and |φ| ≤ π/3. The first is measured, and the state in which that leaves the "
+            "second is predicted. Measuring Z steers it to a known state, unlike the others.",
             Table(
                 "entangled",
                 "Bounds on the minimax risk, and the part of it that a SIC on the second qubit "
@@ -104,7 +103,7 @@ def entangled_section() -> Section:
 
 
 def _draw_entangled(found: MinimaxPredictor, figure: "Figure") -> None:
-    angles, phases = np.linspace(0, np.pi / 2, 61), np.linspace(-WIDEST_PHASE, WIDEST_PHASE, 41)
+    angles, phases = (np.linspace(low, high, 41) for low, high in PAIR_BOUNDS)
     states = projectors(np.array([[phased_pair(a, phase) for a in angles] for phase in phases]))
     risks = predictive_risk(found.predictions, found.povm, states)
     axes = figure.subplots()

@@ -43,7 +43,8 @@ def plot_risk_slice(axes: "Axes", risk: StateFunction) -> "Axes":
     x, z = radii * np.cos(turn), radii * np.sin(turn)
     risks = risk(bloch_state(np.stack([x, 0 * x, z], axis=-1).reshape(-1, 3))).reshape(x.shape)
     filled = axes.contourf(x, z, risks, levels=14, cmap="cividis")
-    axes.figure.colorbar(filled, ax=axes, label="risk (nats)", shrink=0.8)
+    axes.figure.colorbar(filled, ax=axes, shrink=0.8)
+    axes.set_title("risk (nats) at y = 0", fontsize="medium")
     axes.set(xlabel="x", ylabel="z", aspect="equal", xticks=(-1, 0, 1), yticks=(-1, 0, 1))
     return axes
 
@@ -55,9 +56,9 @@ def plot_risk_rays(axes: "Axes", risk: StateFunction, prior: Prior, upper: float
     for index, end in enumerate(ends):
         states = shares * end + (1 - shares) * np.eye(prior.dim) / prior.dim
         purities = (np.abs(states) ** 2).sum(axis=(1, 2))
-        label = None if index else "towards a state of the prior"
+        label = None if index else "along rays"
         exact_curve(axes, purities, risk(states), 0, label, linewidth=0.7)
     exact_curve(axes, [1 / prior.dim, 1], [upper, upper], 3, "upper bound")
     axes.set(xlabel="purity Tr σ²", ylabel="risk (nats)")
-    axes.legend()
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, columnspacing=1)
     return axes

@@ -47,7 +47,11 @@ def minimax_section(estimator: MinimaxEstimator, description: str) -> Section:
 
 def estimator_figures(estimator: MinimaxEstimator, name: str) -> list[Table | Plot]:
     """The prior and the risk, with the prior's numbers."""
-    prior, caption = estimator.prior, "The exact risk of the minimax estimator."
+    prior = estimator.prior
+    caption = (
+        "The exact risk of the minimax estimator. The rays run from the maximally mixed state to "
+        "states of the prior. The upper bound holds on the family that was solved for."
+    )
     columns = {"weight": prior.weights, "purity": (np.abs(prior.states) ** 2).sum(axis=(1, 2))}
     parts: list[Table | Plot] = [Plot(f"{name}-risk", caption, partial(_risk, estimator), (8, 3.6))]
     if prior.dim == 2:

@@ -28,31 +28,31 @@ DIMENSIONS, SOLVED_DIMENSIONS = (2, 3, 4, 5, 6, 8, 11, 16), (3, 4)
 PURE_SHARES = {"mixed": 0.5, "pure": 1.0}
 
 
-def copies_section(sampling: RunOptions, copies: Sequence[int] = COPIES) -> Section:
+def copies_section(sampling: RunOptions) -> Section:
     """The risk of the n-copy minimax estimator under the qubit SIC, measured and exact."""
-    estimators = [minimax_estimator("sic", count) for count in copies]
+    estimators = [minimax_estimator("sic", count) for count in COPIES]
     series: dict[str, list[Comparison]] = {name: [] for name in BLOCH}
     for name, bloch in BLOCH.items():
-        for count, estimator in zip(copies, estimators, strict=True):
+        for count, estimator in zip(COPIES, estimators, strict=True):
             run = measure_risk(estimator=estimator, bloch=bloch, trials=1500, **sampling)
             series[name].append((f"Risk at n = {count}, {name} state", run.measured, run.analytic))
     rows, uppers = [*series["mixed"], *series["pure"]], [each.upper for each in estimators]
     claims = [
         Claim(f"The bounds meet within 1e-4 at n = {count}", 1e-4, each.gap, "<", 0)
-        for count, each in zip(copies, estimators, strict=True)
+        for count, each in zip(COPIES, estimators, strict=True)
     ]
 
     def draw(figure: "Figure") -> None:
-        axes = _against(figure, copies, series, "copies n")
-        exact_curve(axes, copies, uppers, 3, "minimax risk")
+        axes = _against(figure, COPIES, series, "copies n")
+        exact_curve(axes, COPIES, uppers, 3, "minimax risk")
         axes.legend()
 
     return Section(
         "Many copies",
         [
             "The solver finds the latent information prior for n copies under the qubit SIC. Its "
-            f"estimator is run on sampled circuits at a mixed and at a pure state. With {copies[-1]} "
-            f"copies the minimax risk is {uppers[-1]:.5f}; the prior and its risk follow.",
+            "estimator is run on sampled circuits at a mixed and at a pure state. With "
+            f"{COPIES[-1]} copies the minimax risk is {uppers[-1]:.5f}.",
             Plot("copies", "Measured risks, with bars of two standard errors.", draw),
             comparison_table("copies", "The points of the figure.", rows, shown=False),
             *estimator_figures(estimators[-1], "copies"),
@@ -61,10 +61,10 @@ def copies_section(sampling: RunOptions, copies: Sequence[int] = COPIES) -> Sect
     )
 
 
-def dimension_section(sampling: RunOptions, dimensions: Sequence[int] = DIMENSIONS) -> Section:
+def dimension_section(sampling: RunOptions) -> Section:
     """The paper's open question: SICs are minimax for one copy in every dimension."""
     series: dict[str, list[Comparison]] = {name: [] for name in PURE_SHARES}
-    for dim in dimensions:
+    for dim in DIMENSIONS:
         pure = projectors(haar_vectors(dim, 1, np.random.default_rng(dim))[0])
         for name, share in PURE_SHARES.items():
             state = share * pure + (1 - share) * np.eye(dim) / dim
@@ -91,7 +91,7 @@ def dimension_section(sampling: RunOptions, dimensions: Sequence[int] = DIMENSIO
                 "sic-dimensions",
                 "One copy under the SIC circuit, with bars of two standard errors. The mixed "
                 "state is half a pure one and half the maximally mixed one.",
-                partial(_draw_dimensions, dimensions, series),
+                partial(_draw_dimensions, series),
             ),
             comparison_table("sic-dimensions", "The points of the figure.", rows, shown=False),
         ],
@@ -99,10 +99,8 @@ def dimension_section(sampling: RunOptions, dimensions: Sequence[int] = DIMENSIO
     )
 
 
-def _draw_dimensions(
-    dimensions: Sequence[int], series: dict[str, list[Comparison]], figure: "Figure"
-) -> None:
-    _against(figure, dimensions, series, "dimension d").legend()
+def _draw_dimensions(series: dict[str, list[Comparison]], figure: "Figure") -> None:
+    _against(figure, DIMENSIONS, series, "dimension d").legend()
 
 
 def _against(

@@ -14,7 +14,7 @@ from qdecide.estimators.minimax.models.model import StateFunction
 from qdecide.estimators.minimax.models.symmetry import Symmetry
 
 # States taken at once: enough for fast matrix products, few enough to stay in the cache.
-BATCH = 256
+BATCH = 96
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,9 @@ class CopiesModel:
         counts = design.all_counts()
         counts = counts[np.argsort(counts[:, : self._cut].sum(axis=1), kind="stable")]
         self._size = len(counts)
-        self._blocks, halves = _split(counts, self._cut)
-        self._halves = [self._poisson_exponents(half) for half in halves]
+        self._blocks, self._halves = _split(counts, self._cut)
+        self._numbers = np.arange(design.shots + 1.0)[:, None]
+        self._constants = _poisson_constants(design)[:, None]
 
         representatives, self._orbits = _orbits(counts, symmetry.permutations)
         # One count vector of each orbit.
@@ -96,11 +97,10 @@ class CopiesModel:
 
         def cross(coordinates: FloatArray) -> FloatArray:
             left, right = self._factors(coordinates)
-            sums = np.empty((len(left) * width, len(coordinates)))
+            means = np.zeros((width, len(coordinates)))
             for block, matrix in zip(self._blocks, matrices, strict=True):
-                rows = slice(block.left.start * width, block.left.stop * width)
-                np.matmul(matrix, right[block.right], out=sums[rows])
-            means = np.einsum("lk,lck->ck", left, sums.reshape(len(left), width, -1))
+                sums = (matrix @ right[block.right]).reshape(-1, *means.shape)
+                means += np.einsum("lk,lck->ck", left[block.left], sums)
             return np.asarray(np.einsum("ck,kc->k", means, coordinates))
 
         def risk(states: ComplexArray) -> FloatArray:
@@ -111,24 +111,26 @@ class CopiesModel:
 
         return risk
 
-    def _poisson_exponents(self, half: IntArray) -> FloatArray:
-        """Rows (counts, -1, constant), to multiply (log means, sum of means, 1)."""
-        shots = self.design.shots
-        log_factorials = np.array([math.lgamma(count + 1) for count in range(shots + 1)])
-        chance_of_sum = shots * math.log(max(shots, 1)) - shots - log_factorials[-1]
-        constant = -log_factorials[half].sum(axis=1) - len(self.design.settings) * chance_of_sum / 2
-        return np.column_stack([half, -np.ones(len(half)), constant])
-
     def _factors(self, coordinates: FloatArray) -> list[FloatArray]:
         """The left and the right factors of the likelihood, each of shape (halves, states)."""
-        means = self.design.shots * self._effects @ coordinates.T
-        ones = np.ones(len(coordinates))
-        return [
-            _exponential(half @ np.vstack([_logarithm(part), part.sum(axis=0), ones]))
-            for half, part in zip(
-                self._halves, (means[: self._cut], means[self._cut :]), strict=True
-            )
-        ]
+        means = (self.design.shots * self._effects @ coordinates.T)[:, None]
+        poisson = _exponential(self._numbers * _logarithm(means) - means + self._constants)
+        factors = []
+        for half, tables in zip(self._halves, np.split(poisson, [self._cut]), strict=True):
+            product = np.ones((1, len(coordinates)))
+            for table, column in zip(tables, half.T, strict=True):
+                taken = table.take(column, axis=0)
+                product = np.multiply(taken, product, out=taken)
+            factors.append(product)
+        return factors
+
+
+def _poisson_constants(design: Design) -> FloatArray:
+    """-log k! for each count k, less an effect's share of the log chance of the settings' sums."""
+    shots = design.shots
+    log_factorials = np.array([math.lgamma(count + 1) for count in range(shots + 1)])
+    chance_of_sum = shots * math.log(max(shots, 1)) - shots - log_factorials[-1]
+    return np.asarray(-log_factorials - chance_of_sum * len(design.settings) / len(design.effects))
 
 
 def _logarithm(chances: FloatArray) -> FloatArray:

@@ -41,7 +41,7 @@ class Model(Protocol):
 class JointModel:
     """One state of X ⊗ Y, and a POVM on X."""
 
-    resolution = 0.15
+    resolution = 0.2
 
     def __init__(self, povm: Povm, dim: int) -> None:
         self.povm, self.symmetry = povm, Symmetry.trivial(dim)

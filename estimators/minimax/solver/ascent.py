@@ -100,7 +100,7 @@ def _bounds(mixture: Mixture, upper: float, converged: bool) -> Bounds:
     lower = mixture.value if mixture.objective.handicap else max(mixture.value, 0.0)
     return Bounds(
         lower=lower,
-        upper=max(float(upper), lower),
+        upper=max(lower, float(upper)),
         upper_from="exhaustive" if mixture.objective.landscape.family.is_finite else "search",
         converged=converged,
     )
