@@ -48,8 +48,8 @@ def rank_measurements(
     else:
         raise InputError("give a list of names, or a mapping from labels to names and Povms")
     designs = {name: as_design(each, copies, dim) for name, each in labelled.items()}
-    for design in designs.values():
-        design.check_enumerable()
+    for design in designs.values() if copies > 1 else ():
+        family_for(design, family)  # Refuses one that is too large before any is solved.
     found = {
         name: minimax_estimator(each, family=family, gap=gap) for name, each in designs.items()
     }
@@ -78,7 +78,8 @@ def search_measurement(
 
     dim = whole_number("dim", dim, least=2, most=MAX_DIM)
     outcomes = whole_number("outcomes", outcomes, least=dim, most=MAX_OUTCOMES)
-    copies, tried = whole_number("copies", copies), []
+    copies = whole_number("copies", copies)
+    tried: list[MinimaxEstimator] = []
 
     def design_at(point: FloatArray) -> Design:
         vectors = nearest_isometry(point.view(complex).reshape(outcomes, dim))

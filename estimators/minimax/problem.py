@@ -1,11 +1,14 @@
 """A user's measurement and family, checked and turned into what the solver works on."""
 
+from bisect import bisect_left
+from decimal import Decimal
+
 from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray
 from qdecide.estimators.bayes.joint import predicted_dim
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.measurements.design import Design, measurement_design
+from qdecide.estimators.measurements.design import MAX_COPIES, Design, measurement_design
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.minimax.models.copies import CopiesModel
 from qdecide.estimators.minimax.models.family import Family, finite_family
@@ -15,6 +18,9 @@ from qdecide.estimators.minimax.models.symmetry import find_symmetry
 
 # The search for the worst state takes a grid that grows with the copies, by dimension.
 MAX_SEARCH_COPIES = {2: 1000, 3: 30, 4: 12}
+# The most entries in the estimates for all counts. The solver holds several such tables.
+MAX_ENTRIES = 20_000_000
+MAX_PREDICTED_DIM, MAX_JOINT_DIM = 16, 128
 
 
 def as_design(measurement: str | Povm | Design, copies: int | None, dim: int) -> Design:
@@ -43,13 +49,37 @@ def family_for(design: Design, family: Family | ArrayLike | None) -> Family:
         raise InputError(
             f"the family is in dimension {chosen.dim}, the measurement in {design.dim}"
         )
-    design.check_enumerable()
-    most = MAX_SEARCH_COPIES[2 if chosen.marks is None else design.dim]
-    if design.copies > most and not chosen.is_finite:
-        raise InputError(
-            f"the search for the worst state reaches {most} copies here, not {design.copies:,}"
-        )
+    _check_size("dimension", design.dim, MAX_PREDICTED_DIM)
+    searched = MAX_SEARCH_COPIES[2 if chosen.marks is None else design.dim]
+    _check_copies(design, MAX_COPIES if chosen.is_finite else searched)
     return chosen
+
+
+def _check_size(name: str, size: int, most: int) -> None:
+    if size > most:
+        raise InputError(f"the solver reaches the {name} {most}, not {size}")
+
+
+def _check_copies(design: Design, most_copies: int) -> None:
+    """Refuse a design that is too large for memory or for the search, and say what would fit."""
+
+    def fills_memory(trial: Design) -> bool:
+        return not trial.is_enumerable or trial.outcome_count * trial.dim**2 > MAX_ENTRIES
+
+    def is_too_large(shots: int) -> bool:
+        trial = Design(design.settings, shots)
+        return trial.copies > most_copies or fills_memory(trial)
+
+    if is_too_large(design.shots):
+        fitting = (bisect_left(range(design.shots), True, key=is_too_large) - 1) * len(
+            design.settings
+        )
+        cause = "need too fine a search for the worst state"
+        if fills_memory(design):
+            cause = (
+                f"give {Decimal(design.outcome_count):.1e} different counts, too many for memory"
+            )
+        raise InputError(f"{design.copies:,} copies {cause}; at most {fitting:,} would fit")
 
 
 def copies_model(design: Design, marks: ComplexArray | None) -> CopiesModel:
@@ -62,5 +92,6 @@ def joint_problem(family: Family | ArrayLike, povm: Povm) -> tuple[Family, Joint
     if not isinstance(povm, Povm):
         raise InputError(f"povm must be a Povm, not of type {type(povm).__name__}")
     chosen = as_family(family)
-    predicted_dim(chosen.dim, povm)
-    return chosen, JointModel(povm, chosen.dim)
+    _check_size("joint dimension", chosen.dim, MAX_JOINT_DIM)
+    _check_size("predicted dimension", predicted_dim(chosen.dim, povm), MAX_PREDICTED_DIM)
+    return chosen, JointModel(povm)

@@ -1,5 +1,6 @@
 """The usual estimators for all counts of a design at once, so that their risks can be exact."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, dagger
 from qdecide.estimators.bayes.predictive import row_chunks
-from qdecide.estimators.errors import InputError
+from qdecide.estimators.errors import InputError, QdecideError
 from qdecide.estimators.measurements.design import Design
 from qdecide.estimators.minimax.assessment import worst_case
 from qdecide.estimators.minimax.checks import number_between
@@ -16,6 +17,7 @@ from qdecide.estimators.minimax.models.coordinates import to_coordinates, to_mat
 from qdecide.estimators.states import density_matrices, from_spectrum
 
 LEAST_HEDGE, MOST_HEDGE = 1e-4, 1e4
+MAX_STEPS = 500
 # Weight on a fitted kernel below this is the fit's own error.
 MISSED_WEIGHT = 1e-6
 
@@ -83,39 +85,48 @@ def _inversion_spectra(design: Design, counts: IntArray) -> tuple[FloatArray, Co
 
 def _likelihood_spectra(design: Design, counts: IntArray) -> tuple[FloatArray, ComplexArray]:
     """The limits of hedged fits: an eigenvalue that falls with the hedge ends at zero."""
-    fits = _hedged_fits(design, counts, 1)
-    for hedge in (1e-2, 1e-4, 1e-6, 1e-8):
-        earlier, fits = fits, _hedged_fits(design, counts, hedge, fits)
-    values, vectors = np.linalg.eigh(fits)
+    earlier = _hedged_fits(design, counts, 1e-6)
+    values, vectors = np.linalg.eigh(_refitted(design, counts, 1e-8, earlier))
     return np.where(3 * values < np.linalg.eigvalsh(earlier), 0, values), vectors
 
 
-def _hedged_fits(
-    design: Design, counts: IntArray, hedge: float, start: ComplexArray | None = None
+def _hedged_fits(design: Design, counts: IntArray, hedge: float) -> ComplexArray:
+    """Lower the hedge in stages: a fit that nears the boundary too soon can only crawl along it."""
+    fits = to_matrices(np.tile(_linear_model(design)[2], (len(counts), 1)))
+    stages = max(0, math.ceil(math.log10((design.copies + 1) / hedge)) - 1)
+    for part in row_chunks(len(counts), design.dim**4):
+        for stage in range(stages, -1, -1):
+            precision = 0.1 if stage else 0.0
+            fits[part] = _refitted(design, counts[part], hedge * 10**stage, fits[part], precision)
+    return fits
+
+
+def _refitted(
+    design: Design, counts: IntArray, hedge: float, start: ComplexArray, precision: float = 0.0
 ) -> ComplexArray:
     """Newton's method, damped by the step's relative size, which keeps every fit positive."""
     effects, basis, centre = _linear_model(design)
     slopes, directions = effects @ basis.T, to_matrices(basis)
     products = (slopes[:, :, None] * slopes[:, None]).reshape(len(slopes), -1)
-    fits = np.tile(centre, (len(counts), 1)) if start is None else to_coordinates(start)
-    for part in row_chunks(len(counts), design.dim**4):
-        rows = np.arange(len(counts))[part]
-        for _ in range(200):
-            values, vectors = np.linalg.eigh(to_matrices(fits[rows]))
-            root = (vectors * values[:, None] ** -0.5)[:, None]
-            relative = to_coordinates(dagger(root) @ directions @ root)
-            chances = np.maximum(fits[rows] @ effects.T, 1e-100)
-            gradient = counts[rows] / chances @ slopes + hedge * design.dim * relative @ centre
-            hessian = hedge * relative @ relative.swapaxes(1, 2)
-            hessian += (counts[rows] / chances**2 @ products).reshape(hessian.shape)
-            # Directions that no effect sees are held by the hedge alone, which may be tiny.
-            hessian *= 1 + 1e-14 * np.eye(len(basis))
-            step = np.linalg.solve(hessian, gradient[..., None])
-            size = np.linalg.norm((step * relative).sum(axis=1), axis=1)
-            fits[rows] += step[..., 0] @ basis / (1 + size[:, None])
-            if not (rows := rows[size > max(1e-9, 1e-12 / hedge)]).size:
-                break
-    return to_matrices(fits)
+    fits, rows = to_coordinates(start), np.arange(len(counts))
+    # An eigenvalue can be as small as hedge/copies, and rounding blurs it accordingly.
+    precision = max(precision, 1e-7, 1e-14 * design.copies / hedge)
+    for _ in range(MAX_STEPS):
+        values, vectors = np.linalg.eigh(to_matrices(fits[rows]))
+        root = (vectors * values[:, None] ** -0.5)[:, None]
+        relative = to_coordinates(dagger(root) @ directions @ root)
+        chances = np.maximum(fits[rows] @ effects.T, 1e-100)
+        gradient = counts[rows] / chances @ slopes + hedge * design.dim * relative @ centre
+        hessian = hedge * relative @ relative.swapaxes(1, 2)
+        hessian += (counts[rows] / chances**2 @ products).reshape(hessian.shape)
+        # Directions that no effect sees are held by the hedge alone, which may be tiny.
+        hessian *= 1 + 1e-14 * np.eye(len(basis))
+        step = np.linalg.solve(hessian, gradient[..., None])
+        size = np.linalg.norm((step * relative).sum(axis=1), axis=1)
+        fits[rows] += step[..., 0] @ basis / (1 + size[:, None])
+        if not (rows := rows[size > precision]).size:
+            return to_matrices(fits)
+    raise QdecideError(f"hedged maximum likelihood had not converged after {MAX_STEPS} steps")
 
 
 def _linear_model(design: Design) -> tuple[FloatArray, FloatArray, FloatArray]:

@@ -73,6 +73,8 @@ def minimax(
         save_estimator(found, out / "estimator.json")
         summary["estimator"] = out / "estimator.json"
         console(stderr=True).print(f"Estimator: {summary['estimator']}", soft_wrap=True)
+    elif not as_json:
+        console(stderr=True).print("Add --out DIR to save the estimator and its plots.")
     description = f"Measurement {measurement}, copies {copies}, dimension {dim}, family {family}."
     deliver(minimax_section(found, description), summary, as_json=as_json, out=out)
 

@@ -109,6 +109,6 @@ def _draw_entangled(found: MinimaxPredictor, figure: "Figure") -> None:
     axes = figure.subplots()
     figure.colorbar(axes.contourf(angles, phases, risks, 14, cmap="cividis"), label="risk (nats)")
     assert found.parameters is not None
-    areas = 600 * found.prior.weights
-    axes.scatter(*found.parameters.T, areas, "white", edgecolors="black", clip_on=False, zorder=3)
+    (x, y), areas = found.parameters.T, 600 * found.prior.weights
+    axes.scatter(x, y, s=areas, c="white", edgecolors="black", clip_on=False, zorder=3)
     axes.set(xlabel="α (radians)", ylabel="φ (radians)")

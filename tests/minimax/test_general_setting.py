@@ -3,8 +3,9 @@ import math
 import numpy as np
 import pytest
 from minimax import oracles
+from scipy.stats import binom
 
-from qdecide.estimators import InputError, Prior, sic_povm
+from qdecide.estimators import InputError, Povm, Prior, minimax_estimator, sic_povm
 from qdecide.estimators.bayes import (
     BayesPredictor,
     holevo_information,
@@ -58,6 +59,19 @@ def test_the_classical_prior_of_one_bernoulli_trial():
     assert found.parameters[:, 0] == pytest.approx([0, 0.5, 1], abs=1e-3)
     assert found.prior.weights == pytest.approx([0.3, 0.4, 0.3], abs=1e-3)
     assert np.allclose(found.predict(1), np.diag([0.2, 0.8]), atol=1e-4)
+
+
+def test_many_classical_trials_agree_as_a_joint_model_and_as_copies():
+    def chances(p):
+        return np.outer(binom.pmf(range(9), 8, p), [1 - p, p])
+
+    counted = Povm([np.diag(row) for row in np.eye(9)])
+    joint = minimax_predictor(classical_family(chances, [(0, 1)]), counted)
+    copies = minimax_estimator(
+        oracles.BITS, 8, family=classical_family(lambda p: [1 - p, p], [(0, 1)])
+    )
+    assert max(joint.lower, copies.lower) <= min(joint.upper, copies.upper)
+    assert np.allclose(joint.predict(3), copies.estimate([5, 3]), atol=1e-3)
 
 
 def test_theorem_2_for_an_entangled_family():

@@ -144,10 +144,9 @@ def test_equation_13_ties_for_one_copy_and_ranks_for_many():
     assert [(each.rank, each.name) for each in many] == [(1, "fixed"), (2, "twelve"), (3, "four")]
 
 
-@pytest.mark.parametrize("outcomes", [4, 6])
-def test_theorem_4_the_search_lands_in_the_optimal_class(outcomes):
+def test_theorem_4_the_search_lands_in_the_optimal_class():
     seen = []
-    found = search_measurement(outcomes, seed=outcomes, progress=seen.append)
+    found = search_measurement(5, seed=0, progress=seen.append)
     assert not is_optimal_povm(seen[0].design.settings[0], tolerance=1e-2)
     assert is_optimal_povm(found.design.settings[0], tolerance=1e-3)
     assert found.upper == pytest.approx(math.log(3) - 2 * math.log(2) / 3, abs=2e-6)

@@ -199,9 +199,10 @@ def test_stopping_short_is_said_and_the_bounds_still_hold():
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda: minimax_estimator("sic", 5000), r"1e10 different counts.*at most \d+ would fit"),
-        (lambda: minimax_estimator("projective", 5000), "reaches 1000 copies"),
+        (lambda: minimax_estimator("sic", 5000), r"2\.1e\+10 different counts.*at most 308 would"),
+        (lambda: minimax_estimator("projective", 5000), "at most 1,000 would fit"),
         (lambda: minimax_estimator("sic", 2, dim=5), "dimension 4, not 5"),
+        (lambda: minimax_estimator("sic", 2, dim=17, family=[np.eye(17) / 17]), "16, not 17"),
         (lambda: minimax_estimator("sic"), "copies must be a whole number"),
         (lambda: minimax_estimator("sic", 2, gap=0), "gap must be"),
         (lambda: minimax_estimator("sic", 2, gap=math.nan), "gap must be"),

@@ -11,7 +11,7 @@ from qdecide.estimators.loss import entropy
 from qdecide.estimators.measurements.design import LOG_ZERO, Design
 from qdecide.estimators.minimax.models.coordinates import to_coordinates
 from qdecide.estimators.minimax.models.model import StateFunction
-from qdecide.estimators.minimax.models.symmetry import Symmetry
+from qdecide.estimators.minimax.models.symmetry import Symmetry, fingerprint_digits
 
 # States taken at once: enough for fast matrix products, few enough to stay in the cache.
 BATCH = 96
@@ -115,7 +115,7 @@ class CopiesModel:
         """The left and the right factors of the likelihood, each of shape (halves, states)."""
         means = (self.design.shots * self._effects @ coordinates.T)[:, None]
         poisson = _exponential(self._numbers * _logarithm(means) - means + self._constants)
-        factors = []
+        factors: list[FloatArray] = []
         for half, tables in zip(self._halves, np.split(poisson, [self._cut]), strict=True):
             product = np.ones((1, len(coordinates)))
             for table, column in zip(tables, half.T, strict=True):
@@ -160,11 +160,10 @@ def _split(counts: IntArray, cut: int) -> tuple[list[_Block], tuple[IntArray, In
 
 def _orbits(counts: IntArray, permutations: IntArray) -> tuple[IntArray, IntArray]:
     """One row of each orbit, and the row of each of its images, of shape (orbits, group)."""
-    chosen = np.arange(len(counts))
+    chosen: IntArray = np.arange(len(counts))
     if len(permutations) == 1:
         return chosen, chosen[:, None]
-    # A linear 64-bit fingerprint names a row however many effects there are.
-    digits = np.random.default_rng(0).integers(-(2**63), 2**63, counts.shape[1])
+    digits = fingerprint_digits(counts.shape[1])
     keys, permuted = counts @ digits, digits[np.argsort(permutations, axis=1)]
     for image in permuted:
         chosen = chosen[keys[chosen] <= counts[chosen] @ image]

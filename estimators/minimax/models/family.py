@@ -65,7 +65,7 @@ class FiniteFamily(Family):
         self._states, self.dim = states, states.shape[-1]
 
     def states(self, points: FloatArray) -> ComplexArray:
-        return self._states[points[:, 0].astype(int)]
+        return self._states.take(points[:, 0].astype(int), axis=0)
 
     def grid(self, spacing: float, symmetry: Symmetry) -> FloatArray:
         return self.reserve()
@@ -96,7 +96,7 @@ class BoxFamily(Family):
     ) -> None:
         self._function, self._bounds, self.marks = function, bounds, marks
         self._periodic = np.isin(np.arange(len(bounds)), periodic)
-        self._lengths = np.ones(len(bounds))
+        self._lengths: FloatArray = np.ones(len(bounds))
         self.dim = self.states(self._lengths[None] / 2).shape[-1]
         self._lengths = self._measured_lengths()
 

@@ -43,8 +43,8 @@ class JointModel:
 
     resolution = 0.2
 
-    def __init__(self, povm: Povm, dim: int) -> None:
-        self.povm, self.symmetry = povm, Symmetry.trivial(dim)
+    def __init__(self, povm: Povm) -> None:
+        self.povm, self.symmetry = povm, Symmetry.trivial()
 
     def mix(self, states: ComplexArray, weights: FloatArray) -> FloatArray:
         return to_coordinates(conditional_states(np.tensordot(weights, states, 1), self.povm))

@@ -1,7 +1,7 @@
 """The unitary and antiunitary maps that permute a design's effects, found from the effects."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -24,8 +24,8 @@ class Symmetry:
     permutations: IntArray
 
     @classmethod
-    def trivial(cls, dim: int, effects: int = 0) -> "Symmetry":
-        """The group of the identity alone."""
+    def trivial(cls, dim: int = 1, effects: int = 0) -> "Symmetry":
+        """The group of the identity alone. Its methods take points of any dimension."""
         return cls(np.eye(dim * dim)[None], np.arange(effects)[None])
 
     def __len__(self) -> int:
@@ -33,6 +33,8 @@ class Symmetry:
 
     def orbits(self, coordinates: FloatArray) -> FloatArray:
         """Every image of each point, of shape (points, group, coordinates)."""
+        if len(self) == 1:
+            return coordinates[:, None]
         size = self.maps.shape[-1]
         return (coordinates @ self.maps.reshape(-1, size).T).reshape(-1, len(self), size)
 
@@ -55,6 +57,12 @@ class Symmetry:
     def _landmarks(self) -> FloatArray:
         """The orbit of a vector in general position: each domain is the set nearest to one."""
         return np.asarray(np.random.default_rng(0).standard_normal(self.maps.shape[-1]) @ self.maps)
+
+
+@cache
+def fingerprint_digits(length: int) -> IntArray:
+    """Random digits whose product with a row of whole numbers names it in 64 bits."""
+    return np.random.default_rng(0).integers(-(2**63), 2**63, size=(length,), dtype=np.int64)
 
 
 def find_symmetry(design: Design, marks: ComplexArray | None) -> Symmetry:

@@ -113,7 +113,7 @@ def _solution(mixture: Mixture, upper: float, goal: Goal) -> Solution:
     images, weights = images.reshape(-1, images.shape[-1]), weights.repeat(images.shape[1])
     names = np.rint(images * 1e10).astype(np.int64) @ landscape.digits
     _, first, position = np.unique(names, return_index=True, return_inverse=True)
-    weights = np.bincount(position, weights)
+    weights = np.asarray(np.bincount(position, weights), dtype=float)
     parameters = landscape.family.parameters(points)
     order = np.argsort(-weights) if parameters is None else np.lexsort(parameters[first].T[::-1])
     bounds = _bounds(mixture, upper, goal.is_met(mixture.value, upper))

@@ -65,7 +65,7 @@ def curvature(model: Model, posterior: Posterior, states: ComplexArray) -> Float
     count, width = len(states), posterior.operators.shape[1]
     outcomes, factors = _sample_outcomes(model, states, len(posterior.chances))
     total = np.zeros((count, count))
-    step = max(2**21 // (count * width), 256 // width, 1)
+    step = max(2**21 // (max(count, width) * width), 256 // width, 1)
     for start in range(0, len(outcomes), step):
         part = slice(start, start + step)
         whitening = factors[part, None, None] * posterior.whitening(outcomes[part])

@@ -11,6 +11,7 @@ from qdecide.estimators.bayes.predictive import row_chunks
 from qdecide.estimators.minimax.models.coordinates import to_coordinates
 from qdecide.estimators.minimax.models.family import Family
 from qdecide.estimators.minimax.models.model import Model, StateFunction
+from qdecide.estimators.minimax.models.symmetry import fingerprint_digits
 
 # The step of finite differences, in units of the model's resolution.
 PROBE = 1e-3
@@ -33,7 +34,7 @@ class Landscape:
     def __init__(self, family: Family, model: Model) -> None:
         self.family, self.symmetry, self.spacing = family, model.symmetry, model.resolution
         self.grid = family.grid(self.spacing, self.symmetry)
-        self.digits = np.random.default_rng(0).integers(-(2**63), 2**63, family.dim**2)
+        self.digits = fingerprint_digits(family.dim**2)
 
     def values(self, risk: StateFunction, points: FloatArray) -> FloatArray:
         """The risk at points of shape (..., width)."""
@@ -52,7 +53,7 @@ class Landscape:
         heights = self.values(risk, self.grid)
         order = np.argsort(-heights)
         high = self.grid[order[: max((heights > level).sum(), 1)]]
-        apart = high[self.distinct(high, 1.5 * self.spacing)][: len(starts) + 20]
+        apart = high[self._distinct(high, 1.5 * self.spacing)][: len(starts) + 20]
         return self.climb(risk, np.concatenate([starts, apart]), level, steps=2)
 
     def climb(self, risk: StateFunction, points: FloatArray, level: float, steps: int) -> Peaks:
@@ -103,18 +104,18 @@ class Landscape:
         freedom = self.family.freedom(points)
         return [(np.flatnonzero(freedom == each), each) for each in set(freedom.tolist()) - {0}]
 
-    def cells(self, points: FloatArray, size: float) -> IntArray:
+    def _cells(self, points: FloatArray, size: float) -> IntArray:
         """A name for the cell of this size in which each point's orbit lies."""
         places = self.symmetry.canonical(to_coordinates(self.family.states(points)))
         return np.asarray(np.rint(places / size).astype(np.int64) @ self.digits)
 
-    def distinct(self, points: FloatArray, size: float) -> IntArray:
+    def _distinct(self, points: FloatArray, size: float) -> IntArray:
         """The first point in each cell, in their order."""
-        return np.sort(np.unique(self.cells(points, size), return_index=True)[1])
+        return np.sort(np.unique(self._cells(points, size), return_index=True)[1])
 
     def _best_apart(self, points: FloatArray, risks: FloatArray) -> IntArray:
         order = np.argsort(-risks)
-        return order[self.distinct(points[order], 0.05 * self.spacing)]
+        return order[self._distinct(points[order], 0.05 * self.spacing)]
 
 
 def _uphill(
