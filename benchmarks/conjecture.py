@@ -5,9 +5,8 @@ from qdecide.estimators import optimal_guessing
 DIMENSIONS = (2, 3, 4, 8, 16)
 
 if __name__ == "__main__":
-    print(
-        "| Cost | d | (D5) first fails at N | The paper's POVM is not optimal at N |\n|---|---|---|---|"
-    )
+    print("| Cost | d | (D5) first fails at N | The paper's POVM is not optimal at N |")
+    print("|---|---|---|---|")
     for cost in ("error", "hamming", "trace", "infidelity"):
         for dim in DIMENSIONS:
             rules = {systems: optimal_guessing(systems, dim, cost) for systems in range(2, 41)}

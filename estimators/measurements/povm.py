@@ -29,7 +29,7 @@ class Povm:
         if excess > 1e-13:
             values, vectors = np.linalg.eigh(total)
             correction = from_spectrum(values**-0.5, vectors)
-            matrices = correction @ matrices @ correction
+            matrices = positive_matrices("effects", correction @ matrices @ correction)
         matrices.flags.writeable = False
         self._effects = matrices
 

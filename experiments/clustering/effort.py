@@ -1,24 +1,32 @@
 """What it takes to simulate a clustering circuit, which decides how many shots share a draw."""
 
 from qdecide.circuits.bits import qubits_for
+from qdecide.circuits.clustering.cascade import shape_width
 from qdecide.circuits.clustering.measurement import ClusteringCircuit
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.sampling.device import Device
-from qdecide.experiments.sampling.samplers import MAX_STATEVECTOR_QUBITS
 
 MAX_SIMULATED_QUBIT_SYSTEMS = 20
+MAX_SIMULATED_QUDIT_WIDTH = 24
 
 
 def check_simulable(systems: int, dim: int, device: Device) -> None:
     """Refuse, before any circuit is built, a size that Aer cannot finish."""
     if device.kind not in ("ideal", "fake"):
         return
-    width = systems * qubits_for(dim) + sum(n.bit_length() for n in range(systems))
-    if systems > MAX_SIMULATED_QUBIT_SYSTEMS if dim == 2 else width > MAX_STATEVECTOR_QUBITS:
+    register = sum(n.bit_length() for n in range(systems)) + 2 * shape_width(systems) - 1
+    if dim == 2:
+        fits, limit = (
+            systems <= MAX_SIMULATED_QUBIT_SYSTEMS,
+            f"{MAX_SIMULATED_QUBIT_SYSTEMS} systems",
+        )
+    else:
+        fits = systems * qubits_for(dim) + register <= MAX_SIMULATED_QUDIT_WIDTH
+        limit = f"a circuit of {MAX_SIMULATED_QUDIT_WIDTH} qubits"
+    if not fits:
         raise InputError(
-            f"{systems} systems of dimension {dim} cannot be simulated: the limit is "
-            f"{MAX_SIMULATED_QUBIT_SYSTEMS} qubit systems, or {MAX_STATEVECTOR_QUBITS} qubits of a "
-            "qudit circuit; --without-circuits samples the exact distribution instead"
+            f"{systems} systems of dimension {dim} cannot be simulated: the limit is {limit}; "
+            "--without-circuits samples the exact distribution instead"
         )
 
 

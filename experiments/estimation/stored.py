@@ -58,7 +58,10 @@ def _restored(value: Any) -> Any:
     design = Design(tuple(map(Povm, record.settings)), record.shots)
     if record.weights is None:
         return _Lookup(design, record.states)
-    return BayesEstimator(Prior(record.states, record.weights), design)
+    prior = Prior(record.states, record.weights)
+    # They were normalised once. Doing so again would change a resumed result's last digits.
+    prior.states, prior.weights = record.states, record.weights
+    return BayesEstimator(prior, design)
 
 
 EstimatorField = Annotated[

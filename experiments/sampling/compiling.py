@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from functools import lru_cache
 from typing import Any
 
 from qiskit import QuantumCircuit, transpile
@@ -17,6 +16,7 @@ from qdecide.experiments.sampling.device import Device
 
 # Devices report a broken coupler as having error 1.
 DEAD_ERROR = 0.5
+_ROUTING_ATTEMPTS = 8
 _AER_OPERATIONS = [
     *("u", "h", "x", "y", "z", "s", "sdg", "t", "tdg", "sx", "p", "rx", "ry", "rz"),
     *("cx", "cz", "cp", "swap", "ccx", "cswap", "measure", "reset", "delay"),
@@ -40,21 +40,39 @@ def compile_for(
             )
         settings = {"target": target, "initial_layout": layout and list(layout)}
     routed = device.backend is not None and device.backend.coupling_map is not None
-    try:
+
+    def attempt(seed: int) -> QuantumCircuit:
+        # Higher levels drop rotations too small to matter on a device, but not on a simulator.
+        level = 3 if routed else 1
         return transpile(
             circuit,
-            # Higher levels drop rotations too small to matter on a device, but not on a simulator.
-            optimization_level=3 if routed else 1,
+            optimization_level=level,
             qubits_initially_zero=False,
-            seed_transpiler=0,
+            seed_transpiler=seed,
             **settings,
         )
+
+    try:
+        attempts = [attempt(0)]
+        # Routing is a random search that counts swaps, not their errors, so try it a few times.
+        if device.is_calibrated and two_qubit_gates(circuit) < two_qubit_gates(attempts[0]) < 500:
+            attempts += map(attempt, range(1, _ROUTING_ATTEMPTS))
+            attempts.sort(key=lambda compiled: _total_error(compiled, device.target))
     except QiskitError as error:
         reason = " ".join(error.message.split())
         raise InputError(f"{device.name} cannot run the circuit: {reason}") from None
+    return attempts[0]
 
 
-@lru_cache(maxsize=8)
+def _total_error(compiled: QuantumCircuit, target: Target) -> float:
+    calibrations = (
+        target[step.name].get(tuple(compiled.find_bit(qubit).index for qubit in step.qubits))
+        for step in compiled.data
+        if step.name in target
+    )
+    return sum(getattr(calibration, "error", 0) or 0 for calibration in calibrations)
+
+
 def live_target(backend: BackendV2) -> Target:
     """The backend's target without its dead couplers, and without operations that Aer lacks."""
     source = backend.target

@@ -3,7 +3,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit, qasm2
+from scipy.stats import binomtest
 
+from qdecide.circuits import clustering_circuit
 from qdecide.estimators import InputError, guess_distribution, sample_guesses
 from qdecide.experiments import (
     analyse,
@@ -13,6 +15,7 @@ from qdecide.experiments import (
     measure_survival,
     plan,
 )
+from qdecide.experiments.runs.folder import RunFolder
 
 
 def qubit(tilt, turn=0.0):
@@ -52,6 +55,20 @@ def test_unambiguous_identification_never_errs(tmp_path):
     conclusive = readings < 4
     assert 0.3 < conclusive.mean() < 0.7
     assert ((readings > 0) == labels)[conclusive].all()
+
+
+def test_each_draw_of_nine_systems_succeeds_as_its_own_states_predict(tmp_path):
+    """Parameters reach their qubits through a matrix product state's fusion and routing."""
+    measure_clustering(9, trials=20_000, shots=2000, seed=1, out=tmp_path)
+    block, (bits, _) = RunFolder(tmp_path).read_block(0), RunFolder(tmp_path).read_bits(0)
+    guesses = clustering_circuit(9).guesses(bits)
+    for pair, labels, own in zip(
+        block.truths["pairs"], block.truths["labels"], guesses, strict=True
+    ):
+        size = min(labels.sum(), 9 - labels.sum())
+        exact = guess_distribution(9, size, abs(np.vdot(*pair)))[size, size]
+        right = (own == labels ^ labels[0]).all(axis=1).sum()
+        assert binomtest(right, 2000, min(exact, 1)).pvalue > 1e-6
 
 
 def test_errors_across_shared_draws_have_unit_variance():

@@ -164,7 +164,8 @@ def test_failed_jobs_are_named_and_sent_again_only_on_request(service, small_job
     for outcome in (qdecide(RISK, "--trials", 400, "--yes", "--out", "run"), qdecide("resume run")):
         assert outcome.status == 1
         assert all(
-            word in outcome.err for word in ("job1", "fridge warm", "job2 (cancelled)", "too long")
+            word in outcome.err
+            for word in ("job1", "fridge warm", "job2 (cancelled)", "ran longer")
         )
         assert TOKEN not in outcome.err
     assert len(service.jobs) == 4

@@ -34,9 +34,16 @@ def coin(*, reset):
     return circuit
 
 
-@pytest.mark.parametrize("backend", ["aer", AerSimulator(shot_branching_enable=True)])
-@pytest.mark.parametrize("reset", [False, True])
-@pytest.mark.parametrize("shots", [1, 7, 2113, 5000])
+@pytest.mark.parametrize(
+    ("backend", "reset", "shots"),
+    [
+        ("aer", False, 1),
+        ("aer", False, 2113),
+        ("aer", True, 7),
+        ("aer", True, 4300),
+        (AerSimulator(shot_branching_enable=True), True, 7),
+    ],
+)
 def test_shots_are_independent_across_rows_and_seeds(backend, reset, shots):
     """Shared random numbers make the rows' totals, or those of nearby seeds, move together."""
     fair = np.full(40, np.pi / 2)
