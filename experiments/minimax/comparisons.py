@@ -110,5 +110,7 @@ def _draw_entangled(found: MinimaxPredictor, figure: "Figure") -> None:
     figure.colorbar(axes.contourf(angles, phases, risks, 14, cmap="cividis"), label="risk (nats)")
     assert found.parameters is not None
     (x, y), areas = found.parameters.T, 600 * found.prior.weights
-    axes.scatter(x, y, s=areas, c="white", edgecolors="black", clip_on=False, zorder=3)
+    axes.scatter(x, y, s=areas, c="white", edgecolors="black", zorder=3)
+    axes.use_sticky_edges = False
+    axes.margins(0.05)
     axes.set(xlabel="α (radians)", ylabel="φ (radians)")

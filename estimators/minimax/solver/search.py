@@ -18,6 +18,8 @@ PROBE = 1e-3
 # Gains and curvatures below these are rounding.
 LEAST_GAIN, LEAST_CURVATURE = 1e-11, 1e-6
 STEP_LENGTHS = np.array([1, 0.4, 0.1])
+# By then a climber is at a peak, or creeps along a flat ridge on which others are ahead of it.
+SETTLING_STEPS = 8
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,12 @@ class Landscape:
         """Take Newton steps uphill from all points at once.
 
         A climber stops when its local model keeps it well under `level`, or it meets a higher one.
+        Once all have settled, the level is the height of the best.
         """
         points, risks = points.copy(), self.values(risk, points)
         radii = np.full(len(points), 0.0 if self.family.is_finite else self.spacing)
-        for _ in range(steps):
+        for taken in range(steps):
+            bar, hope = (level, 3) if taken < SETTLING_STEPS else (max(level, risks.max()), 10)
             moving = np.flatnonzero(radii > 1e-6 * self.spacing)
             if not moving.size:
                 break
@@ -76,7 +80,7 @@ class Landscape:
                 rose = heights[best] > risks[rows]
                 points[rows[rose]], risks[rows[rose]] = tries[best][rose], heights[best][rose]
                 growth = np.where(rose, 2 * STEP_LENGTHS[best[1]], 0.03)
-                hopeful = (gain > LEAST_GAIN) & (risks[rows] + 3 * gain > level)
+                hopeful = (gain > LEAST_GAIN) & (risks[rows] + hope * gain > bar)
                 radii[rows] = hopeful * np.minimum(radii[rows] * growth, self.spacing)
             kept = self._best_apart(points, risks)
             points, risks, radii = points[kept], risks[kept], radii[kept]
