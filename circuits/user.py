@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.circuit import Clbit, Qubit
 
-from qdecide.estimators.arrays import whole_number
+from qdecide.estimators.arrays import require_type, whole_number
 from qdecide.estimators.errors import InputError
 
 
@@ -30,8 +30,7 @@ def user_state(circuit: QuantumCircuit, qubits: Sequence[int] | None = None) -> 
 
     For a transpiled circuit, `qubits` number those of the circuit that it was transpiled from.
     """
-    if not isinstance(circuit, QuantumCircuit):
-        raise InputError(f"a QuantumCircuit is needed, not {type(circuit).__name__}")
+    require_type("the circuit", circuit, QuantumCircuit)
     if circuit.parameters:
         names = ", ".join(parameter.name for parameter in circuit.parameters[:5])
         raise InputError(f"the circuit has unbound parameters ({names}): assign them first")

@@ -29,6 +29,12 @@ def whole_number(name: str, value: object, least: int = 1, most: int | None = No
     return number
 
 
+def require_type(name: str, value: object, kind: type) -> None:
+    """Refuse `value` under `name` unless it is a `kind`."""
+    if not isinstance(value, kind):
+        raise InputError(f"{name} must be of type {kind.__name__}, not {type(value).__name__}")
+
+
 def complex_array(name: str, value: ArrayLike) -> ComplexArray:
     """Return a finite complex copy of `value`."""
     try:

@@ -57,6 +57,8 @@ def bloch_state(bloch: ArrayLike) -> ComplexArray:
 
 def bloch_vector(matrices: ComplexArray) -> FloatArray:
     """Tr(M σ) for σ = X, Y, Z: the Bloch vector, where M is a qubit state."""
+    if np.shape(matrices)[-2:] != (2, 2):
+        raise InputError(f"a Bloch vector needs 2 by 2 matrices, not shape {np.shape(matrices)}")
     return np.asarray(np.einsum("...ij,kji->...k", matrices, PAULIS).real)
 
 

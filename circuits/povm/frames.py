@@ -4,7 +4,8 @@ import numpy as np
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
 from qiskit.circuit import ParameterVector
 
-from qdecide.estimators.arrays import FloatArray
+from qdecide.estimators.arrays import FloatArray, real_array, whole_number
+from qdecide.estimators.errors import InputError
 
 
 def frame_circuit(qubits: int = 1) -> QuantumCircuit:
@@ -13,6 +14,7 @@ def frame_circuit(qubits: int = 1) -> QuantumCircuit:
     With uniformly random directions this is the uniform POVM of Proposition 2. With the axes it
     is a Pauli setting.
     """
+    qubits = whole_number("qubits", qubits, most=10_000)
     angles = ParameterVector("frame", 2 * qubits)
     circuit = QuantumCircuit(
         QuantumRegister(qubits, "system"), ClassicalRegister(qubits, "outcome"), name="frame"
@@ -26,6 +28,9 @@ def frame_circuit(qubits: int = 1) -> QuantumCircuit:
 
 def frame_angles(directions: FloatArray) -> FloatArray:
     """Parameter rows of `frame_circuit`, for unit Bloch vectors of shape (rows, qubits, 3)."""
-    x, y, z = np.moveaxis(directions, -1, 0)
+    vectors = real_array("directions", directions)
+    if vectors.ndim != 3 or vectors.shape[-1] != 3:
+        raise InputError(f"directions must have the shape (rows, qubits, 3), not {vectors.shape}")
+    x, y, z = np.moveaxis(vectors, -1, 0)
     angles = np.stack([np.arctan2(y, x), np.arctan2(np.hypot(x, y), z)], axis=-1)
-    return np.asarray(-angles.reshape(len(directions), -1))
+    return np.asarray(-angles.reshape(len(vectors), -1))

@@ -8,7 +8,7 @@ from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
 from qdecide.circuits.bits import bits_value, qubits_for
 from qdecide.circuits.povm.structured import structured_dilations
 from qdecide.circuits.synthesis import circuit_columns, isometry_circuit, padded
-from qdecide.estimators.arrays import ComplexArray, IntArray
+from qdecide.estimators.arrays import ComplexArray, IntArray, require_type
 from qdecide.estimators.errors import InputError, QdecideError
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.states import projectors
@@ -42,8 +42,7 @@ def povm_circuit(povm: Povm) -> PovmCircuit:
     SICs, other orbits of a fiducial and the six-outcome Pauli measurement, also reordered or (on
     a qubit) rotated, are recognised from their effects and get short circuits.
     """
-    if not isinstance(povm, Povm):
-        raise InputError(f"povm must be a Povm, not {type(povm).__name__}")
+    require_type("povm", povm, Povm)
     values, bases = np.linalg.eigh(povm.effects)
     owners, columns = np.nonzero(values > _NEGLIGIBLE)
     vectors = bases[owners, :, columns]

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import TOLERANCE, FloatArray, real_array
+from qdecide.estimators.arrays import TOLERANCE, FloatArray, real_array, require_type
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.states import bloch_state, bloch_vector
@@ -25,7 +25,7 @@ POLYHEDRA = tuple(_VERTICES)
 
 def polyhedron(name: str) -> FloatArray:
     """The unit vectors to the vertices of a regular polyhedron."""
-    if name not in _VERTICES:
+    if not isinstance(name, str) or name not in _VERTICES:
         raise InputError(f"unknown polyhedron {name!r}: choose from {', '.join(POLYHEDRA)}")
     vertices = np.array(_VERTICES[name], dtype=float)
     return np.asarray(vertices / np.linalg.norm(vertices, axis=1, keepdims=True))
@@ -59,6 +59,7 @@ def pauli_settings() -> tuple[Povm, ...]:
 
 def bloch_form(povm: Povm) -> tuple[FloatArray, FloatArray]:
     """The weights μ and Bloch vectors ω of a qubit POVM's effects μ (I + ω·σ)."""
+    require_type("povm", povm, Povm)
     if povm.dim != 2:
         raise InputError(f"a qubit measurement is needed, not one in dimension {povm.dim}")
     traces = np.einsum("kii->k", povm.effects).real

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import ComplexArray, Seed, generator, whole_number
+from qdecide.estimators.arrays import ComplexArray, Seed, generator, require_type, whole_number
 from qdecide.estimators.bayes.predictive import Estimator
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import Design, measurement_design
@@ -70,6 +70,8 @@ def risk_study(
     minimax estimator. An `estimator` of your own brings its design with it.
     """
     truth = _given_state(bloch, state)
+    if estimator is not None:
+        require_type("the estimator's design", getattr(estimator, "design", None), Design)
     if dim is None:
         dim = len(truth) if truth is not None else estimator.design.dim if estimator else 2
     if isinstance(measurement, str) and measurement.lower() == "uniform":

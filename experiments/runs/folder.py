@@ -2,7 +2,6 @@
 
 import io
 import json
-import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -136,8 +135,8 @@ class RunFolder:
 
     def _load(self, part: str, index: int) -> dict[str, NDArray[Any]]:
         file = self._file(part, index)
+        content = file.read_bytes()
         try:
-            with file.open("rb") as stream, np.load(stream, allow_pickle=False) as arrays:
-                return dict(arrays)
-        except (ValueError, EOFError, zipfile.BadZipFile) as error:
+            return dict(np.load(io.BytesIO(content), allow_pickle=False))
+        except Exception as error:  # NumPy and zipfile share no class of error.
             raise InputError(f"{file} is damaged: {error}") from None

@@ -13,7 +13,7 @@ from typing import Any, Generic, TypeAlias, TypedDict, Unpack
 from qiskit import QuantumCircuit
 from qiskit.providers import BackendV2
 
-from qdecide.estimators.arrays import Seed, whole_number
+from qdecide.estimators.arrays import Seed, require_type, whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.files import PathLike, check_new_folder
 from qdecide.experiments.runs.cost import Cost, run_cost
@@ -140,6 +140,7 @@ def plan(study: Study[Any, Result], budget: int, **options: Unpack[RunOptions]) 
         executor: a `concurrent.futures.Executor` to simulate on.
         progress: called with the blocks done and the blocks in all.
     """
+    require_type("study", study, Study)
     options = checked_options(budget, options, study.unit)
     budget, device = int(budget), find_device(options["backend"])
     out = None if options["out"] is None else Path(options["out"])
@@ -170,6 +171,8 @@ def checked_options(budget: int, options: RunOptions, unit: str = "trials") -> R
     if unknown := options.keys() - RunOptions.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     whole_number(unit, budget, most=MAX_BUDGET)
+    if options.get("executor") is not None:
+        require_type("executor", options["executor"], Executor)
     return options | {
         "seed": recorded_seed(options.get("seed")),
         "out": None if (path := options.get("out")) is None else check_new_folder(path),
@@ -189,6 +192,11 @@ def concluded(
     """The result of the blocks in `scores`, and of the other finished ones in the folder."""
     for index in range(len(manifest.block_sizes)):
         if folder is not None and index not in scores and folder.has("bits", index):
-            scores[index] = study.score(folder.read_block(index), folder.read_bits(index))
+            block, bits = folder.read_block(index), folder.read_bits(index)
+            if [each.shape for each in bits] != [(len(rows), block.shots) for rows in block.values]:
+                raise InputError(
+                    f"{folder.path} is damaged: block {index} has other bits than draws"
+                )
+            scores[index] = study.score(block, bits)
     provenance = Provenance(manifest.backend, manifest.seed, folder.path if folder else None)
     return study.conclude([scores[index] for index in sorted(scores)], provenance)

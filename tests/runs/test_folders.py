@@ -121,7 +121,7 @@ def test_other_results_are_never_overwritten(qdecide):
     assert [file.name for file in Path("taken").iterdir()] == ["notes.txt"]
 
 
-@pytest.mark.parametrize("name", ["risk", "uniform", "cluster", "inputs", "tomography"])
+@pytest.mark.parametrize("name", ["risk", "uniform", "cluster", "inputs", "rival", "tomography"])
 def test_folders_of_format_1_still_open(name, qdecide):
     shutil.copytree(SAVED / name, "run")
     expected, found = (
