@@ -138,7 +138,7 @@ def resized(head, blocks, pattern, width, rng):
 
 def search(systems, stored, minutes, gate_price, rng):
     """Anneal on success less a price for each gate; return the best circuit of each length."""
-    best = {}
+    best, classical = {}, clustering_success(systems, protocol="classical")
 
     def note(pattern, angles, success):
         if success > best.get(len(pattern), (0,))[0] + 1e-9:
@@ -148,18 +148,26 @@ def search(systems, stored, minutes, gate_price, rng):
         pattern, angles = [tuple(pair) for pair in entry["cz"]], np.array(entry["angles"])
         if entry["systems"] == systems:
             note(pattern, *climb(Objective(systems, pattern), angles, [np.inf], 200))
-    if not best:
-        # Short random circuits stall at the classical success, so start long and let it shrink.
-        layers = [(q, q + 1) for layer in range(4 * systems) for q in range(layer % 2, systems, 2)]
-        objective = Objective(systems, layers)
-        for _ in range(3):
-            start = rng.uniform(-np.pi, np.pi, objective.free.sum())
-            note(layers, *climb(objective, start, [2, 4, 8, 30, np.inf], 600))
+    # Random circuits stall at the classical success, so grow those for one system fewer.
+    for entry in [] if best else [e for e in stored if e["systems"] == systems - 1] * 8:
+        pattern = [(a + 1, b + 1) for a, b in entry["cz"]]
+        width = 1 + max(map(max, pattern))
+        head, blocks = np.split(entry["angles"], [3 * (width - 1)])
+        head, blocks = [*rng.normal(size=3), *head], list(blocks.reshape(-1, 4))
+        for place in rng.integers(len(pattern) + 1, size=rng.integers(1, 4)):
+            pattern[place:place] = [(0, 1)] * 2
+            blocks[place:place] = rng.normal(scale=0.3, size=(2, 4))
+        start = resized(head, blocks, pattern, width, rng)
+        note(pattern, *climb(Objective(systems, pattern), start, [8, 30, np.inf], 150))
 
     end, steps = time.process_time() + 60 * minutes, 0
     while time.process_time() < end:
         if steps % 60 == 0:
-            ranked = sorted(best.values(), key=lambda c: gate_price * len(c[1]) - c[0])
+            # A plain measurement is a deep trap, so circuits that beat it come first.
+            ranked = sorted(
+                best.values(),
+                key=lambda c: (c[0] < classical + 1e-4, gate_price * len(c[1]) - c[0]),
+            )
             success, pattern, angles = ranked[min(rng.geometric(0.4), len(ranked)) - 1]
         steps += 1
         couplers = sorted(
@@ -177,7 +185,9 @@ def search(systems, stored, minutes, gate_price, rng):
             margin = value - success - gate_price * (len(candidate) - len(pattern))
         if margin > -rng.exponential(gate_price):
             success, pattern, angles = value, candidate, found
-    print(f"{steps} candidates tried")
+    print(
+        f"{steps} candidates tried; the best success was {max(best.values(), key=lambda c: c[0])[0]:.5f}"
+    )
     return best
 
 
@@ -197,14 +207,13 @@ def main():
 
     kept, bar = [], clustering_success(systems, protocol="classical")
     for gates in sorted(best):
-        _, pattern, angles = best[gates]
-        angles, success = polish(Objective(systems, pattern), angles)
+        success, pattern, angles = best[gates]
         if success > bar + asked.gate_price:
-            bar = success
+            angles, bar = polish(Objective(systems, pattern), angles)
             kept.append(
-                {"systems": systems, "success": success, "cz": pattern, "angles": angles.tolist()}
+                {"systems": systems, "success": bar, "cz": pattern, "angles": angles.tolist()}
             )
-            print(f"{gates} CZ: {success:.12f} of {clustering_success(systems):.12f}")
+            print(f"{gates} CZ: {bar:.12f} of {clustering_success(systems):.12f}")
     others = [entry for entry in json.loads(STORE.read_text()) if entry["systems"] != systems]
     entries = sorted(others + kept, key=lambda entry: (entry["systems"], len(entry["cz"])))
     STORE.write_text("[\n" + ",\n".join(map(json.dumps, entries)) + "\n]\n")

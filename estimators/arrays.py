@@ -1,6 +1,6 @@
 """Array types, and the checks that turn a caller's arguments into them."""
 
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -27,6 +27,13 @@ def whole_number(name: str, value: object, least: int = 1, most: int | None = No
     if most is not None and number > most:
         raise InputError(f"{name} must be at most {most:,}, not {number:,}")
     return number
+
+
+def number_between(name: str, value: object, least: float, most: float) -> float:
+    """Return `value` as a float, or refuse it under `name`."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) <= most:
+        raise InputError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}")
+    return float(value)
 
 
 def require_type(name: str, value: object, kind: type) -> None:

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import ComplexArray
+from qdecide.estimators.arrays import ComplexArray, require_type
 from qdecide.estimators.bayes.prior import Prior
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import LOG_ZERO, Design
@@ -36,6 +36,8 @@ class BayesEstimator:
     design: Design
 
     def __post_init__(self) -> None:
+        require_type("prior", self.prior, Prior)
+        require_type("design", self.design, Design)
         if self.prior.dim != self.design.dim:
             raise InputError(
                 f"the prior is in dimension {self.prior.dim}, the measurement in {self.design.dim}"

@@ -3,7 +3,14 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import TOLERANCE, Seed, generator, real_array, whole_number
+from qdecide.estimators.arrays import (
+    TOLERANCE,
+    Seed,
+    generator,
+    real_array,
+    require_type,
+    whole_number,
+)
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.qubit import is_isotropic, polyhedron
 from qdecide.estimators.states import (
@@ -68,6 +75,7 @@ def haar_prior(dim: int, points: int, *, seed: Seed = None) -> Prior:
 
 def is_optimal_prior(prior: Prior, *, tolerance: float = TOLERANCE) -> bool:
     """Whether a qubit prior is in the class of latent information priors of Theorem 3."""
+    require_type("prior", prior, Prior)
     if prior.dim != 2:
         raise InputError(f"a qubit prior is needed, not one in dimension {prior.dim}")
     return is_isotropic(prior.weights, bloch_vector(prior.states), tolerance)

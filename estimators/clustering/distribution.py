@@ -17,6 +17,7 @@ from qdecide.estimators.arrays import (
     IntArray,
     Seed,
     generator,
+    number_between,
     whole_number,
 )
 from qdecide.estimators.clustering.costs import Cost
@@ -28,7 +29,7 @@ from qdecide.estimators.clustering.source import (
     checked_labels,
     checked_size,
 )
-from qdecide.estimators.clustering.success import checked_overlap, fair_binomial
+from qdecide.estimators.clustering.success import fair_binomial
 
 MAX_DISTRIBUTION_SYSTEMS = 10_000
 MAX_DENSE_SYSTEMS = 10
@@ -44,7 +45,7 @@ def guess_distribution(
     """
     systems, dim = checked_size(systems, dim, MAX_DISTRIBUTION_SYSTEMS)
     size = whole_number("size", size, least=0, most=systems // 2)
-    same, ones = checked_overlap(overlap) ** 2, np.arange(size + 1)
+    same, ones = number_between("overlap", overlap, 0, 1) ** 2, np.arange(size + 1)
     binomial = softmax(_log_comb(size, ones) + xlogy(ones, 1 - same) + xlogy(size - ones, same))
     shapes = np.zeros(size + 1)
     for count in np.flatnonzero(binomial).tolist():

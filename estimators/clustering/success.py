@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from qdecide.estimators.arrays import FloatArray
+from qdecide.estimators.arrays import FloatArray, number_between
 from qdecide.estimators.clustering.classical import unknown_distribution_success
 from qdecide.estimators.clustering.source import checked_size
 from qdecide.estimators.errors import InputError
@@ -44,15 +44,8 @@ def helstrom_success(systems: int, overlap: float, *, labelled: bool = False) ->
     With `labelled`, exchanging the two clusters counts as an error: Eq. (32).
     """
     systems, _ = checked_size(systems, 2)
-    distance = math.sqrt(1 - checked_overlap(overlap) ** 2)
+    distance = math.sqrt(1 - number_between("overlap", overlap, 0, 1) ** 2)
     return ((1 + distance) / 2) ** systems + (0 if labelled else ((1 - distance) / 2) ** systems)
-
-
-def checked_overlap(overlap: float) -> float:
-    """|<φ0|φ1>|, if it is one."""
-    if not isinstance(overlap, int | float | np.floating) or not 0 <= overlap <= 1:
-        raise InputError(f"overlap must be a number from 0 to 1, not {overlap!r}")
-    return float(overlap)
 
 
 def checked_protocol(protocol: str) -> str:

@@ -7,12 +7,11 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, dagger
+from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, dagger, number_between
 from qdecide.estimators.bayes.predictive import row_chunks
 from qdecide.estimators.errors import InputError, QdecideError
 from qdecide.estimators.measurements.design import Design
 from qdecide.estimators.minimax.assessment import worst_case
-from qdecide.estimators.minimax.checks import number_between
 from qdecide.estimators.minimax.models.coordinates import to_coordinates, to_matrices
 from qdecide.estimators.states import density_matrices, from_spectrum
 

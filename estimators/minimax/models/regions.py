@@ -10,11 +10,11 @@ from qdecide.estimators.arrays import (
     ComplexArray,
     FloatArray,
     IntArray,
+    number_between,
     real_array,
     whole_number,
 )
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.minimax.checks import number_between
 from qdecide.estimators.minimax.models.coordinates import to_coordinates, to_matrices, traces
 from qdecide.estimators.minimax.models.family import BoxFamily, Family
 from qdecide.estimators.minimax.models.symmetry import Symmetry
