@@ -185,9 +185,8 @@ def search(systems, stored, minutes, gate_price, rng):
             margin = value - success - gate_price * (len(candidate) - len(pattern))
         if margin > -rng.exponential(gate_price):
             success, pattern, angles = value, candidate, found
-    print(
-        f"{steps} candidates tried; the best success was {max(best.values(), key=lambda c: c[0])[0]:.5f}"
-    )
+    highest = max(success for success, _, _ in best.values())
+    print(f"{steps} candidates tried; the best success was {highest:.5f}")
     return best
 
 

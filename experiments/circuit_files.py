@@ -2,7 +2,6 @@
 
 import base64
 import io
-import os
 import re
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,18 +10,15 @@ from pydantic import PlainSerializer, PlainValidator
 from qiskit import QuantumCircuit, qasm2, qasm3, qpy
 
 from qdecide.estimators.errors import InputError
+from qdecide.experiments.files import PathLike, read_limited
 
-MAX_CIRCUIT_BYTES = 20_000_000
+MAX_CIRCUIT_MEGABYTES = 20
 MAX_DECLARED_BITS = 100_000
 
 
-def read_circuit(path: str | os.PathLike[str]) -> QuantumCircuit:
+def read_circuit(path: PathLike) -> QuantumCircuit:
     """Read the one circuit in an OpenQASM 2, OpenQASM 3 or QPY file."""
-    file = Path(path)
-    with file.open("rb") as stream:
-        content = stream.read(MAX_CIRCUIT_BYTES + 1)
-    if len(content) > MAX_CIRCUIT_BYTES:
-        raise InputError(f"{file} is larger than the limit of {MAX_CIRCUIT_BYTES // 10**6} MB")
+    file, content = Path(path), read_limited(path, MAX_CIRCUIT_MEGABYTES)
     try:
         if content.startswith(b"QISKIT"):
             circuits = qpy.load(io.BytesIO(content))

@@ -1,4 +1,4 @@
-"""Writing files so that nothing is half written, and nothing of the user's is overwritten."""
+"""Files: nothing is half written, nothing of the user's is overwritten, and reading is bounded."""
 
 import os
 import tempfile
@@ -24,6 +24,15 @@ def check_new_folder(path: PathLike) -> Path:
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from None
     return folder
+
+
+def read_limited(path: PathLike, megabytes: int) -> bytes:
+    """A file's content, unless it is larger than any of its kind should be."""
+    with Path(path).open("rb") as stream:
+        content = stream.read(megabytes * 10**6 + 1)
+    if len(content) > megabytes * 10**6:
+        raise InputError(f"{path} is larger than the limit of {megabytes} MB")
+    return content
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:

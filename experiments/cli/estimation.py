@@ -44,6 +44,7 @@ def risk(
 ) -> None:
     """Measure an estimator's risk on sampled circuits, beside the exact risk."""
     from qdecide.experiments.cli.running import run_study
+    from qdecide.experiments.cli.terminal import progress_bar
     from qdecide.experiments.estimation.asking import risk_study
     from qdecide.experiments.runs.plan import checked_options
 
@@ -53,14 +54,16 @@ def risk(
 
         saved = load_estimator(estimator)
     settled = checked_options(trials, {"backend": backend, "seed": seed, "out": out})
-    study = risk_study(
-        measurement,
-        copies=copies,
-        bloch=None if bloch is None else _vector(bloch),
-        dim=dim,
-        estimator=saved,
-        seed=settled["seed"],
-    )
+    with progress_bar("Finding the estimator") as bar:
+        bar(0, 1)
+        study = risk_study(
+            measurement,
+            copies=copies,
+            bloch=None if bloch is None else _vector(bloch),
+            dim=dim,
+            estimator=saved,
+            seed=settled["seed"],
+        )
     run_study(study, trials, {**context.params, **settled})
 
 

@@ -1,8 +1,8 @@
-"""An estimator inside a run's record: as its prior if it is Bayesian, else as its estimates."""
+"""An estimator in a file: as its prior if it is Bayesian, else as its estimates."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,11 +16,38 @@ from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.schema import ComplexField, FloatField, Record
 
 
-class _Stored(Record):
+class StoredEstimator(Record):
+    """A design, and a prior's states and weights; without weights, the estimate for each count."""
+
     settings: list[ComplexField]
     shots: int
     states: ComplexField
     weights: FloatField | None
+
+    @classmethod
+    def of(cls, estimator: Estimator, **more: Any) -> Self:
+        """The record of an estimator; `more` fills the fields of a subclass."""
+        design = estimator.design
+        if isinstance(estimator, BayesEstimator):
+            states, weights = estimator.prior.states, estimator.prior.weights
+        else:
+            states, weights = estimator.estimate(design.all_counts()), None
+        settings = [setting.effects for setting in design.settings]
+        return cls(settings=settings, shots=design.shots, states=states, weights=weights, **more)
+
+    def design(self) -> Design:
+        """The stored design."""
+        return Design(tuple(map(Povm, self.settings)), self.shots)
+
+    def prior(self) -> Prior:
+        """The stored prior."""
+        prior = Prior(self.states, self.weights)
+        # Normalising a second time would change the last digits of a resumed result.
+        if self.weights is not None and np.allclose(
+            prior.weights, self.weights, rtol=1e-12, atol=0
+        ):
+            prior.states, prior.weights = self.states, self.weights
+        return prior
 
 
 @dataclass(frozen=True)
@@ -41,27 +68,16 @@ class _Lookup:
 
 
 def _stored(estimator: Estimator) -> dict[str, Any]:
-    design = estimator.design
-    if isinstance(estimator, BayesEstimator):
-        states, weights = estimator.prior.states, estimator.prior.weights
-    else:
-        states, weights = estimator.estimate(design.all_counts()), None
-    settings = [setting.effects for setting in design.settings]
-    record = _Stored(settings=settings, shots=design.shots, states=states, weights=weights)
-    return record.model_dump(mode="json")
+    return StoredEstimator.of(estimator).model_dump(mode="json")
 
 
 def _restored(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
-    record = _Stored.model_validate(value)
-    design = Design(tuple(map(Povm, record.settings)), record.shots)
+    record = StoredEstimator.model_validate(value)
     if record.weights is None:
-        return _Lookup(design, record.states)
-    prior = Prior(record.states, record.weights)
-    # They were normalised once. Doing so again would change a resumed result's last digits.
-    prior.states, prior.weights = record.states, record.weights
-    return BayesEstimator(prior, design)
+        return _Lookup(record.design(), record.states)
+    return BayesEstimator(record.prior(), record.design())
 
 
 EstimatorField = Annotated[

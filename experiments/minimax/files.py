@@ -7,14 +7,14 @@ from typing import Literal
 from pydantic import FiniteFloat, ValidationError
 
 from qdecide.estimators.bayes.predictive import BayesEstimator
-from qdecide.estimators.bayes.prior import Prior
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.measurements.design import Design
-from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.minimax.estimator import MinimaxEstimator
 from qdecide.estimators.minimax.solver.bounds import Bounds, Evidence
-from qdecide.estimators.schema import ComplexField, FloatField, Record, first_fault
-from qdecide.experiments.files import PathLike, write_atomically
+from qdecide.estimators.schema import FloatField, Record, first_fault
+from qdecide.experiments.estimation.stored import StoredEstimator
+from qdecide.experiments.files import PathLike, read_limited, write_atomically
+
+MAX_MEGABYTES = 200
 
 
 class _Bounds(Record):
@@ -24,14 +24,11 @@ class _Bounds(Record):
     converged: bool
 
 
-class _File(Record):
+class _File(StoredEstimator):
     format: Literal["qdecide-estimator"]
     version: Literal[1]
     bounds: _Bounds | None = None
-    shots: int
-    settings: list[ComplexField]
     weights: FloatField
-    states: ComplexField
     parameters: FloatField | None = None
 
 
@@ -45,15 +42,8 @@ def save_estimator(estimator: BayesEstimator, path: PathLike) -> None:
     if isinstance(estimator, MinimaxEstimator):
         bounds = _Bounds(**{field.name: getattr(estimator, field.name) for field in fields(Bounds)})
         parameters = estimator.parameters
-    record = _File(
-        format="qdecide-estimator",
-        version=1,
-        bounds=bounds,
-        shots=estimator.design.shots,
-        settings=[setting.effects for setting in estimator.design.settings],
-        weights=estimator.prior.weights,
-        states=estimator.prior.states,
-        parameters=parameters,
+    record = _File.of(
+        estimator, format="qdecide-estimator", version=1, bounds=bounds, parameters=parameters
     )
     write_atomically(Path(path), record.model_dump_json())
 
@@ -61,9 +51,9 @@ def save_estimator(estimator: BayesEstimator, path: PathLike) -> None:
 def load_estimator(path: PathLike) -> BayesEstimator:
     """Read what `save_estimator` wrote: a `MinimaxEstimator` if the file has bounds."""
     try:
-        record = _File.model_validate_json(Path(path).read_bytes())
-        design = Design(tuple(map(Povm, record.settings)), record.shots)
-        prior = Prior(record.states, record.weights)
+        content = read_limited(path, MAX_MEGABYTES)
+        record = _File.model_validate_json(content)
+        design, prior = record.design(), record.prior()
         if record.bounds is None:
             return BayesEstimator(prior, design)
         return MinimaxEstimator(prior, design, record.parameters, **dict(record.bounds))

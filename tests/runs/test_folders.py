@@ -15,6 +15,7 @@ from support import offline
 
 from qdecide.estimators import InputError, QdecideError
 from qdecide.experiments import analyse, clustering_study, plan, resume, run_status
+from qdecide.experiments.minimax import load_estimator
 from qdecide.experiments.runs.folder import RunFolder
 
 SAVED = Path(__file__).parent / "format-1"
@@ -132,6 +133,14 @@ def test_folders_of_format_1_still_open(name, qdecide):
     if name == "tomography":
         expected, found, key = expected[key], found[key], "real"
     np.testing.assert_allclose(found[key], expected[key], atol=1e-9)
+
+
+def test_an_estimator_of_version_1_still_opens(qdecide):
+    saved = load_estimator(SAVED / "estimator.json")
+    assert saved.upper == pytest.approx(0.5882895, rel=1e-4)
+    found = qdecide("risk --trials 2000 --seed 1 --json --estimator", SAVED / "estimator.json").json
+    assert found["analytic"] <= saved.upper
+    assert abs(found["distance"]) < 4.5
 
 
 def test_damaged_folders_are_refused_or_read_and_never_crash(tmp_path):
