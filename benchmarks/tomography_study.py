@@ -1,6 +1,6 @@
 """The accuracy and coverage of tomography beside qiskit-experiments: docs/tomography-study.md.
 
-Run `python benchmarks/tomography_study.py [QUBITS ...]`. It takes about half an hour on one core.
+Run `python benchmarks/tomography_study.py [QUBITS ...]`. It takes about 40 minutes on one core.
 """
 
 import sys
