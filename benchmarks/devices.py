@@ -2,7 +2,7 @@
 
 from harness import Row, command, print_rows
 
-TARGETS = {(3, 2): 0.410, (4, 2): 0.283, (3, 4): 0.457, (5, 2): None}
+TARGETS = {(3, 2): 0.410, (4, 2): 0.283, (3, 4): 0.457}
 OTHERS = ("fake_pittsburgh", "fake_kingston", "fake_miami")
 
 
@@ -19,7 +19,7 @@ def rows():
                 f"from classical {found['classical']:.4f}; {usage.seconds:.0f} s"
             )
             what = f"{device}, N = {systems}, d = {dim}"
-            if device in OTHERS or least is None:
+            if device in OTHERS:
                 yield Row(what, text)
                 continue
             agrees = abs(found["empirical"] - found["predicted"]) < 4 * found["stderr"]

@@ -4,10 +4,8 @@ A benchmark is a module with `rows()`, which yields `Row`s. `run.py` runs them a
 """
 
 import json
-import os
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -72,16 +70,21 @@ def print_rows(rows: Iterable[Row]) -> bool:
     return all(verdicts)
 
 
+# A child's peak memory starts from its parent's, so a small process launches and measures it.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:])
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(file=sys.stderr)
+print(time.perf_counter() - start, peak, file=sys.stderr)
+sys.exit(status)
+"""
+
+
 def _process(words: list[str]) -> Usage:
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        start = time.perf_counter()
-        child = subprocess.Popen(words, stdout=output, stderr=errors)
-        _, status, resources = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - start
-        child.returncode = os.waitstatus_to_exitcode(status)
-        output.seek(0)
-        errors.seek(0)
-        if child.returncode:
-            raise RuntimeError(f"{words} ended with {child.returncode}: {errors.read()}")
-        unit = 2**20 if sys.platform == "darwin" else 2**10
-        return Usage(seconds, resources.ru_maxrss / unit, output.read())
+    done = subprocess.run([sys.executable, "-c", _LAUNCHER, *words], capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{words} ended with {done.returncode}: {done.stderr}")
+    seconds, peak = map(float, done.stderr.splitlines()[-1].split())
+    return Usage(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), done.stdout)

@@ -22,7 +22,6 @@ CONVEX = "cvxpy_gaussian_lstsq"
 
 def rows() -> Iterator[Row]:
     """Each target: the worst of the cells that it covers."""
-    # First, since a child's peak memory starts from this process's, which the peer takes to 3 GB.
     yield from six_qubits()
     yield from fits(4)
     yield from fits(5)

@@ -94,10 +94,7 @@ class TomographyStudy(Study[Tallies, TomographyResult]):
     def compiled(self, device: Device) -> list[QuantumCircuit]:
         layout = layout_for(device, self.readout, self.origin, laid_out=self.laid_out)
         main = compile_for(device, self.readout.circuit(self.preparation), layout=layout)
-        circuits = [main, calibration_for(device, main, self.qubits)] if self.calibrate else [main]
-        for circuit in circuits:
-            circuit.global_phase = 0  # Aer cannot bind one that has parameters at run time.
-        return circuits
+        return [main, calibration_for(device, main, self.qubits)] if self.calibrate else [main]
 
     def block_sizes(self, budget: int) -> list[int]:
         rows = self._block(1).executions

@@ -61,6 +61,8 @@ def compile_for(
     except QiskitError as error:
         reason = " ".join(error.message.split())
         raise InputError(f"{device.name} cannot run the circuit: {reason}") from None
+    # No measurement sees it, and Aer cannot bind one that depends on the parameters.
+    attempts[0].global_phase = 0
     return attempts[0]
 
 
