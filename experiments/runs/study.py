@@ -26,7 +26,7 @@ MAX_SHOTS = 100_000
 NO_PARAMETERS: FloatArray = np.zeros((1, 0))
 _RUN_SECONDS = 10
 _ENOUGH_DRAWS = 500
-_SHARED_SHOTS = 2000
+_SHOT_SECONDS = 5e-6
 _BLOCK_SHOTS = 250_000
 
 
@@ -140,7 +140,9 @@ class SharedDrawStudy(Study[Score, Result]):
         draws = max(
             _RUN_SECONDS / draw_seconds, min(_ENOUGH_DRAWS, 4 * _RUN_SECONDS / draw_seconds), 10
         )
-        shots = self.shots or min(math.ceil(budget / draws), _SHARED_SHOTS)
+        # Past the shots that take as long as their draw, further draws buy more precision.
+        worthwhile = int(np.clip(draw_seconds / _SHOT_SECONDS, 100, 2000))
+        shots = self.shots or min(math.ceil(budget / draws), worthwhile)
         most = min(1 / draw_seconds, _BLOCK_SHOTS / shots, 1000)
         return self.replaced(shots=shots, block_draws=max(1, int(most)))
 

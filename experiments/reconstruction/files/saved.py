@@ -8,11 +8,11 @@ from qdecide.estimators.reconstruction.data.calibration import Calibration
 from qdecide.estimators.reconstruction.data.labels import CountTable, LabelledCounts, Side
 from qdecide.estimators.reconstruction.estimate import estimate_state
 from qdecide.estimators.reconstruction.result import StateEstimate
-from qdecide.experiments.files import PathLike
+from qdecide.experiments.files import PathLike, read_limited
 from qdecide.experiments.reconstruction.files.json_counts import add_json, parse_json
 from qdecide.experiments.reconstruction.files.tables import add_table
 
-MAX_FILE_BYTES = 20_000_000
+MAX_FILE_MEGABYTES = 20
 
 
 def read_counts(path: PathLike, *, qubit0: Side = "right") -> LabelledCounts:
@@ -58,11 +58,7 @@ def _calibration(content: object) -> Calibration:
 
 
 def _text(path: PathLike) -> str:
-    with Path(path).open("rb") as stream:
-        content = stream.read(MAX_FILE_BYTES + 1)
-    if len(content) > MAX_FILE_BYTES:
-        raise InputError(f"it is larger than the limit of {MAX_FILE_BYTES // 10**6} MB")
     try:
-        return content.decode("utf-8-sig")
+        return read_limited(path, MAX_FILE_MEGABYTES).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError("it is not UTF-8 text: save it as JSON, or as CSV UTF-8") from None
