@@ -74,7 +74,9 @@ class ClusteringStudy(SharedDrawStudy[list[Tally], ClusteringResult]):
             choice = choose(self.variant, self.systems, self.dim, device)
             # The rival of a noisy run is the exact classical optimum, not a noisy classical run.
             study = self.replaced(**vars(choice), with_classical=not device.is_noisy)
-        return study.sharing(budget, draw_seconds(study.measurement, device))
+        # Under noise the lead over the classical protocol is small, and takes more draws to show.
+        seconds = 20 if device.is_noisy else 10
+        return study.sharing(budget, draw_seconds(study.measurement, device), seconds)
 
     def simulation_method(self) -> str:
         return method_for(self.measurement)

@@ -24,7 +24,6 @@ Result = TypeVar("Result")
 # The most shots of one circuit at one set of parameters: what every IBM device accepts.
 MAX_SHOTS = 100_000
 NO_PARAMETERS: FloatArray = np.zeros((1, 0))
-_RUN_SECONDS = 10
 _ENOUGH_DRAWS = 500
 _SHOT_SECONDS = 5e-6
 _BLOCK_SHOTS = 250_000
@@ -134,11 +133,11 @@ class SharedDrawStudy(Study[Score, Result]):
     shots: PositiveInt | None = None
     block_draws: PositiveInt = 1000
 
-    def sharing(self, budget: int, draw_seconds: float) -> Self:
+    def sharing(self, budget: int, draw_seconds: float, run_seconds: float = 10) -> Self:
         """This study with as few shots to a draw as keep a run short, unless they were given."""
         # Few draws make a poor standard error, so slow ones get more time.
         draws = max(
-            _RUN_SECONDS / draw_seconds, min(_ENOUGH_DRAWS, 4 * _RUN_SECONDS / draw_seconds), 10
+            run_seconds / draw_seconds, min(_ENOUGH_DRAWS, 4 * run_seconds / draw_seconds), 10
         )
         # Past the shots that take as long as their draw, further draws buy more precision.
         worthwhile = int(np.clip(draw_seconds / _SHOT_SECONDS, 100, 2000))
