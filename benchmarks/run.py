@@ -1,6 +1,6 @@
 """Run the benchmarks, or those named, and print their tables. Keep the machine idle meanwhile.
 
-python benchmarks/run.py [circuits commands devices calibration minimax tomography]
+python benchmarks/run.py [circuits commands workflows devices calibration minimax tomography]
 """
 
 import importlib
@@ -8,7 +8,7 @@ import sys
 
 from harness import print_rows
 
-GROUPS = ("circuits", "commands", "devices", "calibration", "minimax", "tomography")
+GROUPS = ("circuits", "commands", "workflows", "devices", "calibration", "minimax", "tomography")
 
 if __name__ == "__main__":
     met = []
