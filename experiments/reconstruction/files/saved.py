@@ -22,8 +22,9 @@ def read_counts(path: PathLike, *, qubit0: Side = "right") -> LabelledCounts:
 
 def read_calibration(path: PathLike) -> Calibration:
     """The calibration in a JSON file: alone, or under the key "calibration" of a run's result."""
+    text = _text(path)
     try:
-        content = parse_json(_text(path))
+        content = parse_json(text)
         return _calibration(content.get("calibration", content) if isinstance(content, dict) else 0)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -37,9 +38,8 @@ def estimate_file(path: PathLike, *, qubit0: Side = "right", **options: Any) -> 
 
 
 def _counts_in(path: PathLike, qubit0: Side) -> tuple[LabelledCounts, Calibration | None]:
-    table, saved = CountTable(qubit0), None
+    table, saved, text = CountTable(qubit0), None, _text(path)
     try:
-        text = _text(path)
         if Path(path).suffix.lower() == ".json" or text.lstrip().startswith(("{", "[")):
             content = parse_json(text)
             add_json(table, content)
@@ -61,4 +61,4 @@ def _text(path: PathLike) -> str:
     try:
         return read_limited(path, MAX_FILE_MEGABYTES).decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise InputError("it is not UTF-8 text: save it as JSON, or as CSV UTF-8") from None
+        raise InputError(f"{path} is not UTF-8 text: save it as JSON, or as CSV UTF-8") from None
