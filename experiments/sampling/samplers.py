@@ -79,7 +79,8 @@ class AerSampler:
         rows, shots = shape
         simulator = self.simulator or AerSimulator(**self.options)
         parameters = list(self.circuit.parameters)
-        # Binding at run time is much faster, but crashes on control flow.
+        # Binding at run time is much faster, but can crash with control flow or shot branching.
+        is_late = not simulator.options.shot_branching_enable
         together = (
             parameters and shots <= _AER_SEED_STRIDE and not self.circuit.has_control_flow_op()
         )
@@ -92,7 +93,7 @@ class AerSampler:
                 if batched
                 else self.circuit.assign_parameters({p: v[0] for p, v in binds.items()}),
                 parameter_binds=[binds] if batched else None,
-                runtime_parameter_bind_enable=bool(batched),
+                runtime_parameter_bind_enable=bool(batched and is_late),
                 shots=shots,
                 seed_simulator=int(rng.integers(2**62)),
             ).result()
