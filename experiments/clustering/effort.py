@@ -6,7 +6,8 @@ from qdecide.circuits.clustering.measurement import ClusteringCircuit
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.sampling.device import Device
 
-MAX_SIMULATED_QUBIT_SYSTEMS = 20
+# One draw of 16 systems takes seconds, and one of 18 ten times as long.
+MAX_SIMULATED_QUBIT_SYSTEMS = 16
 MAX_SIMULATED_QUDIT_WIDTH = 24
 
 

@@ -47,4 +47,7 @@ def comparison_keys(found: Measured, exact: float, provenance: Provenance) -> di
 def run_line(found: Measured, provenance: Provenance) -> str:
     """One sentence on the run behind a figure."""
     draws = f" in {found.draws:,} independent draws" if found.draws != found.trials else ""
-    return f"{found.trials:,} trials{draws} on {provenance.backend}, seed {provenance.seed}."
+    caution = " So few draws make the standard error itself rough." * (found.draws < 200)
+    return (
+        f"{found.trials:,} trials{draws} on {provenance.backend}, seed {provenance.seed}.{caution}"
+    )

@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 # The most shots of one circuit at one set of parameters: what every IBM device accepts.
 MAX_SHOTS = 100_000
 NO_PARAMETERS: FloatArray = np.zeros((1, 0))
-_ENOUGH_DRAWS = 500
+_LEAST_DRAWS, _ENOUGH_DRAWS = 30, 500
 _SHOT_SECONDS = 5e-6
 _BLOCK_SHOTS = 250_000
 
@@ -137,7 +137,9 @@ class SharedDrawStudy(Study[Score, Result]):
         """This study with as few shots to a draw as keep a run short, unless they were given."""
         # Few draws make a poor standard error, so slow ones get more time.
         draws = max(
-            run_seconds / draw_seconds, min(_ENOUGH_DRAWS, 4 * run_seconds / draw_seconds), 10
+            run_seconds / draw_seconds,
+            min(_ENOUGH_DRAWS, 4 * run_seconds / draw_seconds),
+            _LEAST_DRAWS,
         )
         # Past the shots that take as long as their draw, further draws buy more precision.
         worthwhile = int(np.clip(draw_seconds / _SHOT_SECONDS, 100, 2000))
