@@ -24,6 +24,12 @@ class Estimator(Protocol):
         """Map counts of shape (..., outcomes) to density matrices of shape (..., d, d)."""
 
 
+def design_of(estimator: Estimator) -> Design:
+    """The design of a caller's estimator, which is refused if it has none."""
+    require_type("the estimator's design", getattr(estimator, "design", None), Design)
+    return estimator.design
+
+
 @dataclass(frozen=True)
 class BayesEstimator:
     """The posterior mean state, which minimises the mean relative entropy under its prior.

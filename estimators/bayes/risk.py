@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import FloatArray, require_type
-from qdecide.estimators.bayes.predictive import Estimator, row_chunks
+from qdecide.estimators.arrays import FloatArray
+from qdecide.estimators.bayes.predictive import Estimator, design_of, row_chunks
 from qdecide.estimators.loss import ZERO_WEIGHT, entropy, log_and_kernel
-from qdecide.estimators.measurements.design import LOG_ZERO, Design
+from qdecide.estimators.measurements.design import LOG_ZERO
 from qdecide.estimators.states import density_matrices
 
 
@@ -15,8 +15,7 @@ def exact_risk(estimator: Estimator, states: ArrayLike) -> FloatArray:
 
     It is infinite where some possible counts, however unlikely, give an infinite loss.
     """
-    require_type("the estimator's design", getattr(estimator, "design", None), Design)
-    truths, design = density_matrices("states", states), estimator.design
+    truths, design = density_matrices("states", states), design_of(estimator)
     flat = truths.reshape(-1, *truths.shape[-2:])
     log_chances = design.log_probabilities(flat).T
     entries = flat.reshape(len(flat), -1).view(float).T

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, number_between
 from qdecide.estimators.bayes.joint import BayesPredictor, checked_predictions
-from qdecide.estimators.bayes.predictive import BayesEstimator, Estimator
+from qdecide.estimators.bayes.predictive import BayesEstimator, Estimator, design_of
 from qdecide.estimators.bayes.risk import exact_risk
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.povm import Povm
@@ -50,7 +50,7 @@ class DominatingPredictor(BayesPredictor):
 
 def worst_case(estimator: Estimator, *, family: Family | ArrayLike | None = None) -> WorstCase:
     """Search a family, all states by default, for an estimator's highest risk."""
-    states = family_for(estimator.design, family)
+    states = family_for(design_of(estimator), family)
     model, risk, is_singular = _reduced_risk(estimator, states)
     if is_singular:
         reserve = states.states(states.reserve())
@@ -70,7 +70,7 @@ def dominating_estimator(
     Its prior minimises D_ρ, Eq. (10). The tolerance matters only where little can be gained, as
     when the given estimator is Bayesian already; otherwise `excess` is negative.
     """
-    goal, states = _goal(tolerance), family_for(estimator.design, family)
+    goal, states = _goal(tolerance), family_for(design_of(estimator), family)
     model, risk, _ = _reduced_risk(estimator, states)
     found = solve(states, model, goal, risk)
     return DominatingEstimator(found.prior, estimator.design, found.bounds.upper)

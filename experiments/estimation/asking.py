@@ -5,8 +5,8 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import ComplexArray, Seed, generator, require_type, whole_number
-from qdecide.estimators.bayes.predictive import Estimator
+from qdecide.estimators.arrays import ComplexArray, Seed, generator, whole_number
+from qdecide.estimators.bayes.predictive import Estimator, design_of
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import Design, measurement_design
 from qdecide.estimators.measurements.povm import Povm
@@ -70,10 +70,14 @@ def risk_study(
     minimax estimator. An `estimator` of your own brings its design with it.
     """
     truth = _given_state(bloch, state)
-    if estimator is not None:
-        require_type("the estimator's design", getattr(estimator, "design", None), Design)
     if dim is None:
-        dim = len(truth) if truth is not None else estimator.design.dim if estimator else 2
+        dim = (
+            len(truth)
+            if truth is not None
+            else 2
+            if estimator is None
+            else design_of(estimator).dim
+        )
     if isinstance(measurement, str) and measurement.lower() == "uniform":
         if (copies or 1, dim, estimator) != (1, 2, None) or copies == 0:
             raise InputError("the uniform POVM takes one copy of a qubit, and its own estimator")
@@ -85,7 +89,7 @@ def risk_study(
         measurement = "sic" if measurement is None else measurement
         design = measurement_design(measurement, copies, dim=dim)
     else:
-        design = _design_of(estimator, measurement, copies)
+        design = _matching_design(estimator, measurement, copies)
     truth = _truth(truth, design.dim, seed)
     design.check_enumerable()
     name = measurement if isinstance(measurement, str) else "given"
@@ -110,8 +114,10 @@ def _truth(given: ComplexArray | None, dim: int, seed: Seed) -> ComplexArray:
     return given
 
 
-def _design_of(estimator: Estimator, measurement: str | Povm | None, copies: int | None) -> Design:
-    design = estimator.design
+def _matching_design(
+    estimator: Estimator, measurement: str | Povm | None, copies: int | None
+) -> Design:
+    design = design_of(estimator)
     whole_number("the estimator's copies", design.copies, most=MAX_SHOTS)
     if copies not in (None, design.copies):
         raise InputError(f"the estimator is for {design.copies} copies, not {copies}")
