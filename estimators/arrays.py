@@ -39,7 +39,7 @@ def number_between(name: str, value: object, least: float, most: float) -> float
 def require_type(name: str, value: object, kind: type) -> None:
     """Refuse `value` under `name` unless it is a `kind`."""
     if not isinstance(value, kind):
-        raise InputError(f"{name} must be of type {kind.__name__}, not {type(value).__name__}")
+        raise InputError(f"{name} must be a {kind.__name__}, not of type {type(value).__name__}")
 
 
 def complex_array(name: str, value: ArrayLike) -> ComplexArray:
