@@ -10,6 +10,7 @@ import numpy as np
 
 from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.clustering.irreps import seed_overlaps, shape_weight
+from qdecide.estimators.clustering.source import smaller_as_ones
 from qdecide.estimators.errors import InputError
 
 COSTS = ("error", "hamming", "trace", "infidelity")
@@ -40,10 +41,7 @@ def cost_table(systems: int, dim: int, cost: Cost) -> FloatArray:
 
 def costs_of(table: FloatArray, guesses: IntArray, truths: IntArray) -> FloatArray:
     """Look up the cost of each guess; labels run along the last axis, and stacks broadcast."""
-    guess, truth = (
-        labels ^ (2 * labels.sum(axis=-1, keepdims=True) > labels.shape[-1])
-        for labels in (guesses, truths)
-    )
+    guess, truth = smaller_as_ones(guesses), smaller_as_ones(truths)
     return np.asarray(table[guess.sum(axis=-1), truth.sum(axis=-1), (guess & truth).sum(axis=-1)])
 
 

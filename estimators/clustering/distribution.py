@@ -28,6 +28,7 @@ from qdecide.estimators.clustering.source import (
     canonical,
     checked_labels,
     checked_size,
+    smaller_as_ones,
 )
 from qdecide.estimators.clustering.success import fair_binomial
 
@@ -70,7 +71,7 @@ def sample_guesses(
     """Draw guesses, one a row, from `guess_distribution`. No circuit is run."""
     labels, rng = checked_labels("truth", truth), generator(seed)
     trials = whole_number("trials", trials, most=10**8 // len(labels))
-    smaller = (labels ^ int(2 * labels.sum() > len(labels))).astype(bool)
+    smaller = smaller_as_ones(labels).astype(bool)
     table = guess_distribution(len(labels), int(smaller.sum()), overlap, dim=dim, cost=cost)
     drawn = rng.choice(table.size, size=(trials, 1), p=table.ravel())
     guessed, shared = np.divmod(drawn, table.shape[1])

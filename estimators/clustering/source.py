@@ -41,6 +41,11 @@ def canonical(labels: IntArray) -> IntArray:
     return np.asarray(labels ^ labels[..., :1])
 
 
+def smaller_as_ones(labels: IntArray) -> IntArray:
+    """The same clusterings, with the smaller cluster called 1. Equal ones keep their labels."""
+    return np.asarray(labels ^ (2 * labels.sum(axis=-1, keepdims=True) > labels.shape[-1]))
+
+
 def is_same_clustering(first: IntArray, second: IntArray) -> np.ndarray:
     """Whether two lists of labels split the systems alike."""
     return np.asarray((canonical(first) == canonical(second)).all(axis=-1))
@@ -64,8 +69,7 @@ def together(guesses: IntArray, counts: IntArray) -> IntArray:
 
 def sorting_order(guess: ArrayLike) -> tuple[int, ...]:
     """The systems in sorted order: those of the larger cluster, then those of the smaller."""
-    labels = canonical(checked_labels("guess", guess))
-    smaller = labels ^ int(2 * labels.sum() > len(labels))
+    smaller = smaller_as_ones(canonical(checked_labels("guess", guess)))
     return tuple(np.argsort(smaller, kind="stable").tolist())
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from qdecide.estimators.claims import Claim
 from qdecide.estimators.clustering.costs import COSTS, cost_table, costs_of
 from qdecide.estimators.clustering.guessing import optimal_guessing
-from qdecide.estimators.clustering.source import all_clusterings
+from qdecide.estimators.clustering.source import all_clusterings, smaller_as_ones
 from qdecide.estimators.clustering.success import clustering_success
 from qdecide.estimators.loss import relative_entropy
 from qdecide.estimators.misprints import (
@@ -159,8 +159,7 @@ def table_two_and_misprints(options: RunOptions) -> list[Section]:
 def _draw_distances(systems: int, figure: "Figure") -> None:
     from matplotlib import colormaps
 
-    labels = all_clusterings(systems)
-    labels ^= 2 * labels.sum(axis=1, keepdims=True) > systems
+    labels = smaller_as_ones(all_clusterings(systems))
     sizes = labels.sum(axis=1)
     labels = labels[np.lexsort((*labels.T, sizes))]
     distances = costs_of(cost_table(systems, 2, "hamming"), labels[:, None], labels)
