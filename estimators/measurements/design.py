@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -70,12 +70,20 @@ class Design:
         """Whether the table of all count vectors is within the memory limit."""
         return self.outcome_count * len(self.effects) <= MAX_TABLE_ENTRIES
 
+    def most_copies(self, is_too_large: Callable[["Design"], bool]) -> int:
+        """The most copies, fewer than its own, with which this design would not be too large."""
+        first = bisect_left(
+            range(self.shots), True, key=lambda shots: is_too_large(Design(self.settings, shots))
+        )
+        return (first - 1) * len(self.settings)
+
     def check_enumerable(self) -> None:
         """Refuse a design whose count vectors are too many to sum over."""
         if not self.is_enumerable:
+            fitting = self.most_copies(lambda trial: not trial.is_enumerable)
             raise InputError(
                 f"{self.copies:,} copies give about 1e{math.log10(self.outcome_count):.0f} "
-                f"different counts, too many to sum over; at most {self._most_copies():,} would fit"
+                f"different counts, too many to sum over; at most {fitting:,} would fit"
             )
 
     def all_counts(self) -> IntArray:
@@ -139,12 +147,6 @@ class Design:
     @cached_property
     def _log_factorials(self) -> FloatArray:
         return np.array([math.lgamma(count + 1) for count in range(self.shots + 1)])
-
-    def _most_copies(self) -> int:
-        def too_many(shots: int) -> bool:
-            return not Design(self.settings, shots).is_enumerable
-
-        return (bisect_left(range(self.shots), True, key=too_many) - 1) * len(self.settings)
 
 
 def measurement_design(measurement: str | Povm, copies: int, *, dim: int = 2) -> Design:

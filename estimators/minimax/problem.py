@@ -1,6 +1,5 @@
 """A user's measurement and family, checked and turned into what the solver works on."""
 
-from bisect import bisect_left
 from decimal import Decimal
 
 from numpy.typing import ArrayLike
@@ -66,14 +65,11 @@ def _check_copies(design: Design, most_copies: int) -> None:
     def fills_memory(trial: Design) -> bool:
         return not trial.is_enumerable or trial.outcome_count * trial.dim**2 > MAX_ENTRIES
 
-    def is_too_large(shots: int) -> bool:
-        trial = Design(design.settings, shots)
+    def is_too_large(trial: Design) -> bool:
         return trial.copies > most_copies or fills_memory(trial)
 
-    if is_too_large(design.shots):
-        fitting = (bisect_left(range(design.shots), True, key=is_too_large) - 1) * len(
-            design.settings
-        )
+    if is_too_large(design):
+        fitting = design.most_copies(is_too_large)
         cause = "need too fine a search for the worst state"
         if fills_memory(design):
             cause = (
