@@ -6,7 +6,7 @@ from qdecide.circuits.clustering.measurement import ClusteringCircuit
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.sampling.device import Device
 
-# One draw of 16 systems takes seconds, and one of 18 ten times as long.
+# One draw of 16 systems takes seconds, and one of 18 at least tens of seconds.
 MAX_SIMULATED_QUBIT_SYSTEMS = 16
 MAX_SIMULATED_QUDIT_WIDTH = 24
 

@@ -78,28 +78,27 @@ class AerSampler:
 
         rows, shots = shape
         simulator = self.simulator or AerSimulator(**self.options)
-        parameters = list(self.circuit.parameters)
-        # Binding at run time is much faster, but can crash with control flow or shot branching.
-        is_late = not simulator.options.shot_branching_enable
-        together = (
-            parameters and shots <= _AER_SEED_STRIDE and not self.circuit.has_control_flow_op()
-        )
-        histograms = []
-        for part in [slice(rows)] if together else [slice(row, row + 1) for row in range(rows)]:
-            binds = {each: values[each.name][part].tolist() for each in parameters}
-            batched = together and rows > 1
-            result = simulator.run(
-                self.circuit
-                if batched
-                else self.circuit.assign_parameters({p: v[0] for p, v in binds.items()}),
-                parameter_binds=[binds] if batched else None,
-                runtime_parameter_bind_enable=bool(batched and is_late),
-                shots=shots,
-                seed_simulator=int(rng.integers(2**62)),
-            ).result()
+        columns = {each: values[each.name].tolist() for each in self.circuit.parameters}
+
+        def run(circuit: QuantumCircuit, **binding: Any) -> list[dict[str, int]]:
+            seed = int(rng.integers(2**62))
+            result = simulator.run(circuit, shots=shots, seed_simulator=seed, **binding).result()
             if not result.success:
                 raise QdecideError(f"Aer failed: {' '.join(result.status.split())}")
-            histograms += [experiment.data.counts for experiment in result.results]
+            return [experiment.data.counts for experiment in result.results]
+
+        # Binding at run time is much faster, but can crash with control flow or shot branching.
+        can_share_a_call = shots <= _AER_SEED_STRIDE and not self.circuit.has_control_flow_op()
+        if columns and rows > 1 and can_share_a_call:
+            is_late = not simulator.options.shot_branching_enable
+            histograms = run(
+                self.circuit, parameter_binds=[columns], runtime_parameter_bind_enable=is_late
+            )
+        else:
+            histograms = []
+            for row in range(rows):
+                bound = self.circuit.assign_parameters({p: v[row] for p, v in columns.items()})
+                histograms += run(bound, runtime_parameter_bind_enable=False)
         return _shuffled_shots(histograms, rng)
 
 
