@@ -3,6 +3,10 @@
 import re
 from numbers import Integral
 
+import numpy as np
+
+from qdecide.estimators.arrays import IntArray
+from qdecide.estimators.checks import quoted
 from qdecide.estimators.errors import InputError
 
 
@@ -21,4 +25,9 @@ def bits_value(bits: str | int, width: int) -> int:
             return int(digits, 2)
         if re.fullmatch("0x[0-9a-fA-F]+", digits) and int(digits, 16) < 2**width:
             return int(digits, 16)
-    raise InputError(f"expected a string of {width} bits, not {bits!r}")
+    raise InputError(f"expected a string of {width} bits, not {quoted(bits)}")
+
+
+def split_outcomes(outcomes: IntArray, systems: int, width: int) -> IntArray:
+    """Each system's own `width` bits of these outcomes, as numbers along a new last axis."""
+    return np.asarray(outcomes[..., None] >> width * np.arange(systems) & 2**width - 1)

@@ -3,40 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from qiskit import ClassicalRegister, QuantumCircuit
+from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter, ParameterVector
 
 from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.synthesis import isometry_circuit, padded, state_circuit
 from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.loss import ZERO_EIGENVALUE
-
-# Marks where the states are ready. No gate of a preparation can merge into the measurement.
-READY = "ready"
-
-
-def prepared(
-    preparation: QuantumCircuit, measurement: QuantumCircuit, inputs: int
-) -> QuantumCircuit:
-    """A preparation, then a measurement, that share their first `inputs` qubits alone.
-
-    The measurement's classical bits come first.
-    """
-    width = measurement.num_qubits
-    circuit = QuantumCircuit(width + preparation.num_qubits - inputs, name=measurement.name)
-    circuit.add_register(*measurement.cregs)
-    append_on(circuit, preparation, [*range(inputs), *range(width, circuit.num_qubits)])
-    circuit.barrier(label=READY)
-    circuit.compose(measurement, range(width), range(measurement.num_clbits), inplace=True)
-    return circuit
-
-
-def append_on(circuit: QuantumCircuit, part: QuantumCircuit, qubits: Sequence[int]) -> None:
-    """Append `part` on some qubits, with classical bits of its own."""
-    first = circuit.num_clbits
-    if part.num_clbits:
-        circuit.add_register(ClassicalRegister(part.num_clbits, f"midway{first}"))
-    circuit.compose(part, qubits, range(first, circuit.num_clbits), inplace=True)
 
 
 def mixed_state_circuit(state: ComplexArray) -> QuantumCircuit:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.circuit import Clbit, Qubit
 
-from qdecide.estimators.arrays import require_type, whole_number
+from qdecide.estimators.checks import qubit_indices, require_type
 from qdecide.estimators.errors import InputError
 
 
@@ -36,7 +36,8 @@ def user_state(circuit: QuantumCircuit, qubits: Sequence[int] | None = None) -> 
         raise InputError(f"the circuit has unbound parameters ({names}): assign them first")
     layout = circuit.layout
     places = layout.final_index_layout() if layout else list(range(circuit.num_qubits))
-    chosen = [places[qubit] for qubit in _checked_qubits(qubits, len(places))]
+    asked = range(len(places)) if qubits is None else qubits
+    chosen = [places[qubit] for qubit in qubit_indices(asked, len(places))]
 
     kept, dropped = [], 0
     needed: set[Qubit | Clbit] = set()
@@ -64,17 +65,6 @@ def user_state(circuit: QuantumCircuit, qubits: Sequence[int] | None = None) -> 
         elif targets:
             result.append(instruction.operation, targets, instruction.clbits)
     return UserState(result, len(chosen), origin, layout is not None, dropped)
-
-
-def _checked_qubits(qubits: Sequence[int] | None, width: int) -> list[int]:
-    try:
-        chosen = list(range(width) if qubits is None else qubits)
-    except TypeError:
-        raise InputError(f"qubits must be a list of indices, not {qubits!r}") from None
-    chosen = [whole_number("a qubit index", qubit, least=0, most=width - 1) for qubit in chosen]
-    if not chosen or len(set(chosen)) < len(chosen):
-        raise InputError(f"qubits must be one or more different indices, not {chosen}")
-    return chosen
 
 
 def _copy_classical(source: QuantumCircuit, target: QuantumCircuit) -> None:

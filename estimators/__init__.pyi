@@ -22,7 +22,6 @@ from .clustering.success import success_asymptote as success_asymptote
 from .errors import InputError as InputError
 from .errors import QdecideError as QdecideError
 from .loss import relative_entropy as relative_entropy
-from .measured import Measured as Measured
 from .measurements.design import Design as Design
 from .measurements.design import measurement_design as measurement_design
 from .measurements.povm import Povm as Povm
@@ -35,3 +34,4 @@ from .minimax import minimax_estimator as minimax_estimator
 from .reconstruction import estimate_state as estimate_state
 from .states import bloch_state as bloch_state
 from .states import bloch_vector as bloch_vector
+from .statistics.measured import Measured as Measured

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, ValidationError
 
-from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, complex_array, real_array
+from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
+from qdecide.estimators.checks import complex_array, real_array
 from qdecide.estimators.errors import InputError
 
 

@@ -3,15 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import (
-    TOLERANCE,
-    ComplexArray,
-    FloatArray,
-    complex_array,
-    dagger,
-    positive_matrices,
-    real_array,
-)
+from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger, trace
+from qdecide.estimators.checks import TOLERANCE, complex_array, positive_matrices, real_array
 from qdecide.estimators.errors import InputError
 
 PAULIS: ComplexArray = np.array([[[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
@@ -20,11 +13,19 @@ PAULIS: ComplexArray = np.array([[[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0],
 def density_matrices(name: str, value: ArrayLike) -> ComplexArray:
     """Return `value`, of shape (..., d, d), as checked density matrices."""
     states = positive_matrices(name, value)
-    traces = np.einsum("...ii", states).real
+    traces = trace(states)
     worst = traces.flat[np.abs(traces - 1).argmax()]
     if abs(worst - 1) > TOLERANCE:
         raise InputError(f"{name} must have trace 1, not {worst:.9g}")
     return np.asarray(states / traces[..., None, None])
+
+
+def state_list(states: ArrayLike) -> ComplexArray:
+    """Return `states` as checked density matrices of shape (points, d, d)."""
+    checked = density_matrices("states", states)
+    if checked.ndim != 3:
+        raise InputError(f"states must have the shape (points, d, d), not {checked.shape}")
+    return checked
 
 
 def density_matrix(name: str, value: ArrayLike) -> ComplexArray:
@@ -82,3 +83,8 @@ def nearest_isometry(matrices: ComplexArray) -> ComplexArray:
 def from_spectrum(values: FloatArray, vectors: ComplexArray) -> ComplexArray:
     """The Hermitian matrices with these eigenvalues and eigenvectors: the inverse of `eigh`."""
     return (vectors * values[..., None, :]) @ dagger(vectors)
+
+
+def purity(states: ComplexArray) -> FloatArray:
+    """Tr ρ²."""
+    return np.asarray((np.abs(states) ** 2).sum(axis=(-2, -1)))

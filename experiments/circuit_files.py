@@ -10,7 +10,7 @@ from pydantic import PlainSerializer, PlainValidator
 from qiskit import QuantumCircuit, qasm2, qasm3, qpy
 
 from qdecide.estimators.errors import InputError
-from qdecide.experiments.files import PathLike, read_limited
+from qdecide.experiments.files import PathLike, as_path, read_limited
 
 MAX_CIRCUIT_MEGABYTES = 20
 MAX_DECLARED_BITS = 100_000
@@ -18,7 +18,7 @@ MAX_DECLARED_BITS = 100_000
 
 def read_circuit(path: PathLike) -> QuantumCircuit:
     """Read the one circuit in an OpenQASM 2, OpenQASM 3 or QPY file."""
-    file, content = Path(path), read_limited(path, MAX_CIRCUIT_MEGABYTES)
+    file, content = as_path(path), read_limited(path, MAX_CIRCUIT_MEGABYTES)
     try:
         if content.startswith(b"QISKIT"):
             circuits = qpy.load(io.BytesIO(content))

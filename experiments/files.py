@@ -5,14 +5,22 @@ import tempfile
 from pathlib import Path
 from typing import TypeAlias
 
+from qdecide.estimators.checks import quoted
 from qdecide.estimators.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
+def as_path(path: PathLike) -> Path:
+    """Return a caller's path as a `Path`."""
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path) or path == "":
+        raise InputError(f"a path to a file or folder is needed, not {quoted(path)}")
+    return Path(path)
+
+
 def check_new_folder(path: PathLike) -> Path:
     """Refuse an output folder that holds anything, or that cannot be written."""
-    folder = Path(path)
+    folder = as_path(path)
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, and a folder is needed")
     if folder.exists() and any(folder.iterdir()):
@@ -28,11 +36,19 @@ def check_new_folder(path: PathLike) -> Path:
 
 def read_limited(path: PathLike, megabytes: int) -> bytes:
     """A file's content, unless it is larger than any of its kind should be."""
-    with Path(path).open("rb") as stream:
+    with as_path(path).open("rb") as stream:
         content = stream.read(megabytes * 10**6 + 1)
     if len(content) > megabytes * 10**6:
         raise InputError(f"{path} is larger than the limit of {megabytes} MB")
     return content
+
+
+def read_text(path: PathLike, megabytes: int) -> str:
+    """`read_limited` for a text that a person or a spreadsheet may have saved."""
+    try:
+        return read_limited(path, megabytes).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text: save it as JSON, or as CSV UTF-8") from None
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:

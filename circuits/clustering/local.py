@@ -7,8 +7,8 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
 
-from qdecide.circuits.bits import qubits_for
-from qdecide.circuits.clustering.measurement import measured
+from qdecide.circuits.assembly import measured_alike
+from qdecide.circuits.bits import qubits_for, split_outcomes
 from qdecide.circuits.preparation import (
     append_multiplexed,
     multiplexed_angles,
@@ -33,8 +33,7 @@ class LocalCircuit:
 
     def readings(self, outcomes: IntArray) -> IntArray:
         """Split outcomes into each system's own, along a new last axis."""
-        width = self.circuit.num_clbits // self.systems
-        return np.asarray(outcomes[..., None] >> width * np.arange(self.systems) & 2**width - 1)
+        return split_outcomes(outcomes, self.systems, self.circuit.num_clbits // self.systems)
 
 
 def symbol_circuit(systems: int, dim: int) -> LocalCircuit:
@@ -85,15 +84,4 @@ def _on_each(
     dim: int,
     settings: Callable[[ComplexArray], dict[str, FloatArray]],
 ) -> LocalCircuit:
-    width = qubits_for(dim)
-    ancillas = gates.num_qubits - width
-    circuit, read = QuantumCircuit(systems * gates.num_qubits), []
-    for system in range(systems):
-        first_ancilla = systems * width + system * ancillas
-        own = [
-            *range(system * width, (system + 1) * width),
-            *range(first_ancilla, first_ancilla + ancillas),
-        ]
-        circuit.compose(gates, own, inplace=True)
-        read += own
-    return LocalCircuit(measured(circuit, read, "local"), systems, settings)
+    return LocalCircuit(measured_alike(gates, systems, qubits_for(dim), "local"), systems, settings)

@@ -1,19 +1,21 @@
 """The whole optimal clustering measurement: one shot gives one clustering."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from qiskit import ClassicalRegister, QuantumCircuit
+from qiskit import QuantumCircuit
 
-from qdecide.circuits.bits import bits_value, qubits_for
+from qdecide.circuits.assembly import measured
+from qdecide.circuits.bits import bits_value, qubits_for, split_outcomes
 from qdecide.circuits.clustering.cascade import Cascade
 from qdecide.circuits.clustering.permutations import MAX_QUDITS, couple_qudits
 from qdecide.circuits.clustering.schur import MAX_QUBITS
 from qdecide.circuits.clustering.short import ShortCircuit, short_circuits
 from qdecide.circuits.synthesis import circuit_columns
-from qdecide.estimators.arrays import FloatArray, IntArray, whole_number
+from qdecide.estimators.arrays import FloatArray, IntArray
+from qdecide.estimators.checks import whole_number
 from qdecide.estimators.clustering.costs import Cost
 from qdecide.estimators.clustering.guessing import guess_sizes
 from qdecide.estimators.clustering.source import (
@@ -45,7 +47,7 @@ class ClusteringCircuit:
 
     def guesses(self, outcomes: IntArray) -> IntArray:
         """`decode` for an array of outcomes as numbers; the labels form a new last axis."""
-        return self.rule(outcomes[..., None] >> np.arange(self.circuit.num_clbits) & 1)
+        return self.rule(split_outcomes(outcomes, self.circuit.num_clbits, 1))
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,9 @@ def second_stage(
     systems = cascade.systems
     if systems == 2:
         rule = partial(_by_table, np.array([(0, size) for size in sizes]))
-        return ClusteringCircuit(measured(cascade.circuit, [cascade.path[1]]), 2, dim, rule)
+        return ClusteringCircuit(
+            measured(cascade.circuit, [cascade.path[1]], "clustering"), 2, dim, rule
+        )
     # The shape stays behind in its copy, so that two shapes with one guess size cannot interfere.
     weight_bits = shape_bits = cascade.copy_final_shape()
     weights = [size or shape for shape, size in enumerate(sizes)]
@@ -125,7 +129,8 @@ def second_stage(
     voided = tuple(shape for shape, size in enumerate(sizes) if size == 0 < shape)
     shape_read = shape_bits if voided and weight_bits is not shape_bits else []
     rule = partial(_from_cascade, systems, (len(read), len(read + shape_read)), voided)
-    circuit = measured(cascade.circuit, read + shape_read + cascade.weight_bits * wrapped)
+    all_read = read + shape_read + cascade.weight_bits * wrapped
+    circuit = measured(cascade.circuit, all_read, "clustering")
     return ClusteringCircuit(circuit, systems, dim, rule)
 
 
@@ -138,35 +143,18 @@ def short_measurement(short: ShortCircuit, dim: int = 2) -> ClusteringCircuit:
     gates = QuantumCircuit(width * short.gates.num_qubits)
     for bit in range(width):
         gates.compose(short.gates, range(bit, gates.num_qubits, width), inplace=True)
-    circuit = measured(gates, range(gates.num_qubits))
+    circuit = measured(gates, range(gates.num_qubits), "clustering")
     likeliest = noiseless_chances(circuit, systems, dim).round(12).argmax(axis=0)
-    return tabled_measurement(circuit, systems, dim, likeliest)
+    rule = partial(_by_table, all_clusterings(systems)[likeliest])
+    return ClusteringCircuit(circuit, systems, dim, rule)
 
 
 def noiseless_chances(circuit: QuantumCircuit, systems: int, dim: int) -> FloatArray:
     """`[x, v]`: the chance that a circuit which measures all its qubits gives v in clustering x."""
     width = qubits_for(dim)
-    levels = np.arange(2 ** (width * systems))[:, None] >> width * np.arange(systems) & 2**width - 1
+    levels = split_outcomes(np.arange(2 ** (width * systems)), systems, width)
     rows = circuit_columns(circuit, len(levels))[:, (levels < dim).all(axis=1)]
     return np.asarray(((rows @ mean_states(systems, dim)) * rows.conj()).sum(axis=-1).real)
-
-
-def tabled_measurement(
-    circuit: QuantumCircuit, systems: int, dim: int, table: IntArray
-) -> ClusteringCircuit:
-    """A circuit whose outcome v stands for row `table[v]` of `all_clusterings`."""
-    rule = partial(_by_table, all_clusterings(systems)[table])
-    return ClusteringCircuit(circuit, systems, dim, rule)
-
-
-def measured(
-    gates: QuantumCircuit, read: Sequence[int], name: str = "clustering"
-) -> QuantumCircuit:
-    """The gates on one register, followed by a measurement of some qubits."""
-    circuit = QuantumCircuit(gates.num_qubits, name=name).compose(gates)
-    circuit.add_register(ClassicalRegister(len(read), "outcome"))
-    circuit.measure(read, circuit.clbits)
-    return circuit
 
 
 def _number(bits: IntArray) -> IntArray:

@@ -11,7 +11,7 @@ from qdecide.circuits.clustering.cascade import Cascade, shape_width
 from qdecide.circuits.clustering.counter import increment
 from qdecide.circuits.clustering.short import short_schur
 from qdecide.circuits.synthesis import circuit_columns
-from qdecide.estimators.arrays import whole_number
+from qdecide.estimators.checks import whole_number
 from qdecide.estimators.clustering.irreps import Path, paths, schur_vector
 from qdecide.estimators.errors import InputError
 

@@ -1,11 +1,7 @@
 """The clustering measurement, followed by a test of what it has left of the states."""
 
-from qdecide.circuits.clustering.measurement import (
-    ClusteringCircuit,
-    first_stage,
-    measured,
-    second_stage,
-)
+from qdecide.circuits.assembly import measured
+from qdecide.circuits.clustering.measurement import ClusteringCircuit, first_stage, second_stage
 from qdecide.circuits.preparation import unprepare_circuit
 from qdecide.estimators.clustering.guessing import guess_sizes
 

@@ -4,7 +4,8 @@ import numpy as np
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
 from qiskit.circuit import ParameterVector
 
-from qdecide.estimators.arrays import FloatArray, real_array, whole_number
+from qdecide.estimators.arrays import FloatArray
+from qdecide.estimators.checks import real_array, whole_number
 from qdecide.estimators.errors import InputError
 
 

@@ -8,7 +8,8 @@ from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
 from qdecide.circuits.bits import bits_value, qubits_for
 from qdecide.circuits.povm.structured import structured_dilations
 from qdecide.circuits.synthesis import circuit_columns, isometry_circuit, padded
-from qdecide.estimators.arrays import ComplexArray, IntArray, require_type
+from qdecide.estimators.arrays import ComplexArray, IntArray
+from qdecide.estimators.checks import require_type
 from qdecide.estimators.errors import InputError, QdecideError
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.states import projectors

@@ -5,8 +5,8 @@ The estimate from n copies needs moments up to the degree n + 1.
 
 import numpy as np
 
-from qdecide.estimators.arrays import whole_number
 from qdecide.estimators.bayes.prior import Prior, sphere_prior
+from qdecide.estimators.checks import whole_number
 
 MAX_DEGREE = 201
 

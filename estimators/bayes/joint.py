@@ -9,15 +9,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import ComplexArray, FloatArray, whole_number
+from qdecide.estimators.arrays import ComplexArray, FloatArray, trace
 from qdecide.estimators.bayes.prior import Prior
+from qdecide.estimators.checks import whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.loss import ZERO_WEIGHT, entropy, log_and_kernel, shannon_terms
-from qdecide.estimators.measurements.povm import Povm
+from qdecide.estimators.measurements.povm import ZERO_CHANCE, Povm
 from qdecide.estimators.states import density_matrices
-
-# An outcome with a smaller chance cannot be told from an impossible one.
-ZERO_CHANCE = 1e-15
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class BayesPredictor:
     def predictions(self) -> ComplexArray:
         """The predicted state of Y for each outcome, of shape (outcomes, d, d)."""
         operators = conditional_states(_mean_state(self.prior), self.povm)
-        chances, dim = _chances(operators)[:, None, None], operators.shape[-1]
+        chances, dim = trace(operators)[:, None, None], operators.shape[-1]
         scaled = operators / np.maximum(chances, ZERO_CHANCE)
         return np.where(chances > ZERO_CHANCE, scaled, np.eye(dim) / dim)
 
@@ -66,7 +64,7 @@ def conditional_states(states: ComplexArray, povm: Povm) -> ComplexArray:
 
 def conditional_entropy(operators: ComplexArray) -> FloatArray:
     """Σ_x p(x) S(σ_x), from the operators S(x) = p(x) σ_x."""
-    return np.asarray((entropy(operators) - shannon_terms(_chances(operators))).sum(axis=-1))
+    return np.asarray((entropy(operators) - shannon_terms(trace(operators))).sum(axis=-1))
 
 
 def checked_predictions(predictions: ArrayLike, povm: Povm, joint_dim: int) -> ComplexArray:
@@ -106,10 +104,6 @@ def measured_information(prior: Prior, povm: Povm, second: Povm) -> float:
 
     mixed = uncertainty(np.tensordot(prior.weights, chances, 1))
     return max(float(mixed - prior.weights @ uncertainty(chances)), 0.0)
-
-
-def _chances(operators: ComplexArray) -> FloatArray:
-    return np.asarray(np.einsum("...ii", operators).real)
 
 
 def _mean_state(prior: Prior) -> ComplexArray:

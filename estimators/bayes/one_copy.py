@@ -5,13 +5,20 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import ComplexArray, FloatArray, real_array
+from qdecide.estimators.arrays import ComplexArray, FloatArray, trace
 from qdecide.estimators.bayes.prior import Prior
+from qdecide.estimators.checks import real_array
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.loss import entropy
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.measurements.qubit import bloch_form, second_moments
-from qdecide.estimators.states import bloch_state, bloch_vector, density_matrices, projectors
+from qdecide.estimators.states import (
+    bloch_state,
+    bloch_vector,
+    density_matrices,
+    projectors,
+    purity,
+)
 
 
 def one_copy_estimate(outcomes: ComplexArray) -> ComplexArray:
@@ -26,13 +33,14 @@ def one_copy_risk(states: ArrayLike) -> FloatArray:
     R(σ) = -S(σ) + log(d+1) - log 2 (1 + Tr σ²)/(d+1).
     """
     truths = density_matrices("states", states)
-    dim, purity = truths.shape[-1], np.einsum("...ij,...ji->...", truths, truths).real
-    return np.asarray(math.log(dim + 1) - entropy(truths) - math.log(2) * (1 + purity) / (dim + 1))
+    dim = truths.shape[-1]
+    overlap = (1 + purity(truths)) / (dim + 1)
+    return np.asarray(math.log(dim + 1) - entropy(truths) - math.log(2) * overlap)
 
 
 def effect_prior(povm: Povm) -> Prior:
     """The effects as states, weighted by trace: for a 2-design, a latent information prior."""
-    sizes = np.einsum("kii->k", povm.effects).real
+    sizes = trace(povm.effects)
     used = sizes > 0
     return Prior(povm.effects[used] / sizes[used, None, None], sizes[used])
 

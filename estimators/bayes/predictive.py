@@ -1,14 +1,14 @@
 """The Bayesian predictive density operator, Eq. (7) of the estimation paper."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import ComplexArray, require_type
+from qdecide.estimators.arrays import ComplexArray, row_chunks
 from qdecide.estimators.bayes.prior import Prior
+from qdecide.estimators.checks import require_type
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import LOG_ZERO, Design
 
@@ -65,9 +65,3 @@ class BayesEstimator:
             mean = (joint @ entries / joint.sum(axis=1, keepdims=True)).view(complex)
             means[part] = np.where(peak > LOG_ZERO / 2, mean, np.eye(dim).ravel() / dim)
         return means.reshape(*checked.shape[:-1], dim, dim)
-
-
-def row_chunks(rows: int, width: int) -> Iterator[slice]:
-    """Slices that take a table of `rows` by `width` numbers about 2 MB at a time."""
-    step = max(1, 2**18 // width)
-    return (slice(start, start + step) for start in range(0, rows, step))

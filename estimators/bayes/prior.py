@@ -3,32 +3,24 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import (
-    TOLERANCE,
-    Seed,
-    generator,
-    real_array,
-    require_type,
-    whole_number,
-)
+from qdecide.estimators.checks import TOLERANCE, real_array, require_type, whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.qubit import is_isotropic, polyhedron
 from qdecide.estimators.states import (
     bloch_state,
     bloch_vector,
-    density_matrices,
     haar_vectors,
     projectors,
+    state_list,
 )
+from qdecide.estimators.statistics.seeds import Seed, generator
 
 
 class Prior:
     """Weights on density matrices of shape (points, d, d); a sample of states has equal weights."""
 
     def __init__(self, states: ArrayLike, weights: ArrayLike | None = None) -> None:
-        self.states = density_matrices("states", states)
-        if self.states.ndim != 3:
-            raise InputError(f"states must have the shape (points, d, d), not {self.states.shape}")
+        self.states = state_list(states)
         shares = np.ones(len(self)) if weights is None else real_array("weights", weights)
         if shares.shape != (len(self),):
             raise InputError(f"{len(self)} states need as many weights, not shape {shares.shape}")

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from qdecide.estimators.arrays import FloatArray, IntArray
+from qdecide.estimators.checks import one_of
 from qdecide.estimators.clustering.irreps import seed_overlaps, shape_weight
 from qdecide.estimators.clustering.source import smaller_as_ones
 from qdecide.estimators.errors import InputError
@@ -22,12 +23,8 @@ _SPOT_CHECKS = 4
 
 
 def checked_cost(cost: Cost) -> Cost:
-    """A cost's name in lower case, or the function that was given."""
-    if callable(cost):
-        return cost
-    if str(cost).lower() not in COSTS:
-        raise InputError(f"unknown cost {cost!r}: give a function or one of {', '.join(COSTS)}")
-    return cost.lower()
+    """One of `COSTS`, or the function that was given."""
+    return cost if callable(cost) else one_of("cost", cost, COSTS, besides="a function")
 
 
 def cost_table(systems: int, dim: int, cost: Cost) -> FloatArray:

@@ -11,15 +11,8 @@ from numpy.typing import ArrayLike
 from scipy.linalg import eigh_tridiagonal
 from scipy.special import gammaln, softmax, xlogy
 
-from qdecide.estimators.arrays import (
-    ComplexArray,
-    FloatArray,
-    IntArray,
-    Seed,
-    generator,
-    number_between,
-    whole_number,
-)
+from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
+from qdecide.estimators.checks import number_between, whole_number
 from qdecide.estimators.clustering.costs import Cost
 from qdecide.estimators.clustering.guessing import guess_sizes
 from qdecide.estimators.clustering.irreps import coupling_matrix, paths, schur_vector
@@ -31,6 +24,7 @@ from qdecide.estimators.clustering.source import (
     smaller_as_ones,
 )
 from qdecide.estimators.clustering.success import fair_binomial
+from qdecide.estimators.statistics.seeds import Seed, generator
 
 MAX_DISTRIBUTION_SYSTEMS = 10_000
 MAX_DENSE_SYSTEMS = 10

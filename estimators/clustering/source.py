@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, real_array, whole_number
+from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
+from qdecide.estimators.checks import real_array, whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.states import haar_vectors
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from qdecide.estimators.arrays import FloatArray, number_between
+from qdecide.estimators.arrays import FloatArray
+from qdecide.estimators.checks import number_between, one_of
 from qdecide.estimators.clustering.classical import unknown_distribution_success
 from qdecide.estimators.clustering.source import checked_size
-from qdecide.estimators.errors import InputError
 
 
 def clustering_success(systems: int, dim: int = 2, protocol: str = "quantum") -> float:
@@ -50,10 +50,7 @@ def helstrom_success(systems: int, overlap: float, *, labelled: bool = False) ->
 
 def checked_protocol(protocol: str) -> str:
     """The name of a protocol, if it is one."""
-    name = str(protocol).lower().replace("-", "_")
-    if name not in _EXACT:
-        raise InputError(f"unknown protocol {protocol!r}: choose from {', '.join(_EXACT)}")
-    return name
+    return one_of("protocol", protocol, PROTOCOLS)
 
 
 def fair_binomial(trials: int) -> FloatArray:

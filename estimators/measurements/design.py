@@ -2,16 +2,17 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, real_array, whole_number
+from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, row_chunks
+from qdecide.estimators.checks import one_of, quoted, real_array, require_type, whole_number
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.measurements.povm import Povm
+from qdecide.estimators.measurements.povm import ZERO_CHANCE, Povm
 from qdecide.estimators.measurements.qubit import (
     POLYHEDRA,
     pauli_povm,
@@ -40,6 +41,10 @@ class Design:
 
     def __post_init__(self) -> None:
         whole_number("shots", self.shots, least=0, most=MAX_COPIES)
+        if not isinstance(self.settings, tuple | list):
+            raise InputError(f"settings must be a tuple of Povms, not {quoted(self.settings)}")
+        for setting in self.settings:
+            require_type("each setting", setting, Povm)
         if len({setting.dim for setting in self.settings}) != 1:
             raise InputError("a design needs one or more settings, all in one dimension")
 
@@ -132,12 +137,23 @@ class Design:
 
     def log_probabilities(self, states: ComplexArray) -> FloatArray:
         """The logarithms of `probabilities`, with `LOG_ZERO` for an impossible outcome."""
-        chances = self.probabilities(states)
-        return np.asarray(np.log(chances, out=np.full_like(chances, LOG_ZERO), where=chances > 0))
+        return log_chances(self.probabilities(states))
+
+    def log_likelihoods(
+        self, states: ComplexArray, width: int = 1
+    ) -> Iterator[tuple[IntArray, FloatArray]]:
+        """All count vectors in chunks, each with its log chances under a list of states.
+
+        A chunk is small enough for the caller to hold `width` numbers for each of its rows.
+        """
+        logs, counts = self.log_probabilities(states).T, self.all_counts()
+        for part in row_chunks(len(counts), max(len(states), width)):
+            rows = counts[part]
+            yield rows, rows @ logs + self.log_multiplicity(rows)[:, None]
 
     def log_multiplicity(self, counts: IntArray) -> FloatArray:
         """The log of the number of outcome sequences that give each count vector."""
-        factorials = self._log_factorials
+        factorials = self.log_factorials
         return np.asarray(len(self.settings) * factorials[-1] - factorials[counts].sum(axis=-1))
 
     @cached_property
@@ -145,7 +161,8 @@ class Design:
         return np.cumsum([0, *map(len, self.settings[:-1])])
 
     @cached_property
-    def _log_factorials(self) -> FloatArray:
+    def log_factorials(self) -> FloatArray:
+        """log k! for each count k that can occur."""
         return np.array([math.lgamma(count + 1) for count in range(self.shots + 1)])
 
 
@@ -156,7 +173,10 @@ def measurement_design(measurement: str | Povm, copies: int, *, dim: int = 2) ->
     `pauli_povm()`. `dim` matters for `"sic"` and `"projective"` (the computational basis).
     """
     copies = whole_number("copies", copies, least=0, most=MAX_COPIES)
+    dim = whole_number("dim", dim, least=2)
     settings = (measurement,) if isinstance(measurement, Povm) else _named(measurement, dim)
+    if dim not in (2, settings[0].dim):
+        raise InputError(f"the measurement acts in dimension {settings[0].dim}, not in {dim}")
     if copies % len(settings):
         raise InputError(
             f"copies must be a multiple of 3 for the three Pauli settings, not {copies}; "
@@ -165,13 +185,14 @@ def measurement_design(measurement: str | Povm, copies: int, *, dim: int = 2) ->
     return Design(settings, copies // len(settings))
 
 
+def log_chances(chances: FloatArray) -> FloatArray:
+    """The logarithm of each chance, with `LOG_ZERO` for an impossible outcome."""
+    blank = np.full_like(chances, LOG_ZERO)
+    return np.asarray(np.log(chances, out=blank, where=chances > ZERO_CHANCE))
+
+
 def _named(name: str, dim: int) -> tuple[Povm, ...]:
-    if not isinstance(name, str) or name.lower() not in MEASUREMENT_NAMES:
-        shown = repr(name) if isinstance(name, str) else f"of type {type(name).__name__}"
-        raise InputError(
-            f"unknown measurement {shown}: give a Povm or one of {', '.join(MEASUREMENT_NAMES)}"
-        )
-    name = name.lower()
+    name = one_of("measurement", name, MEASUREMENT_NAMES, besides="a Povm")
     if name == "sic":
         return (sic_povm(dim),)
     if name == "projective":

@@ -5,9 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import TOLERANCE, ComplexArray, FloatArray, positive_matrices
+from qdecide.estimators.arrays import ComplexArray, FloatArray, trace
+from qdecide.estimators.checks import TOLERANCE, positive_matrices
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.states import from_spectrum
+
+# An outcome with a smaller chance cannot be told from an impossible one.
+ZERO_CHANCE = 1e-15
 
 
 class Povm:
@@ -27,9 +31,7 @@ class Povm:
         if excess > TOLERANCE:
             raise InputError(f"effects do not sum to the identity: an entry is off by {excess:.3g}")
         if excess > 1e-13:
-            values, vectors = np.linalg.eigh(total)
-            correction = from_spectrum(values**-0.5, vectors)
-            matrices = positive_matrices("effects", correction @ matrices @ correction)
+            matrices = positive_matrices("effects", summing_to_identity(matrices))
         matrices.flags.writeable = False
         self._effects = matrices
 
@@ -56,9 +58,9 @@ class Povm:
         """
         if len(self) < self.dim**2:
             return False
-        traces = np.einsum("kii->k", self._effects).real
-        flat = self._effects[traces > 0].reshape(-1, self.dim**2)
-        moments = (flat.conj().T / traces[traces > 0]) @ flat
+        sizes = trace(self._effects)
+        flat = self._effects[sizes > 0].reshape(-1, self.dim**2)
+        moments = (flat.conj().T / sizes[sizes > 0]) @ flat
         identity = np.eye(self.dim).ravel()
         uniform = (np.eye(self.dim**2) + np.outer(identity, identity)) / (self.dim + 1)
         return bool(np.abs(moments - uniform).max() <= TOLERANCE)
@@ -72,4 +74,11 @@ class Povm:
             )
         born = np.tensordot(states, self._effects, axes=([-2, -1], [2, 1])).real
         # Rounding must not make an impossible outcome possible: its loss may be infinite.
-        return np.where(born > 1e-15, born, 0.0)
+        return np.where(born > ZERO_CHANCE, born, 0.0)
+
+
+def summing_to_identity(effects: ComplexArray) -> ComplexArray:
+    """S^(-1/2) E S^(-1/2) for positive matrices E whose sum S is close to the identity."""
+    values, vectors = np.linalg.eigh(effects.sum(axis=0))
+    correction = from_spectrum(values**-0.5, vectors)
+    return correction @ effects @ correction

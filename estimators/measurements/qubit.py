@@ -5,7 +5,8 @@ from itertools import product
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import TOLERANCE, FloatArray, real_array, require_type
+from qdecide.estimators.arrays import FloatArray, trace
+from qdecide.estimators.checks import TOLERANCE, one_of, real_array, require_type
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.states import bloch_state, bloch_vector
@@ -25,9 +26,7 @@ POLYHEDRA = tuple(_VERTICES)
 
 def polyhedron(name: str) -> FloatArray:
     """The unit vectors to the vertices of a regular polyhedron."""
-    if not isinstance(name, str) or name not in _VERTICES:
-        raise InputError(f"unknown polyhedron {name!r}: choose from {', '.join(POLYHEDRA)}")
-    vertices = np.array(_VERTICES[name], dtype=float)
+    vertices = np.array(_VERTICES[one_of("polyhedron", name, POLYHEDRA)], dtype=float)
     return np.asarray(vertices / np.linalg.norm(vertices, axis=1, keepdims=True))
 
 
@@ -62,7 +61,7 @@ def bloch_form(povm: Povm) -> tuple[FloatArray, FloatArray]:
     require_type("povm", povm, Povm)
     if povm.dim != 2:
         raise InputError(f"a qubit measurement is needed, not one in dimension {povm.dim}")
-    traces = np.einsum("kii->k", povm.effects).real
+    traces = trace(povm.effects)
     return traces / 2, bloch_vector(povm.effects) / np.where(traces > 0, traces, 1)[:, None]
 
 

@@ -4,7 +4,8 @@ from functools import cache, reduce
 
 import numpy as np
 
-from qdecide.estimators.arrays import ComplexArray, FloatArray, whole_number
+from qdecide.estimators.arrays import ComplexArray, FloatArray
+from qdecide.estimators.checks import whole_number
 from qdecide.estimators.errors import QdecideError
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.states import haar_vectors, projectors

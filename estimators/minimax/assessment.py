@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, number_between
+from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
 from qdecide.estimators.bayes.joint import BayesPredictor, checked_predictions
 from qdecide.estimators.bayes.predictive import BayesEstimator, Estimator, design_of
 from qdecide.estimators.bayes.risk import exact_risk
+from qdecide.estimators.checks import number_between
+from qdecide.estimators.coordinates import to_coordinates
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.povm import Povm
-from qdecide.estimators.minimax.models.coordinates import to_coordinates
 from qdecide.estimators.minimax.models.copies import CopiesModel
 from qdecide.estimators.minimax.models.family import Family
 from qdecide.estimators.minimax.models.model import StateFunction

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import FloatArray, Seed, generator, whole_number
+from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.bayes.prior import Prior
+from qdecide.estimators.checks import whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import Design
 from qdecide.estimators.measurements.povm import Povm
@@ -17,6 +18,7 @@ from qdecide.estimators.minimax.models.regions import MAX_DIM
 from qdecide.estimators.minimax.problem import as_design, family_for
 from qdecide.estimators.minimax.solver.bounds import DEFAULT_GAP
 from qdecide.estimators.states import nearest_isometry, projectors
+from qdecide.estimators.statistics.seeds import Seed, generator
 
 MAX_OUTCOMES = 32
 # The search compares risks that differ little, so it needs tight brackets.

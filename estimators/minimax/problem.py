@@ -4,8 +4,9 @@ from decimal import Decimal
 
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import ComplexArray, require_type
+from qdecide.estimators.arrays import ComplexArray
 from qdecide.estimators.bayes.joint import predicted_dim
+from qdecide.estimators.checks import require_type
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import MAX_COPIES, Design, measurement_design
 from qdecide.estimators.measurements.povm import Povm

@@ -1,4 +1,8 @@
-"""The usual estimators for all counts of a design at once, so that their risks can be exact."""
+"""The usual estimators for all counts of a design at once, so that their risks can be exact.
+
+These are millions of tiny fits, which Newton's method takes as one stack. `reconstruction` fits
+one large state, whose Hessian would not fit in memory.
+"""
 
 import math
 from dataclasses import dataclass
@@ -7,12 +11,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, dagger, number_between
-from qdecide.estimators.bayes.predictive import row_chunks
-from qdecide.estimators.errors import InputError, QdecideError
+from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, dagger, row_chunks
+from qdecide.estimators.checks import number_between, one_of, require_type
+from qdecide.estimators.coordinates import to_coordinates, to_matrices
+from qdecide.estimators.errors import QdecideError
 from qdecide.estimators.measurements.design import Design
 from qdecide.estimators.minimax.assessment import worst_case
-from qdecide.estimators.minimax.models.coordinates import to_coordinates, to_matrices
 from qdecide.estimators.states import density_matrices, from_spectrum
 
 LEAST_HEDGE, MOST_HEDGE = 1e-4, 1e4
@@ -29,6 +33,7 @@ class HedgedLikelihood:
     hedge: float = 0.5
 
     def __post_init__(self) -> None:
+        require_type("design", self.design, Design)
         number_between("hedge", self.hedge, LEAST_HEDGE, MOST_HEDGE)
 
     def estimate(self, counts: ArrayLike) -> ComplexArray:
@@ -59,17 +64,16 @@ def failure_chance(
     rules out a part of the truth.
     """
     spectra = {"linear inversion": _inversion_spectra, "maximum likelihood": _likelihood_spectra}
-    if method not in spectra:
-        raise InputError(f"method must be {' or '.join(map(repr, spectra))}, not {method!r}")
-    truths, counts = density_matrices("states", states), design.all_counts()
+    fit = spectra[one_of("method", method, spectra)]
+    require_type("design", design, Design)
+    truths = density_matrices("states", states)
     flat = truths.reshape(-1, *truths.shape[-2:])
-    log_chances, total = design.log_probabilities(flat).T, np.zeros(len(flat))
-    for part in row_chunks(len(counts), max(len(flat), design.dim**4)):
-        values, vectors = spectra[method](design, counts[part])
+    total = np.zeros(len(flat))
+    for counts, log_likelihood in design.log_likelihoods(flat, design.dim**4):
+        values, vectors = fit(design, counts)
         kernels = to_coordinates(from_spectrum((values == 0).astype(float), vectors))
         fails = (values[:, :1] < 0) | (kernels @ to_coordinates(flat).T > MISSED_WEIGHT)
-        exponents = counts[part] @ log_chances + design.log_multiplicity(counts[part])[:, None]
-        total += (np.exp(exponents) * fails).sum(axis=0)
+        total += (np.exp(log_likelihood) * fails).sum(axis=0)
     return np.asarray(np.minimum(total, 1).reshape(truths.shape[:-2]))
 
 

@@ -2,42 +2,33 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
-from qdecide.estimators.arrays import ComplexArray, Seed, dagger, generator, whole_number
+from qdecide.estimators.arrays import ComplexArray
 from qdecide.estimators.bayes.prior import Prior
+from qdecide.estimators.checks import one_of, quoted
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.povm import Povm
+from qdecide.estimators.reconstruction.bayesian import (
+    MAX_STEPS,
+    bayesian_estimate,
+)
 from qdecide.estimators.reconstruction.data.calibration import (
     Calibration,
-    is_uncertain,
-    with_calibration_noise,
 )
-from qdecide.estimators.reconstruction.data.labels import Side, quoted
-from qdecide.estimators.reconstruction.data.likelihood import Likelihood
+from qdecide.estimators.reconstruction.data.labels import Side
 from qdecide.estimators.reconstruction.data.observations import Observations, observations
 from qdecide.estimators.reconstruction.point_fits import (
     linear_inversion,
     maximum_likelihood,
-    nearest_state,
 )
-from qdecide.estimators.reconstruction.posterior.chains import Budget
-from qdecide.estimators.reconstruction.posterior.discrete import reweighted, systematic_draws
-from qdecide.estimators.reconstruction.posterior.priors import SpectralPrior, spectral_prior
-from qdecide.estimators.reconstruction.posterior.sampler import Sampler
+from qdecide.estimators.reconstruction.posterior.priors import SpectralPrior
 from qdecide.estimators.reconstruction.result import METHODS, StateEstimate
-
-MAX_STEPS = 200_000
-# Effective draws times d². Up to ten draws are kept for each effective one: 330 MB at this limit.
-MAX_DRAWN_ENTRIES = 2**21
-# A finite prior whose posterior rests on fewer states than this cannot resolve an interval.
-FEW_STATES = 20
+from qdecide.estimators.statistics.seeds import Seed, recorded_seed
 
 
 class EstimateWarning(UserWarning):
@@ -83,31 +74,17 @@ def estimate_state(
         EstimateWarning: if the settings do not determine a state, or no state fits the counts.
             Linear inversion leaves the second test until its `notes` are read.
     """
-    if seed is None:
-        seed = int(generator(None).integers(2**53))
-    method, rng = checked_method(method, prior), generator(seed)
+    method, seed = checked_method(method, prior), recorded_seed(seed)
     data = observations(counts, measurement, effects, calibration, qubit0)
-    likelihood = data.likelihood
     if method == "bayes":
-        dim = likelihood.dim
-        if effective_draws is None:
-            effective_draws = (
-                100 if dim > 16 else 400 if dim > 4 or likelihood.undetermined else 1000
-            )
-        draws = whole_number("effective_draws", effective_draws, 20, MAX_DRAWN_ENTRIES // dim**2)
-        budget = Budget(whole_number("max_steps", max_steps))
-        # Threads only slow down products of matrices this small.
-        with threadpool_limits(1, "blas"):
-            if isinstance(prior, Prior):
-                estimate = _under_finite_prior(likelihood, prior, draws)
-            else:
-                estimate = _sampled(likelihood, prior, draws, budget, rng)
-            estimate = _widened(estimate, data, rng)
-        estimate = replace(estimate, seed=seed if isinstance(seed, int) else None)
+        estimate = bayesian_estimate(data, prior, effective_draws, max_steps, seed)
     else:
-        state = _point_fit(data, method, hedge)
-        estimate = StateEstimate(state=state, method=method, likelihood=likelihood)
-    estimate = replace(estimate, detectors=data.detectors)
+        estimate = StateEstimate(
+            state=_point_fit(data, method, hedge),
+            method=method,
+            likelihood=data.likelihood,
+            detectors=data.detectors,
+        )
     for doubt in estimate.doubts(test_fit=method != "linear"):
         warnings.warn(doubt, EstimateWarning, stacklevel=2)
     return estimate
@@ -115,65 +92,10 @@ def estimate_state(
 
 def checked_method(method: str, prior: object) -> str:
     """The key of `METHODS` that a user's word stands for, if it goes with the prior."""
-    name = str(method).strip().lower()
-    if name not in METHODS:
-        raise InputError(f"unknown method {quoted(method)}: choose from {', '.join(METHODS)}")
-    if name != "bayes" and prior != "broad":
+    name = one_of("method", method, METHODS)
+    if name != "bayes" and not (isinstance(prior, str) and prior == "broad"):
         raise InputError(f"a prior applies to the method 'bayes', not to {name!r}")
     return name
-
-
-def _sampled(
-    likelihood: Likelihood,
-    prior: str | SpectralPrior,
-    effective_draws: int,
-    budget: Budget,
-    rng: np.random.Generator,
-) -> StateEstimate:
-    density = spectral_prior(prior, likelihood.dim)
-    draws, convergence = Sampler(density, effective_draws, rng, budget).sample(likelihood)
-    draws = (draws + dagger(draws)) / 2
-    remarks = []
-    if convergence.explored < 1:
-        remarks.append(
-            f"The unmeasured parameters were explored as if with {convergence.explored:.2g} of "
-            "the counts, so their intervals can be wider than the exact posterior's."
-        )
-    return StateEstimate(
-        state=draws.mean(axis=0),
-        method="bayes",
-        likelihood=likelihood,
-        prior="given" if callable(prior) else density.__name__.replace("_", "-"),
-        draws=draws,
-        convergence=convergence,
-        remarks=tuple(remarks),
-    )
-
-
-def _under_finite_prior(likelihood: Likelihood, prior: Prior, draws: int) -> StateEstimate:
-    posterior = reweighted(prior, likelihood)
-    support = 1 / (posterior.weights @ posterior.weights)
-    remark = (
-        f"The posterior rests on about {support:.0f} of the prior's {len(prior):,} states: "
-        "its intervals hold only if the truth is one of them."
-    )
-    return StateEstimate(
-        state=np.tensordot(posterior.weights, posterior.states, 1),
-        method="bayes",
-        likelihood=likelihood,
-        prior="given",
-        draws=systematic_draws(posterior, draws),
-        remarks=(remark,) if support < FEW_STATES else (),
-    )
-
-
-def _widened(
-    estimate: StateEstimate, data: Observations, rng: np.random.Generator
-) -> StateEstimate:
-    if estimate.draws is None or not is_uncertain(data.detectors):
-        return estimate
-    moved = with_calibration_noise(estimate.draws, data.detectors, rng)
-    return replace(estimate, widened=nearest_state(moved))
 
 
 def _point_fit(data: Observations, method: str, hedge: float) -> ComplexArray:

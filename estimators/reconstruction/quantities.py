@@ -7,17 +7,10 @@ from functools import reduce
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import (
-    TOLERANCE,
-    ComplexArray,
-    FloatArray,
-    complex_array,
-    dagger,
-    whole_number,
-)
+from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger
+from qdecide.estimators.checks import TOLERANCE, complex_array, qubit_indices, quoted
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.loss import ZERO_EIGENVALUE
-from qdecide.estimators.reconstruction.data.labels import quoted
 from qdecide.estimators.states import PAULIS, density_matrix
 
 _LETTERS = dict(zip("IXYZ", (np.eye(2, dtype=complex), *PAULIS), strict=True))
@@ -30,11 +23,6 @@ def fidelity(states: ComplexArray, target: ArrayLike) -> FloatArray:
     root = vectors[:, support] * np.sqrt(values[support])
     overlaps = np.linalg.eigvalsh(dagger(root) @ states @ root).clip(0)
     return np.asarray(np.minimum(np.sqrt(overlaps).sum(axis=-1) ** 2, 1))
-
-
-def purity(states: ComplexArray) -> FloatArray:
-    """Tr ρ²."""
-    return np.asarray((np.abs(states) ** 2).sum(axis=(-2, -1)))
 
 
 def expectation(states: ComplexArray, observable: str | ArrayLike) -> FloatArray:
@@ -56,9 +44,7 @@ def expectation(states: ComplexArray, observable: str | ArrayLike) -> FloatArray
 def reduced(states: ComplexArray, qubits: Sequence[int]) -> ComplexArray:
     """The states of some qubits, of which the first becomes qubit 0."""
     width = qubit_count(states)
-    kept = [whole_number("a qubit index", qubit, least=0, most=width - 1) for qubit in qubits]
-    if not kept or len(set(kept)) < len(kept):
-        raise InputError(f"qubits must be one or more different indices, not {kept}")
+    kept = qubit_indices(qubits, width)
     order = [*kept[::-1], *(qubit for qubit in range(width) if qubit not in kept)]
     axes = [width - qubit for qubit in order]
     blocks = states.reshape(-1, *(2,) * 2 * width).transpose(0, *axes, *np.add(axes, width))

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import ComplexArray, FloatArray, real_array, whole_number
+from qdecide.estimators.arrays import ComplexArray, FloatArray
+from qdecide.estimators.checks import real_array, whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.loss import entropy
 from qdecide.estimators.reconstruction import quantities
@@ -19,6 +20,7 @@ from qdecide.estimators.reconstruction.data.likelihood import Likelihood
 from qdecide.estimators.reconstruction.goodness import Goodness, goodness_of_fit
 from qdecide.estimators.reconstruction.point_fits import maximum_likelihood
 from qdecide.estimators.reconstruction.posterior.sampler import Convergence
+from qdecide.estimators.states import purity
 
 LEVEL = 0.95
 METHODS = {
@@ -77,7 +79,7 @@ class StateEstimate:
 
     def purity(self, *, level: float = LEVEL) -> Interval:
         """Tr ρ²."""
-        return self._interval(quantities.purity, level)
+        return self._interval(purity, level)
 
     def entropy(self, *, level: float = LEVEL) -> Interval:
         """The von Neumann entropy, in nats."""

@@ -1,19 +1,43 @@
 """The entry point: it gathers the commands, and turns errors into one line."""
 
 import sys
+from typing import Annotated
 
 import typer
 
 from qdecide.estimators.errors import InputError, QdecideError
-from qdecide.experiments.cli import clustering, estimation, minimax, reconstruction, reproduce, runs
+from qdecide.experiments.cli.commands import (
+    clustering,
+    estimation,
+    minimax,
+    reconstruction,
+    reproduce,
+    runs,
+)
 
 app = typer.Typer(
-    help="Optimal decisions from few copies of unknown quantum states.",
     add_completion=False,
     pretty_exceptions_enable=False,
 )
 for module in (reproduce, estimation, clustering, minimax, reconstruction, runs):
     app.add_typer(module.commands)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("qdecide", version("qdecide"))
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Optimal decisions from few copies of unknown quantum states."""
 
 
 def main(arguments: list[str] | None = None) -> int:

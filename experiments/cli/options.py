@@ -1,9 +1,17 @@
 """Options that several commands share."""
 
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from inspect import Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
+
+if TYPE_CHECKING:
+    from qdecide.estimators.measurements.povm import Povm
 
 _RUN = "Where and how it runs"
 
@@ -37,4 +45,47 @@ DryRun = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]
 Trials = Annotated[int, Option(help="The number of estimates or guesses.")]
-Dim = Annotated[int, Option(help="The dimension of each system.")]
+
+
+@dataclass(frozen=True)
+class RunFlags:
+    """The options of every command that samples."""
+
+    backend: Backend = "aer"
+    seed: Seed = None
+    out: Out = None
+    workers: Workers = None
+    scheduler: Scheduler = None
+    yes: Yes = False
+    dry_run: DryRun = False
+    as_json: Json = False
+
+
+def with_run_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options in `RunFlags` that it lacks, as its first argument."""
+    _, *own = signature(command).parameters.values()
+    names = {parameter.name for parameter in own}
+    shared = [each for name, each in signature(RunFlags).parameters.items() if name not in names]
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        command(RunFlags(**{each.name: arguments.pop(each.name) for each in shared}), **arguments)
+
+    # Typer reads a command's options from these two.
+    run.__signature__ = Signature([*own, *shared])  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in (*own, *shared)}
+    return run
+
+
+def listed_words(text: str) -> list[str]:
+    """The items of a list as people type it: in brackets or not, with commas or spaces between."""
+    return re.split(r"\s*[,;]\s*|\s+", text.strip("()[] "))
+
+
+def measurement_or_file(text: str) -> "str | Povm":
+    """A measurement's name as it is, or the POVM in a JSON file."""
+    if not text.lower().endswith(".json"):
+        return text
+    from qdecide.experiments.estimation.povm_file import read_povm
+
+    return read_povm(text)

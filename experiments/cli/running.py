@@ -13,8 +13,9 @@ from typing import Any
 
 import typer
 
-from qdecide.estimators.arrays import whole_number
+from qdecide.estimators.checks import whole_number
 from qdecide.estimators.errors import InputError
+from qdecide.experiments.cli.options import RunFlags
 from qdecide.experiments.cli.terminal import console, deliver, progress_bar, show
 from qdecide.experiments.report.content import Cell, Section, Table
 from qdecide.experiments.runs.cost import Cost
@@ -24,24 +25,21 @@ from qdecide.experiments.runs.study import Study
 MAX_WORKERS = 1024
 
 
-def run_study(study: Study[Any, Any], budget: int, options: dict[str, Any]) -> None:
-    """Plan, run and show a study. `options` is the command's `context.params`.
-
-    It holds those of `cli.options`, as backend, seed, out, workers, scheduler, yes, dry_run and
-    as_json.
-    """
-    with executor_for(options["workers"], options["scheduler"]) as executor:
-        asked = {key: options[key] for key in ("backend", "seed", "out")}
-        ready = plan(study, budget, executor=executor, **asked)
-        if options["dry_run"]:
-            show_plans([ready], as_json=options["as_json"])
+def run_study(study: Study[Any, Any], budget: int, flags: RunFlags) -> None:
+    """Plan, run and show a study."""
+    with executor_for(flags.workers, flags.scheduler) as executor:
+        ready = plan(
+            study, budget, backend=flags.backend, seed=flags.seed, out=flags.out, executor=executor
+        )
+        if flags.dry_run:
+            show_plans([ready], as_json=flags.as_json)
             return
         if ready.device.kind == "ibm":
-            confirm([(ready, ready.cost)], yes=options["yes"])
+            confirm([(ready, ready.cost)], yes=flags.yes)
             ready = ready.with_folder()
         with resumable(ready.out), progress_bar("Sampling") as progress:
             result = replace(ready, progress=progress).run()
-    show_result(ready.study, result, ready.out, as_json=options["as_json"])
+    show_result(ready.study, result, ready.out, as_json=flags.as_json)
 
 
 def show_result(study: Study[Any, Any], result: Any, out: Path | None, *, as_json: bool) -> None:

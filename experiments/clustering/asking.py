@@ -6,19 +6,20 @@ import numpy as np
 
 from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.clustering.measurement import checked_circuit_size
-from qdecide.estimators.arrays import Seed, generator, whole_number
+from qdecide.estimators.checks import whole_number
 from qdecide.estimators.clustering.costs import COSTS, checked_cost, cost_table
 from qdecide.estimators.clustering.distribution import MAX_DISTRIBUTION_SYSTEMS, sample_trial
 from qdecide.estimators.clustering.guessing import guess_sizes, optimal_guessing
 from qdecide.estimators.clustering.source import checked_size
 from qdecide.estimators.clustering.success import checked_protocol, clustering_success
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.measured import Tally, pooled
+from qdecide.estimators.statistics.measured import Tally, pooled
+from qdecide.estimators.statistics.seeds import Seed, generator, recorded_seed
 from qdecide.experiments.clustering.result import ClusteringResult, with_resolution
 from qdecide.experiments.clustering.rivals import RivalStudy
 from qdecide.experiments.clustering.study import ClusteringStudy
-from qdecide.experiments.runs.plan import MAX_BUDGET, MAX_CLBITS, RunOptions, plan
-from qdecide.experiments.runs.seeds import recorded_seed
+from qdecide.experiments.runs.options import MAX_BUDGET, RunOptions
+from qdecide.experiments.runs.plan import MAX_CLBITS, plan
 from qdecide.experiments.runs.study import Provenance, Study, checked_shots, equal_parts
 
 # A general state of a system takes about twice as many gates and parameters as it has levels.

@@ -12,12 +12,12 @@ from qiskit import QuantumCircuit
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Operator
 
+from qdecide.circuits.assembly import append_on, prepared
 from qdecide.circuits.clustering.measurement import (
     ClusteringCircuit,
     checked_circuit_size,
     circuit_for_sizes,
 )
-from qdecide.circuits.preparation import append_on, prepared
 from qdecide.circuits.user import user_state
 from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.clustering.costs import Cost
@@ -25,12 +25,13 @@ from qdecide.estimators.clustering.distribution import product_guess_chances
 from qdecide.estimators.clustering.guessing import guess_sizes
 from qdecide.estimators.clustering.source import clustering_index, sorting_order, together
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.measured import Measured, share
+from qdecide.estimators.statistics.measured import Measured, share
 from qdecide.experiments.circuit_files import CircuitField, read_circuit
 from qdecide.experiments.clustering.effort import check_simulable, method_for
 from qdecide.experiments.report.comparison import run_line
 from qdecide.experiments.report.content import Section, Table
-from qdecide.experiments.runs.plan import RunOptions, plan
+from qdecide.experiments.runs.options import RunOptions
+from qdecide.experiments.runs.plan import plan
 from qdecide.experiments.runs.study import (
     MAX_SHOTS,
     NO_PARAMETERS,

@@ -20,7 +20,7 @@ from qdecide.estimators.clustering.classical import classical_guesses
 from qdecide.estimators.clustering.known import likelier_distribution
 from qdecide.estimators.clustering.source import draw_source, is_same_clustering, system_states
 from qdecide.estimators.clustering.success import clustering_success
-from qdecide.estimators.measured import Tally, pooled
+from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.experiments.clustering.result import (
     ClusteringResult,
     clustering_section,

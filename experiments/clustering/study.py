@@ -21,8 +21,8 @@ from qdecide.estimators.clustering.source import (
     system_states,
 )
 from qdecide.estimators.clustering.success import clustering_success
-from qdecide.estimators.measured import Tally, pooled
 from qdecide.estimators.schema import IntField
+from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.experiments.clustering.effort import check_simulable, draw_seconds, method_for
 from qdecide.experiments.clustering.result import (
     ClusteringResult,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from qiskit import QuantumCircuit
 
+from qdecide.circuits.assembly import prepared
 from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.clustering.measurement import (
     ClusteringCircuit,
@@ -13,13 +14,13 @@ from qdecide.circuits.clustering.measurement import (
     short_measurement,
 )
 from qdecide.circuits.clustering.short import short_circuits
-from qdecide.circuits.preparation import prepared, product_state_angles, product_state_circuit
+from qdecide.circuits.preparation import product_state_angles, product_state_circuit
 from qdecide.estimators.arrays import FloatArray, IntArray
-from qdecide.estimators.channels import apply_to_each, linear_map, probe_vectors
 from qdecide.estimators.clustering.costs import Cost
 from qdecide.estimators.clustering.source import clustering_index, mean_states
 from qdecide.estimators.clustering.success import clustering_success
 from qdecide.estimators.errors import InputError
+from qdecide.estimators.measurements.channels import apply_to_each, linear_map, probe_vectors
 from qdecide.estimators.states import projectors
 from qdecide.experiments.sampling.compiling import compile_for
 from qdecide.experiments.sampling.device import Device

@@ -5,8 +5,9 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import ComplexArray, Seed, generator, whole_number
+from qdecide.estimators.arrays import ComplexArray
 from qdecide.estimators.bayes.predictive import Estimator, design_of
+from qdecide.estimators.checks import whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import Design, measurement_design
 from qdecide.estimators.measurements.povm import Povm
@@ -18,10 +19,12 @@ from qdecide.estimators.states import (
     haar_vectors,
     projectors,
 )
+from qdecide.estimators.statistics.seeds import Seed, generator
 from qdecide.experiments.estimation.result import RiskResult
 from qdecide.experiments.estimation.risk import RiskStudy
 from qdecide.experiments.estimation.uniform import UniformRiskStudy
-from qdecide.experiments.runs.plan import RunOptions, checked_options, plan
+from qdecide.experiments.runs.options import RunOptions, checked_options
+from qdecide.experiments.runs.plan import plan
 from qdecide.experiments.runs.study import MAX_SHOTS, Study
 
 

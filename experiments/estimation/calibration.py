@@ -6,7 +6,7 @@ from qiskit import QuantumCircuit
 from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.povm.naimark import PovmCircuit
 from qdecide.estimators.arrays import FloatArray
-from qdecide.estimators.channels import povm_from_chances, probe_vectors
+from qdecide.estimators.measurements.channels import povm_from_chances, probe_vectors
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.states import projectors
 from qdecide.experiments.sampling.device import Device

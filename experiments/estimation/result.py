@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from qdecide.estimators.measured import Measured
+from qdecide.estimators.statistics.measured import Measured
 from qdecide.experiments.report.comparison import comparison_keys, comparison_table, run_line
 from qdecide.experiments.report.content import Section
 from qdecide.experiments.runs.study import Provenance

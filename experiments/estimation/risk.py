@@ -7,17 +7,17 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from qiskit import QuantumCircuit
 
+from qdecide.circuits.assembly import prepared
 from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.povm.naimark import PovmCircuit, povm_circuit
-from qdecide.circuits.preparation import mixed_state_circuit, prepared
+from qdecide.circuits.preparation import mixed_state_circuit
 from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.bayes.predictive import BayesEstimator
-from qdecide.estimators.bayes.risk import exact_risk
-from qdecide.estimators.channels import risk_at_chances
+from qdecide.estimators.bayes.risk import exact_risk, risk_at_chances
 from qdecide.estimators.loss import relative_entropy
-from qdecide.estimators.measured import Tally, pooled
 from qdecide.estimators.measurements.design import Design
 from qdecide.estimators.schema import ComplexField
+from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.experiments.estimation.result import NoisyRisk, RiskResult, risk_section, risk_summary
 from qdecide.experiments.estimation.stored import EstimatorField
 from qdecide.experiments.report.content import Section

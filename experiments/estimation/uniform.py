@@ -6,14 +6,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from qiskit import QuantumCircuit
 
+from qdecide.circuits.assembly import prepared
 from qdecide.circuits.povm.frames import frame_angles, frame_circuit
-from qdecide.circuits.preparation import mixed_state_circuit, prepared
+from qdecide.circuits.preparation import mixed_state_circuit
 from qdecide.estimators.arrays import IntArray
 from qdecide.estimators.bayes.one_copy import one_copy_estimate, one_copy_risk
 from qdecide.estimators.loss import relative_entropy
-from qdecide.estimators.measured import Tally, pooled
 from qdecide.estimators.schema import ComplexField
 from qdecide.estimators.states import bloch_vector, haar_unitaries, projectors
+from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.experiments.estimation.result import RiskResult, risk_section, risk_summary
 from qdecide.experiments.report.content import Section
 from qdecide.experiments.runs.study import Block, Provenance, SharedDrawStudy

@@ -7,7 +7,6 @@ import numpy as np
 
 from qdecide.estimators.bayes.joint import measured_information, predictive_risk
 from qdecide.estimators.bayes.one_copy import qubit_risk
-from qdecide.estimators.claims import Claim
 from qdecide.estimators.measurements.qubit import (
     bloch_form,
     pauli_settings,
@@ -23,6 +22,7 @@ from qdecide.estimators.minimax import (
 )
 from qdecide.estimators.minimax.example import PAIR_BOUNDS, phased_pair
 from qdecide.estimators.states import projectors
+from qdecide.estimators.statistics.claims import Claim
 from qdecide.experiments.report.content import Plot, Section, Table
 
 if TYPE_CHECKING:

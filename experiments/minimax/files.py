@@ -1,7 +1,6 @@
 """An estimator as a versioned JSON file: its design, its prior and its bounds."""
 
 from dataclasses import fields
-from pathlib import Path
 from typing import Literal
 
 from pydantic import FiniteFloat, ValidationError
@@ -12,7 +11,7 @@ from qdecide.estimators.minimax.estimator import MinimaxEstimator
 from qdecide.estimators.minimax.solver.bounds import Bounds, Evidence
 from qdecide.estimators.schema import FloatField, Record, first_fault
 from qdecide.experiments.estimation.stored import StoredEstimator
-from qdecide.experiments.files import PathLike, read_limited, write_atomically
+from qdecide.experiments.files import PathLike, as_path, read_limited, write_atomically
 
 MAX_MEGABYTES = 200
 
@@ -45,7 +44,7 @@ def save_estimator(estimator: BayesEstimator, path: PathLike) -> None:
     record = _File.of(
         estimator, format="qdecide-estimator", version=1, bounds=bounds, parameters=parameters
     )
-    write_atomically(Path(path), record.model_dump_json())
+    write_atomically(as_path(path), record.model_dump_json())
 
 
 def load_estimator(path: PathLike) -> BayesEstimator:

@@ -6,7 +6,7 @@ import numpy as np
 
 from qdecide.estimators.bayes.prior import Prior
 from qdecide.estimators.minimax.models.model import StateFunction
-from qdecide.estimators.states import bloch_state, bloch_vector
+from qdecide.estimators.states import bloch_state, bloch_vector, purity
 from qdecide.experiments.report.style import COLOURS, MARKERS, exact_curve
 
 if TYPE_CHECKING:
@@ -55,9 +55,8 @@ def plot_risk_rays(axes: "Axes", risk: StateFunction, prior: Prior, upper: float
     shares = np.sin(np.linspace(0, np.pi / 2, 40))[:, None, None]
     for index, end in enumerate(ends):
         states = shares * end + (1 - shares) * np.eye(prior.dim) / prior.dim
-        purities = (np.abs(states) ** 2).sum(axis=(1, 2))
         label = None if index else "along rays"
-        exact_curve(axes, purities, risk(states), 0, label, linewidth=0.7)
+        exact_curve(axes, purity(states), risk(states), 0, label, linewidth=0.7)
     exact_curve(axes, [1 / prior.dim, 1], [upper, upper], 3, "upper bound")
     axes.set(xlabel="purity Tr σ²", ylabel="risk (nats)")
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, columnspacing=1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from qdecide.estimators.minimax.estimator import MinimaxEstimator
 from qdecide.estimators.minimax.information import risk_function
-from qdecide.estimators.states import bloch_vector
+from qdecide.estimators.states import bloch_vector, purity
 from qdecide.experiments.minimax.plots import plot_prior, plot_risk_rays, plot_risk_slice
 from qdecide.experiments.report.content import Plot, Section, Table
 
@@ -52,7 +52,7 @@ def estimator_figures(estimator: MinimaxEstimator, name: str) -> list[Table | Pl
         "The exact risk of the minimax estimator. The rays run from the maximally mixed state to "
         "states of the prior. The upper bound holds on the family that was solved for."
     )
-    columns = {"weight": prior.weights, "purity": (np.abs(prior.states) ** 2).sum(axis=(1, 2))}
+    columns = {"weight": prior.weights, "purity": purity(prior.states)}
     parts: list[Table | Plot] = [Plot(f"{name}-risk", caption, partial(_risk, estimator), (8, 3.6))]
     if prior.dim == 2:
         columns |= dict(zip("xyz", bloch_vector(prior.states).T, strict=True))

@@ -9,7 +9,6 @@ from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.bayes.ball_priors import bures_prior, hilbert_schmidt_prior
 from qdecide.estimators.bayes.predictive import BayesEstimator, Estimator
 from qdecide.estimators.bayes.risk import exact_risk
-from qdecide.estimators.claims import Claim
 from qdecide.estimators.measurements.design import measurement_design
 from qdecide.estimators.minimax import (
     best_hedged_likelihood,
@@ -19,6 +18,7 @@ from qdecide.estimators.minimax import (
     worst_case,
 )
 from qdecide.estimators.states import bloch_state
+from qdecide.estimators.statistics.claims import Claim
 from qdecide.experiments.report.content import Plot, Section, Table
 from qdecide.experiments.report.style import exact_curve
 

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from qdecide.estimators.bayes.one_copy import one_copy_risk
-from qdecide.estimators.claims import Claim
 from qdecide.estimators.minimax import all_states, minimax_estimator
 from qdecide.estimators.states import haar_vectors, projectors
+from qdecide.estimators.statistics.claims import Claim
 from qdecide.experiments.estimation.asking import measure_risk
 from qdecide.experiments.minimax.presenting import estimator_figures
 from qdecide.experiments.report.comparison import Comparison, comparison_claims, comparison_table
 from qdecide.experiments.report.content import Plot, Section
 from qdecide.experiments.report.style import exact_curve, measured_points
-from qdecide.experiments.runs.plan import RunOptions
+from qdecide.experiments.runs.options import RunOptions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

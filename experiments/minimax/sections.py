@@ -4,7 +4,7 @@ from qdecide.experiments.minimax.comparisons import entangled_section, ranking_s
 from qdecide.experiments.minimax.rivals import rivals_section
 from qdecide.experiments.minimax.sampled import copies_section, dimension_section
 from qdecide.experiments.report.content import Section
-from qdecide.experiments.runs.plan import RunOptions
+from qdecide.experiments.runs.options import RunOptions
 
 
 def minimax_sections(sampling: RunOptions) -> list[Section]:

@@ -6,18 +6,19 @@ from typing import Unpack
 from qiskit import QuantumCircuit
 
 from qdecide.circuits.user import user_state
-from qdecide.estimators.arrays import whole_number
+from qdecide.estimators.checks import whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import measurement_design
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.reconstruction.data.calibration import Calibration
-from qdecide.estimators.reconstruction.data.labels import check_qubits
+from qdecide.estimators.reconstruction.data.limits import check_qubits
 from qdecide.estimators.reconstruction.data.observations import product_systems
 from qdecide.estimators.reconstruction.estimate import checked_method
 from qdecide.estimators.reconstruction.posterior.priors import spectral_prior
 from qdecide.experiments.reconstruction.result import TomographyResult
 from qdecide.experiments.reconstruction.study import TomographyStudy
-from qdecide.experiments.runs.plan import RunOptions, plan
+from qdecide.experiments.runs.options import RunOptions
+from qdecide.experiments.runs.plan import plan
 
 MAX_REPEATS = 1000
 

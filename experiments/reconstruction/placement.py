@@ -4,12 +4,8 @@ from collections.abc import Sequence
 
 from qiskit import QuantumCircuit
 
-from qdecide.circuits.reconstruction import (
-    Readout,
-    handover_qubits,
-    known_state_circuit,
-    with_preparation,
-)
+from qdecide.circuits.assembly import ready_qubits, with_preparation
+from qdecide.circuits.reconstruction import Readout, known_state_circuit
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.sampling.compiling import compile_for, live_target
 from qdecide.experiments.sampling.device import Device
@@ -45,12 +41,13 @@ def layout_for(
             distances = couplings.distance_matrix[origin[system * readout.system_qubits]]
             free.sort(key=distances.__getitem__)
         layout += free[:spare]
-    return layout
+    ancillas = layout[len(origin) :]
+    return [*origin[: readout.qubits], *ancillas, *origin[readout.qubits :]]
 
 
 def calibration_for(device: Device, compiled: QuantumCircuit, qubits: int) -> QuantumCircuit:
     """Known states, prepared where the user's state stands and measured by the same gates."""
-    places = handover_qubits(compiled)[:qubits]
+    places = ready_qubits(compiled)[:qubits]
     known = known_state_circuit(qubits)
     if compiled.layout is None:
         preparation = QuantumCircuit(compiled.num_qubits).compose(

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from qdecide.estimators.claims import Claim
-from qdecide.estimators.measured import Measured
+from qdecide.estimators.statistics.claims import Claim
+from qdecide.estimators.statistics.measured import Measured
 from qdecide.experiments.report.content import Table
 from qdecide.experiments.runs.study import Provenance
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
-from qdecide.estimators.claims import Claim
+from qdecide.estimators.statistics.claims import Claim
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,8 +9,8 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from qdecide.estimators.claims import FALSE_ALARM, Verdict, judge
-from qdecide.estimators.measured import Measured
+from qdecide.estimators.statistics.claims import FALSE_ALARM, Verdict, judge
+from qdecide.estimators.statistics.measured import Measured
 from qdecide.experiments.files import write_atomically
 from qdecide.experiments.report.content import Cell, Plot, Section, Table, cell_text
 from qdecide.experiments.report.style import SETTINGS

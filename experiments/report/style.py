@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.measured import Measured
+from qdecide.estimators.statistics.measured import Measured
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

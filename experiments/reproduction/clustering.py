@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qdecide.estimators.claims import Claim
 from qdecide.estimators.clustering.success import PROTOCOLS, clustering_success, success_asymptote
-from qdecide.estimators.measured import Measured
+from qdecide.estimators.statistics.claims import Claim
+from qdecide.estimators.statistics.measured import Measured
 from qdecide.experiments.clustering.asking import clustering_without_circuits, measure_clustering
 from qdecide.experiments.clustering.result import ClusteringResult
 from qdecide.experiments.clustering.survival import measure_survival
 from qdecide.experiments.report.comparison import Comparison, comparison_claims, comparison_table
 from qdecide.experiments.report.content import Plot, Section
 from qdecide.experiments.report.style import exact_curve, measured_points
-from qdecide.experiments.runs.plan import RunOptions
+from qdecide.experiments.runs.options import RunOptions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

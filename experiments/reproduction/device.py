@@ -4,12 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from qdecide.estimators.claims import Claim
+from qdecide.estimators.statistics.claims import Claim
 from qdecide.experiments.clustering.asking import clustering_study
 from qdecide.experiments.estimation.asking import risk_study
 from qdecide.experiments.report.comparison import comparison_claims, comparison_table
 from qdecide.experiments.report.content import Section, Table
-from qdecide.experiments.runs.plan import Plan, RunOptions, plan
+from qdecide.experiments.runs.options import RunOptions
+from qdecide.experiments.runs.plan import Plan, plan
 from qdecide.experiments.sampling.device import Device
 
 _BLOCH = (0.3, -0.5, 0.6)

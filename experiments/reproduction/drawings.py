@@ -12,7 +12,7 @@ from qdecide.circuits.synthesis import lowered
 from qdecide.estimators.measurements.qubit import pauli_povm
 from qdecide.estimators.measurements.sic import sic_povm
 from qdecide.experiments.report.content import Plot, Section, Table
-from qdecide.experiments.runs.plan import RunOptions
+from qdecide.experiments.runs.options import RunOptions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

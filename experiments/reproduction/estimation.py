@@ -10,16 +10,16 @@ from qdecide.estimators.bayes.one_copy import no_observation_risk, qubit_risk, r
 from qdecide.estimators.bayes.predictive import BayesEstimator
 from qdecide.estimators.bayes.prior import polyhedron_prior, sphere_prior
 from qdecide.estimators.bayes.risk import exact_risk
-from qdecide.estimators.claims import Claim
-from qdecide.estimators.measured import Measured
 from qdecide.estimators.measurements.design import measurement_design
 from qdecide.estimators.measurements.qubit import POLYHEDRA, is_optimal_povm, polyhedron_povm
 from qdecide.estimators.states import bloch_state
+from qdecide.estimators.statistics.claims import Claim
+from qdecide.estimators.statistics.measured import Measured
 from qdecide.experiments.estimation.asking import measure_risk
 from qdecide.experiments.report.comparison import comparison_claims, comparison_table
 from qdecide.experiments.report.content import Plot, Section
 from qdecide.experiments.report.style import exact_curve, measured_points
-from qdecide.experiments.runs.plan import RunOptions
+from qdecide.experiments.runs.options import RunOptions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from qiskit.providers import BackendV2
 
-from qdecide.estimators.arrays import Seed
-from qdecide.estimators.claims import Verdict
 from qdecide.estimators.errors import InputError
+from qdecide.estimators.statistics.claims import Verdict
+from qdecide.estimators.statistics.seeds import Seed, recorded_seed
 from qdecide.experiments.files import PathLike, check_new_folder
 from qdecide.experiments.minimax import minimax_sections
 from qdecide.experiments.report.content import Section
@@ -22,8 +22,8 @@ from qdecide.experiments.reproduction.device import device_noise, device_plans
 from qdecide.experiments.reproduction.drawings import drawings
 from qdecide.experiments.reproduction.estimation import figure_one
 from qdecide.experiments.reproduction.shot_noise import shot_noise
-from qdecide.experiments.runs.plan import Plan, RunOptions
-from qdecide.experiments.runs.seeds import recorded_seed
+from qdecide.experiments.runs.options import RunOptions, check_helpers
+from qdecide.experiments.runs.plan import Plan
 from qdecide.experiments.sampling.device import Device, find_device, has_ibm_extra
 
 STEPS: dict[str, Callable[[RunOptions], list[Section]]] = {
@@ -68,6 +68,7 @@ def reproduce(
     device for the section on noise: by default `fake_boston`, if the `ibm` extra is installed, and
     `"aer"` leaves the section out. `approve` sees that section's plans first, and may raise.
     """
+    check_helpers(executor, progress, approve)
     started, folder, seed = time.monotonic(), check_new_folder(out), recorded_seed(seed)
     # Each step has its own stream, so that its figures do not depend on the steps before it.
     *streams, last = np.random.default_rng(seed).spawn(len(STEPS) + 1)

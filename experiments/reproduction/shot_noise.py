@@ -7,16 +7,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from qdecide.estimators.arrays import FloatArray, IntArray
-from qdecide.estimators.claims import Claim
-from qdecide.estimators.measured import Measured
 from qdecide.estimators.minimax import minimax_estimator
-from qdecide.estimators.shot_noise import expected_error, power_law_exponent, root_mean_square
 from qdecide.estimators.states import bloch_state
+from qdecide.estimators.statistics.claims import Claim
+from qdecide.estimators.statistics.measured import Measured
+from qdecide.estimators.statistics.shot_noise import (
+    expected_error,
+    power_law_exponent,
+    root_mean_square,
+)
 from qdecide.experiments.estimation.risk import RiskStudy
 from qdecide.experiments.report.comparison import comparison_claims, comparison_table
 from qdecide.experiments.report.content import Plot, Section
 from qdecide.experiments.report.style import exact_curve, measured_points
-from qdecide.experiments.runs.plan import RunOptions, plan
+from qdecide.experiments.runs.options import RunOptions
+from qdecide.experiments.runs.plan import plan
 from qdecide.experiments.runs.study import Block, Provenance
 
 if TYPE_CHECKING:

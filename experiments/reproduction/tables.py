@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qdecide.estimators.claims import Claim
 from qdecide.estimators.clustering.costs import COSTS, cost_table, costs_of
 from qdecide.estimators.clustering.guessing import optimal_guessing
 from qdecide.estimators.clustering.source import all_clusterings, smaller_as_ones
@@ -17,10 +16,11 @@ from qdecide.estimators.misprints import (
     printed_no_observation_risk,
 )
 from qdecide.estimators.states import bloch_state
+from qdecide.estimators.statistics.claims import Claim
 from qdecide.experiments.clustering.asking import measure_clustering
 from qdecide.experiments.report.comparison import comparison_claims, comparison_table
 from qdecide.experiments.report.content import Plot, Section, Table
-from qdecide.experiments.runs.plan import RunOptions
+from qdecide.experiments.runs.options import RunOptions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -2,46 +2,33 @@
 
 import logging
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic, TypeAlias, TypedDict, Unpack
+from typing import Any, Generic, Unpack
 
 from qiskit import QuantumCircuit
-from qiskit.providers import BackendV2
 
-from qdecide.estimators.arrays import Seed, require_type, whole_number
+from qdecide.estimators.checks import require_type, whole_number
 from qdecide.estimators.errors import InputError
-from qdecide.experiments.files import PathLike, check_new_folder
+from qdecide.estimators.statistics.seeds import recorded_seed
+from qdecide.experiments.files import check_new_folder
 from qdecide.experiments.runs.cost import Cost, run_cost
 from qdecide.experiments.runs.folder import Manifest, RunFolder
 from qdecide.experiments.runs.local import BlockWork, sample_blocks
-from qdecide.experiments.runs.seeds import block_stream, recorded_seed
+from qdecide.experiments.runs.options import Progress, RunOptions, checked_options
+from qdecide.experiments.runs.seeds import block_stream
 from qdecide.experiments.runs.study import Block, Provenance, Result, Study
 from qdecide.experiments.sampling.compiling import active_qubits
 from qdecide.experiments.sampling.device import Device, find_device
 from qdecide.experiments.sampling.samplers import Sampler, local_sampler
 from qdecide.experiments.versions import versions
 
-MAX_BUDGET = 10**9
 MAX_BLOCKS = 10**6
 MAX_CLBITS = 63
-
-# Called with the work done and the work in all.
-Progress: TypeAlias = Callable[[int, int], None]
-
-
-class RunOptions(TypedDict, total=False):
-    """The keyword arguments of every function that samples; `plan` describes them."""
-
-    backend: str | BackendV2 | Device
-    seed: Seed
-    out: PathLike | None
-    executor: Executor | None
-    progress: Progress | None
 
 
 @dataclass(frozen=True)
@@ -164,20 +151,6 @@ def plan(study: Study[Any, Result], budget: int, **options: Unpack[RunOptions]) 
     return Plan(
         study, device, compiled, manifest, out, options.get("executor"), options.get("progress")
     )
-
-
-def checked_options(budget: int, options: RunOptions, unit: str = "trials") -> RunOptions:
-    """Refuse a bad budget or option, as must come before any long work; settle seed and backend."""
-    if unknown := options.keys() - RunOptions.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    whole_number(unit, budget, most=MAX_BUDGET)
-    if options.get("executor") is not None:
-        require_type("executor", options["executor"], Executor)
-    return options | {
-        "seed": recorded_seed(options.get("seed")),
-        "out": None if (path := options.get("out")) is None else check_new_folder(path),
-        "backend": find_device(options.get("backend", "aer")),
-    }
 
 
 def checked_blocks(study: Study[Any, Any], budget: int) -> list[int]:

@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from qiskit.providers import BackendV2
 
-from qdecide.estimators.arrays import whole_number
+from qdecide.estimators.checks import whole_number
 from qdecide.estimators.errors import InputError
-from qdecide.experiments.files import PathLike
+from qdecide.experiments.files import PathLike, as_path
 from qdecide.experiments.runs.cost import Cost, run_cost
 from qdecide.experiments.runs.folder import Manifest, RunFolder
 from qdecide.experiments.runs.ledger import Job, read_jobs
-from qdecide.experiments.runs.plan import MAX_BUDGET, Plan, Progress, checked_blocks, concluded
+from qdecide.experiments.runs.options import MAX_BUDGET, Progress, check_helpers
+from qdecide.experiments.runs.plan import Plan, checked_blocks, concluded
 from qdecide.experiments.runs.study import Study
 from qdecide.experiments.sampling.device import Device, find_device, ibm_device
 
@@ -32,7 +32,7 @@ class RunStatus:
 
 def run_status(path: PathLike) -> RunStatus:
     """Read a run's progress from its folder alone. It changes nothing."""
-    folder = RunFolder(Path(path))
+    folder = RunFolder(as_path(path))
     manifest = folder.manifest()
     sizes = manifest.block_sizes
     done = sum(size for index, size in enumerate(sizes) if folder.has("bits", index))
@@ -44,7 +44,7 @@ def analyse(path: PathLike) -> Any:
     status = run_status(path)
     if not status.done:
         raise InputError(f"{path} holds no finished block yet")
-    return concluded(status.study, status.manifest, RunFolder(Path(path)), {})
+    return concluded(status.study, status.manifest, RunFolder(as_path(path)), {})
 
 
 def resume(
@@ -63,8 +63,9 @@ def resume(
     `backend` is needed only where the run's backend was an object that no name finds. `approve` is
     called before device time beyond the first plan is spent, and may raise to stop that.
     """
-    folder = RunFolder(Path(path))
+    folder = RunFolder(as_path(path))
     folder.manifest()
+    check_helpers(executor, progress, approve)
     with folder.locked():
         status = run_status(path)
         manifest, study = status.manifest, status.study

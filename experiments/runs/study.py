@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from pydantic import PositiveInt
 from qiskit import QuantumCircuit
 
-from qdecide.estimators.arrays import FloatArray, IntArray, whole_number
+from qdecide.estimators.arrays import FloatArray, IntArray
+from qdecide.estimators.checks import whole_number
 from qdecide.estimators.schema import Record
 from qdecide.experiments.report.content import Section
 from qdecide.experiments.sampling.compiling import compile_for

@@ -11,7 +11,7 @@ from qiskit.utils import apply_prefix
 from qiskit_aer.noise import NoiseModel, ReadoutError, thermal_relaxation_error
 from qiskit_aer.noise.device import basic_device_gate_errors
 
-from qdecide.circuits.preparation import READY
+from qdecide.circuits.assembly import is_prepared, ready_qubits
 from qdecide.experiments.sampling.compiling import active_qubits
 
 
@@ -32,8 +32,7 @@ class NoisyCircuit:
 def with_noise(compiled: QuantumCircuit, target: Target) -> NoisyCircuit:
     """Apply the calibration data in `target` to a circuit that was compiled for it."""
     active = active_qubits(compiled)
-    marks = [step for step in compiled.get_instructions("barrier") if step.label == READY]
-    ready = [compiled.find_bit(qubit).index for step in marks[:1] for qubit in step.qubits]
+    ready = ready_qubits(compiled) if is_prepared(compiled) else []
     physical = [qubit for qubit in dict.fromkeys(ready + active) if qubit in active]
     timed = scheduled(compiled, target)
     local = {timed.qubits[qubit]: index for index, qubit in enumerate(physical)}

@@ -8,7 +8,7 @@ from qiskit.transpiler import Target
 from qiskit_aer import AerSimulator
 from qiskit_aer.library import SaveDensityMatrix, SaveProbabilities, SetDensityMatrix
 
-from qdecide.circuits.preparation import READY
+from qdecide.circuits.assembly import ready_position
 from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.experiments.sampling.compiling import active_qubits
 from qdecide.experiments.sampling.noise import with_noise
@@ -31,7 +31,7 @@ class Prediction:
         self._noisy, self._inputs = with_noise(compiled, target), inputs
         self._simulator = AerSimulator(method="density_matrix", noise_model=self._noisy.model)
         whole = self._noisy.circuit
-        cut = next(i for i, step in enumerate(whole.data) if step.label == READY)
+        cut = ready_position(whole)
         self._head, self._tail = QuantumCircuit(whole.qubits), QuantumCircuit(whole.qubits)
         read = {}
         for position, step in enumerate(whole.data):

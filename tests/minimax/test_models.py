@@ -14,6 +14,7 @@ from qdecide.estimators import (
     sic_povm,
 )
 from qdecide.estimators.bayes import holevo_information
+from qdecide.estimators.coordinates import to_coordinates, to_matrices
 from qdecide.estimators.minimax import (
     all_states,
     bloch_cap,
@@ -21,7 +22,6 @@ from qdecide.estimators.minimax import (
     conditional_information,
     risk_function,
 )
-from qdecide.estimators.minimax.models.coordinates import to_coordinates, to_matrices
 from qdecide.estimators.minimax.models.symmetry import find_symmetry
 from qdecide.estimators.minimax.problem import copies_model
 from qdecide.estimators.minimax.solver.posterior import Posterior, curvature

@@ -8,7 +8,7 @@ from qiskit.transpiler import CouplingMap
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, depolarizing_error
 
-from qdecide.circuits.reconstruction import handover_qubits
+from qdecide.circuits.assembly import ready_qubits
 from qdecide.estimators import InputError, estimate_state, sic_povm
 from qdecide.estimators.reconstruction import EstimateWarning
 from qdecide.experiments import plan, tomography
@@ -83,7 +83,7 @@ def test_a_routed_circuit_keeps_its_place_on_a_large_device():
     assert tomography(routed, method="ml", seed=1).fidelity(truth).mean > 0.99
     ready = plan(tomography_study(routed, [2, 0], method="ml"), 1000, backend=device, seed=1)
     places = routed.layout.final_index_layout()
-    assert handover_qubits(ready.compiled[0])[:2] == [places[2], places[0]]
+    assert ready_qubits(ready.compiled[0])[:2] == [places[2], places[0]]
     part = partial_trace(truth, [1]).reverse_qargs().data
     assert np.abs(ready.run().state - part).max() < 0.07
 

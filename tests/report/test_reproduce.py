@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from qdecide.estimators import BayesEstimator, Measured, Prior, bloch_state
-from qdecide.estimators.claims import Claim, judge
+from qdecide.estimators.statistics.claims import Claim, judge
 from qdecide.experiments.clustering import study, variants
 from qdecide.experiments.estimation import asking
 from qdecide.experiments.reproduction import report

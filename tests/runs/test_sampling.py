@@ -10,8 +10,8 @@ from qiskit_aer import AerSimulator
 from qdecide.circuits.preparation import product_state_angles, product_state_circuit
 from qdecide.circuits.user import user_state
 from qdecide.estimators import InputError
-from qdecide.estimators.measured import Tally, pooled
 from qdecide.estimators.states import haar_vectors
+from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.experiments import measure_clustering, measure_risk, read_circuit
 from qdecide.experiments.sampling.compiling import active_qubits, compile_for
 from qdecide.experiments.sampling.device import find_device

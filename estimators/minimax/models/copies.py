@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
-from qdecide.estimators.bayes.predictive import row_chunks
+from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, row_chunks
+from qdecide.estimators.coordinates import to_coordinates
 from qdecide.estimators.loss import entropy
-from qdecide.estimators.measurements.design import LOG_ZERO, Design
-from qdecide.estimators.minimax.models.coordinates import to_coordinates
+from qdecide.estimators.measurements.design import Design, log_chances
 from qdecide.estimators.minimax.models.model import StateFunction
 from qdecide.estimators.minimax.models.symmetry import Symmetry, fingerprint_digits
 
@@ -75,7 +74,7 @@ class CopiesModel:
         exponents = np.vstack([counts.T, constant])
         operators = np.empty((len(states), images.shape[-1], len(outcomes)))
         for part in row_chunks(len(states), len(self.symmetry) * len(outcomes)):
-            logs = _logarithm(images[part] @ self._effects.T)
+            logs = log_chances(images[part] @ self._effects.T)
             padded = np.concatenate([logs, np.ones((*logs.shape[:2], 1))], axis=-1)
             operators[part] = images[part].swapaxes(1, 2) @ _exponential(padded @ exponents)
         return np.ascontiguousarray(operators.T)
@@ -114,7 +113,7 @@ class CopiesModel:
     def _factors(self, coordinates: FloatArray) -> list[FloatArray]:
         """The left and the right factors of the likelihood, each of shape (halves, states)."""
         means = (self.design.shots * self._effects @ coordinates.T)[:, None]
-        poisson = _exponential(self._numbers * _logarithm(means) - means + self._constants)
+        poisson = _exponential(self._numbers * log_chances(means) - means + self._constants)
         factors: list[FloatArray] = []
         for half, tables in zip(self._halves, np.split(poisson, [self._cut]), strict=True):
             product = np.ones((1, len(coordinates)))
@@ -127,14 +126,9 @@ class CopiesModel:
 
 def _poisson_constants(design: Design) -> FloatArray:
     """-log k! for each count k, less an effect's share of the log chance of the settings' sums."""
-    shots = design.shots
-    log_factorials = np.array([math.lgamma(count + 1) for count in range(shots + 1)])
+    shots, log_factorials = design.shots, design.log_factorials
     chance_of_sum = shots * math.log(max(shots, 1)) - shots - log_factorials[-1]
     return np.asarray(-log_factorials - chance_of_sum * len(design.settings) / len(design.effects))
-
-
-def _logarithm(chances: FloatArray) -> FloatArray:
-    return np.asarray(np.log(chances, out=np.full_like(chances, LOG_ZERO), where=chances > 1e-15))
 
 
 def _exponential(exponents: FloatArray) -> FloatArray:

@@ -7,11 +7,12 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import TOLERANCE, ComplexArray, FloatArray, IntArray, real_array
+from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
+from qdecide.estimators.checks import TOLERANCE, real_array
+from qdecide.estimators.coordinates import to_coordinates
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.minimax.models.coordinates import to_coordinates
 from qdecide.estimators.minimax.models.symmetry import Symmetry
-from qdecide.estimators.states import density_matrices, density_matrix, from_spectrum
+from qdecide.estimators.states import density_matrices, density_matrix, from_spectrum, state_list
 
 MAX_PARAMETERS = 16
 # A mesh past this size gives way to a random sample.
@@ -144,10 +145,7 @@ class BoxFamily(Family):
 
 def finite_family(states: ArrayLike) -> Family:
     """The family of a list of density matrices. Bounds over it are exhaustive."""
-    checked = density_matrices("states", states)
-    if checked.ndim != 3:
-        raise InputError(f"states must have the shape (points, d, d), not {checked.shape}")
-    return FiniteFamily(checked)
+    return FiniteFamily(state_list(states))
 
 
 def parametric_family(function: Callable[..., ArrayLike], bounds: ArrayLike) -> Family:

@@ -7,8 +7,8 @@ import numpy as np
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
 from qdecide.estimators.bayes.joint import conditional_entropy, conditional_states
+from qdecide.estimators.coordinates import to_coordinates
 from qdecide.estimators.measurements.povm import Povm
-from qdecide.estimators.minimax.models.coordinates import to_coordinates
 from qdecide.estimators.minimax.models.symmetry import Symmetry
 
 StateFunction: TypeAlias = Callable[[ComplexArray], FloatArray]

@@ -6,16 +6,10 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import (
-    ComplexArray,
-    FloatArray,
-    IntArray,
-    number_between,
-    real_array,
-    whole_number,
-)
+from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
+from qdecide.estimators.checks import number_between, real_array, whole_number
+from qdecide.estimators.coordinates import to_coordinates, to_matrices, traces
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.minimax.models.coordinates import to_coordinates, to_matrices, traces
 from qdecide.estimators.minimax.models.family import BoxFamily, Family
 from qdecide.estimators.minimax.models.symmetry import Symmetry
 from qdecide.estimators.states import bloch_state, haar_vectors

@@ -5,10 +5,9 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
-from qdecide.estimators.bayes.predictive import row_chunks
+from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, row_chunks
+from qdecide.estimators.coordinates import to_coordinates, to_matrices
 from qdecide.estimators.measurements.design import Design
-from qdecide.estimators.minimax.models.coordinates import to_coordinates, to_matrices
 
 # Maps are matched loosely and must then hold tightly. So those found are closed under products.
 LOOSE, TIGHT = 1e-6, 1e-9

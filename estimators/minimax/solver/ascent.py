@@ -13,7 +13,7 @@ import numpy as np
 
 from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.bayes.prior import Prior
-from qdecide.estimators.minimax.models.coordinates import to_coordinates, to_matrices
+from qdecide.estimators.coordinates import to_coordinates, to_matrices
 from qdecide.estimators.minimax.models.family import Family
 from qdecide.estimators.minimax.models.model import Model, StateFunction
 from qdecide.estimators.minimax.solver.bounds import Bounds, Goal, StoppedShortWarning

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from qdecide.estimators.arrays import number_between
+from qdecide.estimators.checks import number_between
 
 DEFAULT_GAP = 1e-4
 # Bounds closer than this differ by rounding, however small the risk.

@@ -5,13 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
+from qdecide.estimators.coordinates import basis_changes, to_coordinates, to_matrices, traces
 from qdecide.estimators.loss import ZERO_EIGENVALUE, shannon_terms
-from qdecide.estimators.minimax.models.coordinates import (
-    basis_changes,
-    to_coordinates,
-    to_matrices,
-    traces,
-)
 from qdecide.estimators.minimax.models.model import Model
 from qdecide.estimators.states import from_spectrum
 

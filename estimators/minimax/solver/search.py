@@ -6,9 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
-from qdecide.estimators.arrays import FloatArray, IntArray
-from qdecide.estimators.bayes.predictive import row_chunks
-from qdecide.estimators.minimax.models.coordinates import to_coordinates
+from qdecide.estimators.arrays import FloatArray, IntArray, row_chunks
+from qdecide.estimators.coordinates import to_coordinates
 from qdecide.estimators.minimax.models.family import Family
 from qdecide.estimators.minimax.models.model import Model, StateFunction
 from qdecide.estimators.minimax.models.symmetry import fingerprint_digits

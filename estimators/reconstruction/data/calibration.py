@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.measurements.povm import Povm
+from qdecide.estimators.measurements.povm import Povm, summing_to_identity
 from qdecide.estimators.measurements.qubit import pauli_povm
 from qdecide.estimators.reconstruction.data.effects import tensor_products
 from qdecide.estimators.schema import FloatField, Record, first_fault
@@ -103,10 +103,7 @@ class Detector:
             return fitted
         # Shot noise can push an effect of nearly rank one below zero.
         values, vectors = np.linalg.eigh(fitted)
-        positive = from_spectrum(values.clip(0), vectors)
-        values, vectors = np.linalg.eigh(positive.sum(axis=0))
-        correction = from_spectrum(values**-0.5, vectors)
-        return correction @ positive @ correction
+        return summing_to_identity(from_spectrum(values.clip(0), vectors))
 
     def response(self, count: int, rng: np.random.Generator) -> ComplexArray:
         """Random maps on flattened states: how another run of the calibration would move them.

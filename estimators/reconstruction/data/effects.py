@@ -6,16 +6,12 @@ from functools import reduce
 import numpy as np
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger
-
-
-def coordinates(matrices: ComplexArray) -> FloatArray:
-    """Real vectors for Hermitian matrices, in which Tr(A B) is the dot product."""
-    return np.asarray((matrices.real + matrices.imag).reshape(*matrices.shape[:-2], -1))
+from qdecide.estimators.coordinates import to_coordinates
 
 
 def span(effects: ComplexArray) -> int:
     """How many of the effects are linearly independent."""
-    rows = coordinates(effects)
+    rows = to_coordinates(effects)
     values = np.linalg.eigvalsh(rows.T @ rows if len(rows) > rows.shape[1] else rows @ rows.T)
     return int((values > 1e-10 * max(values[-1], 1e-10)).sum())
 
@@ -36,7 +32,11 @@ class ProductEffects:
     def __init__(self, factors: Sequence[ComplexArray]) -> None:
         half = len(factors) // 2
         left, right = tensor_products(factors[:half]), tensor_products(factors[half:])
-        halves = coordinates(left), coordinates(right), np.ascontiguousarray(coordinates(right).T)
+        halves = (
+            to_coordinates(left),
+            to_coordinates(right),
+            np.ascontiguousarray(to_coordinates(right).T),
+        )
         self._halves = {kind: [each.astype(kind) for each in halves] for kind in "fd"}
         self._count = len(left) * len(right)
         high, low = left.shape[-1], right.shape[-1]

@@ -3,32 +3,23 @@
 import re
 from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
 from qdecide.estimators.arrays import FloatArray
+from qdecide.estimators.checks import one_of, quoted
 from qdecide.estimators.errors import InputError
-
-MAX_QUBITS = 6
-# Beyond this, a log-likelihood's rounding error nears one nat.
-MAX_COUNTS = 10**13
+from qdecide.estimators.reconstruction.data.limits import check_qubits, check_total
 
 # The end of a label at which qubit 0 stands. Qiskit's is the right.
 Side: TypeAlias = Literal["right", "left"]
 LabelledCounts: TypeAlias = dict[str, dict[str, int]]
 
 
-def check_qubits(qubits: int) -> None:
-    """Refuse a state that is too large to reconstruct."""
-    if qubits > MAX_QUBITS:
-        raise InputError(f"tomography takes at most {MAX_QUBITS} qubits, not {qubits}")
-
-
-def quoted(value: object) -> str:
-    """A user's value, short enough for a message."""
-    text = repr(value)
-    return text if len(text) <= 40 else f"{text[:37]}..."
+def checked_side(qubit0: Side) -> Side:
+    """The side that a caller named."""
+    return "left" if one_of("qubit0", qubit0, get_args(Side)) == "left" else "right"
 
 
 class CountTable:
@@ -39,9 +30,7 @@ class CountTable:
     """
 
     def __init__(self, qubit0: Side = "right") -> None:
-        if qubit0 not in ("right", "left"):
-            raise InputError(f"qubit0 must be 'right' or 'left', not {quoted(qubit0)}")
-        self._direction = 1 if qubit0 == "right" else -1
+        self._direction = 1 if checked_side(qubit0) == "right" else -1
         self._rows: dict[str, list[int]] = {}
         self._indices: dict[Any, int] = {}
         self.qubits, self.is_sic = 0, False
@@ -132,14 +121,6 @@ class CountTable:
 
     def _check_total(self) -> None:
         check_total(sum(map(sum, self._rows.values())))
-
-
-def check_total(total: float) -> None:
-    """Refuse data without any counts, or with more than double precision can weigh."""
-    if total == 0:
-        raise InputError("there are no counts")
-    if total > MAX_COUNTS:
-        raise InputError(f"the counts add up to more than the limit of {MAX_COUNTS:.0e}")
 
 
 def _whole(count: Any) -> int:

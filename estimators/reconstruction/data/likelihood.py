@@ -4,9 +4,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
+from qdecide.estimators.checks import real_array
+from qdecide.estimators.errors import InputError
 from qdecide.estimators.reconstruction.data.effects import ProductEffects
+from qdecide.estimators.reconstruction.data.limits import check_total
 
 # Rounding can leave the chance of an impossible outcome at zero, or just below.
 LEAST_CHANCE = 1e-18
@@ -94,3 +98,24 @@ class Likelihood:
         noise *= np.sqrt(self.expected_counts(state)) / chances
         gradients = basis.conj().T @ self.effects.combination(noise) @ basis
         return np.asarray(np.mean(np.abs(gradients) ** 2, axis=0) + 1)
+
+
+def count_array(name: str, counts: ArrayLike) -> FloatArray:
+    """Return a flat list of counts, checked."""
+    array = real_array(name, counts)
+    if array.ndim != 1:
+        raise InputError(f"{name} must be a list of numbers, not of shape {array.shape}")
+    if (wrong := np.flatnonzero((array < 0) | (array % 1 != 0))).size:
+        raise InputError(
+            f"{name}[{wrong[0]}] must be a whole number from 0 up, not {array[wrong[0]]:g}"
+        )
+    return array
+
+
+def possible(likelihood: Likelihood) -> Likelihood:
+    """Return a likelihood, unless it has no counts or no state could give them."""
+    check_total(likelihood.total)
+    is_zero = likelihood.chances(np.eye(likelihood.dim, dtype=complex)) <= LEAST_CHANCE
+    if (wrong := np.flatnonzero(is_zero & (likelihood.counts > 0))).size:
+        raise InputError(f"outcome {wrong[0]} has counts, but its effect is zero")
+    return likelihood

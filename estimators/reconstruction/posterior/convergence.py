@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray
+from qdecide.estimators.coordinates import to_coordinates
 from qdecide.estimators.loss import shannon_terms
-from qdecide.estimators.reconstruction.data.effects import coordinates
 
 
 class Mixing(NamedTuple):
@@ -43,7 +43,7 @@ def worst_mixing(states: ComplexArray, values: FloatArray) -> Mixing:
 
     `states` has the shape (draws, chains, d, d), and `values` holds their eigenvalues.
     """
-    elements = coordinates(states)
+    elements = to_coordinates(states)
     leading = np.linalg.eigh(states.mean(axis=(0, 1)))[1][:, -1]
     scalars = [
         (values**2).sum(axis=-1),

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from qdecide.estimators.arrays import ComplexArray
-from qdecide.estimators.bayes.predictive import row_chunks
+from qdecide.estimators.arrays import ComplexArray, row_chunks
 from qdecide.estimators.bayes.prior import Prior
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.reconstruction.data.likelihood import Likelihood

@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from qdecide.estimators.arrays import FloatArray
+from qdecide.estimators.checks import one_of
 from qdecide.estimators.errors import InputError
 
 # Maps eigenvalues of shape (..., d) to the log of their density on the simplex, up to a constant,
@@ -53,10 +54,7 @@ PRIORS: dict[str, SpectralPrior] = {
 def spectral_prior(prior: str | SpectralPrior, dim: int) -> SpectralPrior:
     """A prior by name, or a user's function once it is seen to treat all eigenvalues alike."""
     if not callable(prior):
-        name = str(prior).strip().lower().replace("_", "-")
-        if name not in PRIORS:
-            raise InputError(f"unknown prior {name[:40]!r}: choose from {', '.join(PRIORS)}")
-        return PRIORS[name]
+        return PRIORS[one_of("prior", prior, PRIORS, besides="a Prior, a function")]
     spectrum = np.arange(1, dim + 1) * 2 / (dim * (dim + 1))
     nudge = 1e-4 * spectrum[0] * (np.eye(dim)[0] - np.eye(dim)[1])
     probes = np.array([spectrum, np.roll(spectrum, 1), spectrum + nudge, spectrum - nudge])

@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from qdecide.estimators.checks import quoted
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.reconstruction.data.labels import CountTable, quoted
+from qdecide.estimators.reconstruction.data.labels import CountTable
 from qdecide.experiments.reconstruction.files.qiskit_results import add_experiment_record
 from qdecide.experiments.reconstruction.files.tables import FIELD_NAMES, find_field, parse_count
 

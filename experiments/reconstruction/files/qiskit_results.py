@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from qdecide.estimators.checks import quoted
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.reconstruction.data.labels import CountTable, LabelledCounts, quoted
+from qdecide.estimators.reconstruction.data.labels import CountTable, LabelledCounts
 
 
 def counts_from_experiment(data: Any) -> LabelledCounts:

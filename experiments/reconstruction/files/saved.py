@@ -8,7 +8,7 @@ from qdecide.estimators.reconstruction.data.calibration import Calibration
 from qdecide.estimators.reconstruction.data.labels import CountTable, LabelledCounts, Side
 from qdecide.estimators.reconstruction.estimate import estimate_state
 from qdecide.estimators.reconstruction.result import StateEstimate
-from qdecide.experiments.files import PathLike, read_limited
+from qdecide.experiments.files import PathLike, read_text
 from qdecide.experiments.reconstruction.files.json_counts import add_json, parse_json
 from qdecide.experiments.reconstruction.files.tables import add_table
 
@@ -22,7 +22,7 @@ def read_counts(path: PathLike, *, qubit0: Side = "right") -> LabelledCounts:
 
 def read_calibration(path: PathLike) -> Calibration:
     """The calibration in a JSON file: alone, or under the key "calibration" of a run's result."""
-    text = _text(path)
+    text = read_text(path, MAX_FILE_MEGABYTES)
     try:
         content = parse_json(text)
         return _calibration(content.get("calibration", content) if isinstance(content, dict) else 0)
@@ -38,7 +38,7 @@ def estimate_file(path: PathLike, *, qubit0: Side = "right", **options: Any) -> 
 
 
 def _counts_in(path: PathLike, qubit0: Side) -> tuple[LabelledCounts, Calibration | None]:
-    table, saved, text = CountTable(qubit0), None, _text(path)
+    table, saved, text = CountTable(qubit0), None, read_text(path, MAX_FILE_MEGABYTES)
     try:
         if Path(path).suffix.lower() == ".json" or text.lstrip().startswith(("{", "[")):
             content = parse_json(text)
@@ -55,10 +55,3 @@ def _calibration(content: object) -> Calibration:
     if not isinstance(content, dict):
         raise InputError('a calibration is an object with "counts" or "readout_errors"')
     return Calibration(**content)
-
-
-def _text(path: PathLike) -> str:
-    try:
-        return read_limited(path, MAX_FILE_MEGABYTES).decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text: save it as JSON, or as CSV UTF-8") from None

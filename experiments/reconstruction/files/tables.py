@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from qdecide.estimators.checks import quoted
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.reconstruction.data.labels import CountTable, quoted
+from qdecide.estimators.reconstruction.data.labels import CountTable
 
 # What people call the three fields, in order of preference.
 FIELD_NAMES = {

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from qdecide.estimators.measured import ROUNDING, Measured
+from qdecide.estimators.statistics.measured import ROUNDING, Measured
 
 # The chance that shot noise alone fails any true equality in a set of claims.
 FALSE_ALARM = 1e-3

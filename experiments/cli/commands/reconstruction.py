@@ -1,6 +1,5 @@
 """`qdecide tomography` and `qdecide estimate`."""
 
-import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,15 +27,17 @@ SavedCalibration = Annotated[
 
 
 @commands.command()
+@options.with_run_flags
 def tomography(
-    context: typer.Context,
+    flags: options.RunFlags,
     circuit_file: Annotated[Path, typer.Argument(help="OpenQASM 2, OpenQASM 3 or QPY.")],
     qubits: Annotated[
         str | None,
         typer.Option(help="Up to 6, as in 2,0; the first becomes qubit 0. Default: all."),
     ] = None,
     measurement: Annotated[
-        str, typer.Option(help="pauli (3^n settings), or sic or pauli6 (one circuit).")
+        str,
+        typer.Option(help="pauli (3^n settings); or as one circuit sic, pauli6 or a JSON file."),
     ] = "pauli",
     shots: Annotated[int, typer.Option(help="Shots for each setting.")] = 1000,
     calibrate: Annotated[
@@ -45,14 +46,6 @@ def tomography(
     calibration: SavedCalibration = None,
     method: Method = "bayes",
     prior: PriorName = "broad",
-    backend: options.Backend = "aer",
-    seed: options.Seed = None,
-    out: options.Out = None,
-    workers: options.Workers = None,
-    scheduler: options.Scheduler = None,
-    yes: options.Yes = False,
-    dry_run: options.DryRun = False,
-    as_json: options.Json = False,
 ) -> None:
     """Measure the state that a circuit prepares, and estimate it with credible intervals."""
     from qdecide.experiments.circuit_files import read_circuit
@@ -64,13 +57,13 @@ def tomography(
     study = tomography_study(
         read_circuit(circuit_file),
         None if qubits is None else _indices(qubits),
-        measurement,
+        options.measurement_or_file(measurement),
         calibration=calibrate if calibration is None else read_calibration(calibration),
         method=method,
         prior=prior,
     )
-    with _doubts_as_lines(as_json=as_json):
-        run_study(study, shots, context.params)
+    with _doubts_as_lines(as_json=flags.as_json):
+        run_study(study, shots, flags)
 
 
 @commands.command()
@@ -98,11 +91,11 @@ def estimate(
     as_json: options.Json = False,
 ) -> None:
     """Estimate a state from saved counts, with credible intervals."""
+    from qdecide.estimators.statistics.seeds import recorded_seed
     from qdecide.experiments.cli.terminal import deliver
     from qdecide.experiments.files import check_new_folder
     from qdecide.experiments.reconstruction import estimate_file, read_calibration
     from qdecide.experiments.reconstruction.presenting import estimate_section, estimate_summary
-    from qdecide.experiments.runs.seeds import recorded_seed
 
     if out is not None:
         check_new_folder(out)
@@ -136,13 +129,9 @@ def _doubts_as_lines(*, as_json: bool) -> Iterator[None]:
         yield
 
 
-def _words(text: str) -> list[str]:
-    return re.split(r"\s*[,;]\s*|\s+", text.strip("()[] "))
-
-
 def _indices(text: str) -> list[int]:
     try:
-        return [int(word) for word in _words(text)]
+        return [int(word) for word in options.listed_words(text)]
     except ValueError:
         raise InputError(f"--qubits takes indices, as in 2,0, not {text!r}") from None
 
@@ -151,7 +140,9 @@ def _target(text: str) -> "ComplexArray":
     import numpy as np
 
     try:
-        amplitudes = np.array([complex(word.replace("i", "j")) for word in _words(text)])
+        amplitudes = np.array(
+            [complex(word.replace("i", "j")) for word in options.listed_words(text)]
+        )
     except ValueError:
         return _circuit_target(Path(text))
     if not 0 < (norm := np.linalg.norm(amplitudes)) < np.inf:
@@ -161,7 +152,7 @@ def _target(text: str) -> "ComplexArray":
 
 def _circuit_target(file: Path) -> "ComplexArray":
     from qdecide.circuits.user import user_state
-    from qdecide.estimators.reconstruction.data.labels import check_qubits
+    from qdecide.estimators.reconstruction.data.limits import check_qubits
     from qdecide.experiments.circuit_files import read_circuit
     from qdecide.experiments.reconstruction.result import ideal_state
 

@@ -12,7 +12,9 @@ commands = typer.Typer()
 
 
 @commands.command()
+@options.with_run_flags
 def cluster(
+    flags: options.RunFlags,
     context: typer.Context,
     files: Annotated[
         list[Path] | None,
@@ -37,14 +39,6 @@ def cluster(
         bool,
         typer.Option("--without-circuits", help="Sample the exact distribution, for large N."),
     ] = False,
-    backend: options.Backend = "aer",
-    seed: options.Seed = None,
-    out: options.Out = None,
-    workers: options.Workers = None,
-    scheduler: options.Scheduler = None,
-    yes: options.Yes = False,
-    dry_run: options.DryRun = False,
-    as_json: options.Json = False,
 ) -> None:
     """Cluster random systems, or your own, and set the result beside the exact one."""
     from qdecide.experiments.cli.running import run_study
@@ -53,7 +47,7 @@ def cluster(
         from qdecide.experiments.clustering.inputs import input_study
 
         _refuse(context, "circuit files", "systems dim protocol circuit shots without_circuits")
-        run_study(input_study(files, cost=cost), trials, context.params)
+        run_study(input_study(files, cost=cost), trials, flags)
         return
     if systems is None:
         raise InputError("give --systems N, or a circuit file for each of your own systems")
@@ -64,7 +58,7 @@ def cluster(
         study = clustering_study(
             systems, dim, protocol=protocol, cost=cost, circuit=circuit, shots=shots
         )
-        run_study(study, trials, context.params)
+        run_study(study, trials, flags)
         return
     from qdecide.experiments.cli.terminal import deliver
     from qdecide.experiments.clustering.result import clustering_section, clustering_summary
@@ -73,9 +67,11 @@ def cluster(
     _refuse(
         context, "--without-circuits", "protocol circuit shots backend workers scheduler dry_run"
     )
-    folder = None if out is None else check_new_folder(out)
-    result = clustering_without_circuits(systems, dim, cost=cost, trials=trials, seed=seed)
-    deliver(clustering_section(result), clustering_summary(result), as_json=as_json, out=folder)
+    folder = None if flags.out is None else check_new_folder(flags.out)
+    result = clustering_without_circuits(systems, dim, cost=cost, trials=trials, seed=flags.seed)
+    deliver(
+        clustering_section(result), clustering_summary(result), as_json=flags.as_json, out=folder
+    )
 
 
 def _refuse(context: typer.Context, mode: str, unused: str) -> None:

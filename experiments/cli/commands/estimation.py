@@ -1,6 +1,6 @@
 """`qdecide risk`."""
 
-import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -13,13 +13,14 @@ commands = typer.Typer()
 
 
 @commands.command()
+@options.with_run_flags
 def risk(
-    context: typer.Context,
+    flags: options.RunFlags,
     measurement: Annotated[
         str | None,
         typer.Option(
             help="sic (the default), pauli, pauli6, projective, tetrahedron, octahedron, cube, "
-            "icosahedron or uniform."
+            "icosahedron, uniform, or a JSON file of effects."
         ),
     ] = None,
     copies: Annotated[
@@ -33,43 +34,38 @@ def risk(
         Path | None, typer.Option(help="An estimator that qdecide minimax saved, with its design.")
     ] = None,
     trials: options.Trials = 100_000,
-    backend: options.Backend = "aer",
-    seed: options.Seed = None,
-    out: options.Out = None,
-    workers: options.Workers = None,
-    scheduler: options.Scheduler = None,
-    yes: options.Yes = False,
-    dry_run: options.DryRun = False,
-    as_json: options.Json = False,
 ) -> None:
     """Measure an estimator's risk on sampled circuits, beside the exact risk."""
+    from qdecide.estimators.statistics.seeds import recorded_seed
     from qdecide.experiments.cli.running import run_study
     from qdecide.experiments.cli.terminal import progress_bar
     from qdecide.experiments.estimation.asking import risk_study
-    from qdecide.experiments.runs.plan import checked_options
+    from qdecide.experiments.runs.options import checked_options
 
     saved = None
     if estimator is not None:
         from qdecide.experiments.minimax import load_estimator
 
         saved = load_estimator(estimator)
-    settled = checked_options(trials, {"backend": backend, "seed": seed, "out": out})
+    checked_options(trials, {"backend": flags.backend, "seed": flags.seed, "out": flags.out})
+    # Without --bloch, the seed draws the true state too.
+    flags = replace(flags, seed=recorded_seed(flags.seed))
     with progress_bar("Finding the estimator") as bar:
         bar(0, 1)
         study = risk_study(
-            measurement,
+            None if measurement is None else options.measurement_or_file(measurement),
             copies=copies,
             bloch=None if bloch is None else _vector(bloch),
             dim=dim,
             estimator=saved,
-            seed=settled["seed"],
+            seed=flags.seed,
         )
-    run_study(study, trials, {**context.params, **settled})
+    run_study(study, trials, flags)
 
 
 def _vector(text: str) -> list[float]:
     try:
-        x, y, z = map(float, re.split(r"\s*[,;\s]\s*", text.strip("()[] ")))
+        x, y, z = map(float, options.listed_words(text))
     except ValueError:
         raise InputError(f"--bloch takes three numbers, as in 0,0,0.5, not {text!r}") from None
     return [x, y, z]

@@ -23,11 +23,12 @@ def minimax(
     measurement: Annotated[
         str,
         typer.Option(
-            help="sic, pauli, pauli6, projective, tetrahedron, octahedron, cube or icosahedron."
+            help="sic, pauli, pauli6, projective, tetrahedron, octahedron, cube, icosahedron, "
+            "or a JSON file of effects."
         ),
     ] = "sic",
     copies: Annotated[int, typer.Option(help="Copies measured for each estimate.")] = 1,
-    dim: options.Dim = 2,
+    dim: Annotated[int | None, typer.Option(help="The dimension: 2 by default.")] = None,
     family: Annotated[
         str, typer.Option(help=f"The possible states: {_FAMILIES}. A cap is about +Z, in radians.")
     ] = "all",
@@ -49,6 +50,9 @@ def minimax(
 
     if out is not None:
         check_new_folder(out)
+    asked = options.measurement_or_file(measurement)
+    if dim is None:
+        dim = 2 if isinstance(asked, str) else asked.dim
     with progress_bar("Solving") as bar, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", StoppedShortWarning)
 
@@ -58,7 +62,7 @@ def minimax(
 
         states = _family(family, dim)
         found = minimax_estimator(
-            measurement,
+            asked,
             copies,
             dim=dim,
             family=states,

@@ -11,7 +11,9 @@ commands = typer.Typer()
 
 
 @commands.command()
+@options.with_run_flags
 def reproduce(
+    flags: options.RunFlags,
     out: Annotated[Path, typer.Option(help="A new folder for the report.")] = Path("report"),
     backend: Annotated[
         str | None,
@@ -20,12 +22,6 @@ def reproduce(
             "The papers' own claims are always tested without noise."
         ),
     ] = None,
-    seed: options.Seed = None,
-    workers: options.Workers = None,
-    scheduler: options.Scheduler = None,
-    yes: options.Yes = False,
-    dry_run: options.DryRun = False,
-    as_json: options.Json = False,
 ) -> None:
     """Reproduce both papers on sampled circuits, as a report. Exits with 1 if a claim fails."""
     from qdecide.experiments.cli.running import confirm, executor_for, show_plans
@@ -34,19 +30,19 @@ def reproduce(
     from qdecide.experiments.reproduction import report
 
     def approve(plans: list[Any]) -> None:
-        if dry_run:
-            show_plans(plans, as_json=as_json)
+        if flags.dry_run:
+            show_plans(plans, as_json=flags.as_json)
             raise typer.Exit
         if plans and plans[0].device.kind == "ibm":
-            confirm([(each, each.cost) for each in plans], yes=yes)
+            confirm([(each, each.cost) for each in plans], yes=flags.yes)
 
-    with executor_for(workers, scheduler) as executor, progress_bar("Planning") as bar:
+    with executor_for(flags.workers, flags.scheduler) as executor, progress_bar("Planning") as bar:
         done = report.reproduce(
-            out, seed=seed, backend=backend, executor=executor, progress=bar, approve=approve
+            out, seed=flags.seed, backend=backend, executor=executor, progress=bar, approve=approve
         )
     failed = [verdict.claim.text for verdict in done.failures]
     holding = f"{len(done.verdicts) - len(failed)} of {len(done.verdicts)} claims hold"
     lines = [*(f"FAILS: {text}" for text in failed), f"Open {done.page} (seed {done.seed})."]
     summary = {"page": done.page, "seed": done.seed, "claims": len(done.verdicts), "failed": failed}
-    deliver(Section(holding, lines), summary, as_json=as_json)
+    deliver(Section(holding, lines), summary, as_json=flags.as_json)
     raise typer.Exit(bool(failed))

@@ -7,14 +7,13 @@ import numpy as np
 from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.bayes.predictive import Estimator
 from qdecide.estimators.loss import relative_entropy
-from qdecide.estimators.measured import Measured, Tally, pooled
+from qdecide.estimators.statistics.measured import Measured, Tally, pooled
 
 
 def expected_error(estimator: Estimator, state: ComplexArray, trials: FloatArray) -> FloatArray:
     """The exact root mean square error of the mean loss over so many trials."""
-    design = estimator.design
-    counts = design.all_counts()
-    chances = np.exp(counts @ design.log_probabilities(state) + design.log_multiplicity(counts))
+    rows, logs = zip(*estimator.design.log_likelihoods(state[None]), strict=True)
+    counts, chances = np.vstack(rows), np.exp(np.vstack(logs)[:, 0])
     losses = relative_entropy(state, estimator.estimate(counts))
     return np.asarray(np.sqrt(np.cov(losses, aweights=chances, ddof=0) / trials))
 

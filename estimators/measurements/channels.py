@@ -1,13 +1,8 @@
 """Linear maps learnt from what they do to probe states: noisy preparations and measurements."""
 
-from types import SimpleNamespace
-
 import numpy as np
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger
-from qdecide.estimators.bayes.predictive import Estimator
-from qdecide.estimators.bayes.risk import exact_risk
-from qdecide.estimators.measurements.design import Design
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.measurements.sic import sic_povm
 from qdecide.estimators.states import from_spectrum
@@ -27,13 +22,6 @@ def linear_map(inputs: ComplexArray, outputs: ComplexArray | FloatArray) -> Comp
 def povm_from_chances(inputs: ComplexArray, chances: FloatArray) -> Povm:
     """The POVM that gives each probe state its row of outcome probabilities."""
     return Povm(linear_map(inputs, chances).T)
-
-
-def risk_at_chances(estimator: Estimator, state: ComplexArray, chances: list[FloatArray]) -> float:
-    """The exact risk at a state, if each setting's outcomes really come with these chances."""
-    blind = (Povm(own[:, None, None] * np.eye(len(state))) for own in chances)
-    design = Design(tuple(blind), estimator.design.shots)
-    return float(exact_risk(SimpleNamespace(design=design, estimate=estimator.estimate), state))
 
 
 def apply_to_each(channels: list[ComplexArray], states: ComplexArray) -> ComplexArray:
