@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, trace
-from qdecide.estimators.checks import TOLERANCE, positive_matrices
+from qdecide.estimators.checks import TOLERANCE, complex_array, positive_matrices
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.states import from_spectrum
 
@@ -65,8 +65,9 @@ class Povm:
         uniform = (np.eye(self.dim**2) + np.outer(identity, identity)) / (self.dim + 1)
         return bool(np.abs(moments - uniform).max() <= TOLERANCE)
 
-    def probabilities(self, states: ComplexArray) -> FloatArray:
+    def probabilities(self, states: ArrayLike) -> FloatArray:
         """Tr(E ρ) for each state and effect, of shape (..., outcomes)."""
+        states = complex_array("states", states)
         if states.shape[-2:] != (self.dim, self.dim):
             raise InputError(
                 f"the measurement acts in dimension {self.dim}, "

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import FloatArray, trace
-from qdecide.estimators.checks import TOLERANCE, one_of, real_array, require_type
+from qdecide.estimators.checks import TOLERANCE, number_between, one_of, real_array, require_type
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.states import bloch_state, bloch_vector
@@ -33,10 +33,10 @@ def polyhedron(name: str) -> FloatArray:
 def bloch_povm(directions: ArrayLike, *, weights: ArrayLike | None = None) -> Povm:
     """The POVM with effects μ (I + ω·σ), for Bloch vectors ω and weights μ (equal by default)."""
     states = bloch_state(directions)
-    shares = real_array(
-        "weights", np.full(len(states), 1 / len(states)) if weights is None else weights
+    shares = (
+        np.ones(len(states)) / len(states) if weights is None else real_array("weights", weights)
     )
-    if shares.shape != states.shape[:-2]:
+    if shares.shape != states.shape[:-2] or not shares.size:
         raise InputError("give a list of directions, and one weight for each")
     return Povm(2 * shares[..., None, None] * states)
 
@@ -73,7 +73,7 @@ def second_moments(weights: FloatArray, vectors: FloatArray) -> FloatArray:
 def is_isotropic(weights: FloatArray, vectors: FloatArray, tolerance: float = TOLERANCE) -> bool:
     """Whether Bloch vectors have mean 0 and second moments I/3, which makes them unit vectors."""
     excess = np.append(weights @ vectors, second_moments(weights, vectors) - np.eye(3) / 3)
-    return bool(np.abs(excess).max() <= tolerance)
+    return bool(np.abs(excess).max() <= number_between("tolerance", tolerance, 0, np.inf))
 
 
 def is_optimal_povm(povm: Povm, *, tolerance: float = TOLERANCE) -> bool:

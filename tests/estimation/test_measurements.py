@@ -40,6 +40,13 @@ def assert_dilates(povm):
     return measurement
 
 
+@pytest.mark.parametrize("dim", range(17, 33))
+def test_large_sics_have_equal_overlaps(dim):
+    flat = sic_povm(dim).effects.reshape(dim**2, -1)
+    overlaps = flat @ flat[0].conj() * dim**2
+    np.testing.assert_allclose(overlaps[1:], 1 / (dim + 1), atol=1e-12)
+
+
 @pytest.mark.parametrize("dim", range(2, 17))
 def test_sic_has_equal_overlaps_and_a_circuit(dim):
     effects = sic_povm(dim).effects
