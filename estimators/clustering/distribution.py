@@ -4,7 +4,8 @@ Written in a basis that holds the larger cluster's state, the smaller cluster ha
 of ones. That fixes the chances of the shapes, and a shape fixes those of the guesses.
 """
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +14,7 @@ from scipy.special import gammaln, softmax, xlogy
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
 from qdecide.estimators.checks import number_between, whole_number
-from qdecide.estimators.clustering.costs import Cost
+from qdecide.estimators.clustering.costs import Cost, cost_table
 from qdecide.estimators.clustering.guessing import guess_sizes
 from qdecide.estimators.clustering.irreps import coupling_matrix, paths, schur_vector
 from qdecide.estimators.clustering.source import (
@@ -75,15 +76,24 @@ def sample_guesses(
     return canonical(guesses)
 
 
-def sample_trial(
-    systems: int, dim: int, sizes: tuple[int, ...], rng: np.random.Generator
-) -> tuple[int, int, int]:
-    """One trial of source and measurement: the two sizes, guess first, and their intersection."""
-    size = min(ones := int(rng.binomial(systems, 0.5)), systems - ones)
-    count = int(rng.binomial(size, rng.beta(dim - 1, 1)))
-    shape = int(rng.choice(count + 1, p=shape_chances(systems, size, count)))
-    shared = _shared_chances(systems, size, shape, sizes[shape])
-    return sizes[shape], size, int(rng.choice(len(shared), p=shared))
+def sample_costs(
+    systems: int, dim: int, cost: Cost, trials: int, rng: np.random.Generator
+) -> FloatArray:
+    """The cost in each of some whole trials, of the source and then the optimal measurement."""
+    labelled = rng.binomial(systems, 0.5, trials)
+    size = np.minimum(labelled, systems - labelled)
+    ones = rng.binomial(size, rng.beta(dim - 1, 1, trials))
+    sizes, costs = np.array(guess_sizes(systems, dim, cost)), np.ones(trials)
+    # A shape is at most the number of ones, so with too few the guess has the wrong size.
+    open_trials = ones == size if cost == "error" else np.full(trials, True)
+    size, ones = size[open_trials], ones[open_trials]
+    shape = _draw_each(partial(shape_chances, systems), (size, ones), rng)
+    guessed = sizes[shape]
+    shared = _draw_each(partial(_shared_chances, systems), (size, shape, guessed), rng)
+    if cost != "error":
+        return np.asarray(cost_table(systems, dim, cost)[guessed, size, shared])
+    costs[open_trials] = (guessed + size - 2 * shared) % systems > 0
+    return costs
 
 
 def shape_chances(systems: int, size: int, ones: int) -> FloatArray:
@@ -135,6 +145,18 @@ def survivor_fidelity(systems: int) -> float:
             )
         means.append(np.mean(by_ones))
     return float(np.average(means, weights=fair_binomial(systems)[: len(sizes)]))
+
+
+def _draw_each(
+    chances: Callable[..., FloatArray], arguments: tuple[IntArray, ...], rng: np.random.Generator
+) -> IntArray:
+    """One draw from `chances(*row)` for each row of the arguments; equal rows share the call."""
+    keys = np.ravel_multi_index(arguments, [each.max(initial=0) + 1 for each in arguments])
+    order, drawn = np.argsort(keys, kind="stable"), np.zeros(len(keys), dtype=np.int64)
+    for rows in np.split(order, np.unique(keys[order], return_index=True)[1])[1:]:
+        own = chances(*(int(each[rows[0]]) for each in arguments))
+        drawn[rows] = rng.choice(len(own), len(rows), p=own)
+    return drawn
 
 
 @lru_cache(maxsize=1024)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from qdecide.estimators.arrays import FloatArray
-from qdecide.estimators.checks import number_between, one_of
+from qdecide.estimators.checks import flag, number_between, one_of
 from qdecide.estimators.clustering.classical import unknown_distribution_success
 from qdecide.estimators.clustering.source import checked_size
 
@@ -43,6 +43,7 @@ def helstrom_success(systems: int, overlap: float, *, labelled: bool = False) ->
 
     With `labelled`, exchanging the two clusters counts as an error: Eq. (32).
     """
+    labelled = flag("labelled", labelled)
     systems, _ = checked_size(systems, 2)
     distance = math.sqrt(1 - number_between("overlap", overlap, 0, 1) ** 2)
     return ((1 + distance) / 2) ** systems + (0 if labelled else ((1 - distance) / 2) ** systems)

@@ -2,14 +2,12 @@
 
 from typing import Any, Unpack
 
-import numpy as np
-
 from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.clustering.measurement import checked_circuit_size
 from qdecide.estimators.checks import whole_number
-from qdecide.estimators.clustering.costs import COSTS, checked_cost, cost_table
-from qdecide.estimators.clustering.distribution import MAX_DISTRIBUTION_SYSTEMS, sample_trial
-from qdecide.estimators.clustering.guessing import guess_sizes, optimal_guessing
+from qdecide.estimators.clustering.costs import COSTS, checked_cost
+from qdecide.estimators.clustering.distribution import MAX_DISTRIBUTION_SYSTEMS, sample_costs
+from qdecide.estimators.clustering.guessing import optimal_guessing
 from qdecide.estimators.clustering.source import checked_size
 from qdecide.estimators.clustering.success import checked_protocol, clustering_success
 from qdecide.estimators.errors import InputError
@@ -86,18 +84,11 @@ def clustering_without_circuits(
     """Trials of the optimal protocol from its exact distribution, for up to 10,000 systems."""
     systems, dim = checked_size(systems, dim, MAX_DISTRIBUTION_SYSTEMS)
     cost, trials = _named_cost(cost), whole_number("trials", trials, most=MAX_BUDGET)
-    sizes, seed = guess_sizes(systems, dim, cost), recorded_seed(seed)
+    seed = recorded_seed(seed)
     rng, tallies = generator(seed), []
-    for size in equal_parts(trials, 10_000):
-        guessed, true, shared = np.array(
-            [sample_trial(systems, dim, sizes, rng) for _ in range(size)]
-        ).T
-        differing = guessed + true - 2 * shared
-        is_right = differing % systems == 0
-        scores = (
-            is_right if cost == "error" else cost_table(systems, dim, cost)[guessed, true, shared]
-        )
-        tallies.append(Tally.of(scores))
+    for size in equal_parts(trials, 10**6):
+        costs = sample_costs(systems, dim, cost, size, rng)
+        tallies.append(Tally.of(1 - costs if cost == "error" else costs))
     found, provenance = with_resolution(pooled(tallies)), Provenance("no backend", seed)
     if cost != "error":
         exact = optimal_guessing(systems, dim, cost).expected_cost

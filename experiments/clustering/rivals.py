@@ -58,11 +58,10 @@ class RivalStudy(SharedDrawStudy[Tally, ClusteringResult]):
         circuit = self.measurement.circuit
         seconds = 3e-4 + 2e-5 * (circuit.size() + 2 * self.systems * self.dim)
         if device.kind == "fake":
-            seconds += 2e-8 * circuit.size() * 4.0 ** min(circuit.num_qubits, 12)
+            # The systems are simulated apart, a few qubits at a time.
+            width = max(5, circuit.num_qubits // self.systems)
+            seconds += 2e-8 * circuit.size() * 4.0**width
         return self.sharing(budget, seconds)
-
-    def simulation_method(self) -> str:
-        return "matrix_product_state" if self.measurement.circuit.num_qubits > 10 else "statevector"
 
     def circuits(self) -> list[QuantumCircuit]:
         return [with_source(self.measurement.circuit, self.systems, self.dim)]

@@ -72,18 +72,18 @@ def with_source(measurement: QuantumCircuit, systems: int, dim: int) -> QuantumC
 def choose(variant: str, systems: int, dim: int, device: Device) -> Choice:
     """Assess a variant; for `"auto"`, the best by the device's calibration data alone."""
     if variant != "auto" or not device.is_calibrated:
-        return _assess(OPTIMAL if variant == "auto" else variant, systems, dim, device)
-    names = variant_names(systems, dim)
+        variant = OPTIMAL if variant == "auto" else variant
+        return _assess(variant, variant_circuit(variant, systems, dim), device)
+    built = {name: variant_circuit(name, systems, dim) for name in variant_names(systems, dim)}
     room = device.target.num_qubits
-    fitting = [n for n in names if variant_circuit(n, systems, dim).circuit.num_qubits <= room]
-    choices = [_assess(name, systems, dim, device) for name in fitting or names]
+    fitting = [name for name, each in built.items() if each.circuit.num_qubits <= room]
+    choices = [_assess(name, built[name], device) for name in fitting or built]
     # A circuit too wide to predict is also too long to win.
     return max(choices, key=lambda choice: choice.predicted or 0)
 
 
-def _assess(variant: str, systems: int, dim: int, device: Device) -> Choice:
-    measurement = variant_circuit(variant, systems, dim)
-    circuit = measurement.circuit
+def _assess(variant: str, measurement: ClusteringCircuit, device: Device) -> Choice:
+    circuit, systems, dim = measurement.circuit, measurement.systems, measurement.dim
     if circuit.num_qubits > _MAX_SHORT_WIDTH:
         return Choice(variant, None, clustering_success(systems, dim), None)
     outcomes = np.arange(2**circuit.num_clbits)
@@ -112,8 +112,6 @@ def _noisy_chances(
     probes, names = probe_vectors(dim), [parameter.name for parameter in logical.parameters]
     groups = [range(system * width, (system + 1) * width) for system in range(systems)]
     rows = product_state_angles(np.repeat(probes[:, None], systems, axis=1))
-    made = np.array(
-        [prediction.prepared(dict(zip(names, row, strict=True)), groups) for row in rows]
-    )
+    made = prediction.prepared(dict(zip(names, rows.T, strict=True)), groups)
     channels = [linear_map(projectors(probes), made[:, system]) for system in range(systems)]
     return prediction.chances(apply_to_each(channels, mean_states(systems, dim).astype(complex)))

@@ -5,6 +5,7 @@ from copy import deepcopy
 from typing import Any
 
 from qiskit import QuantumCircuit, transpile
+from qiskit.circuit import Qubit
 from qiskit.circuit.controlflow import CONTROL_FLOW_OP_NAMES
 from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.exceptions import QiskitError
@@ -110,6 +111,19 @@ def active_qubits(circuit: QuantumCircuit) -> list[int]:
         for qubit in instruction.qubits
     }
     return [index for index, qubit in enumerate(circuit.qubits) if qubit in used]
+
+
+def measures_last(circuit: QuantumCircuit) -> bool:
+    """Whether a circuit is static, and does nothing to a qubit that it has measured."""
+    if circuit.has_control_flow_op():
+        return False
+    measured: set[Qubit] = set()
+    for step in circuit.data:
+        if step.name not in ("barrier", "delay") and not measured.isdisjoint(step.qubits):
+            return False
+        if step.name == "measure":
+            measured.update(step.qubits)
+    return True
 
 
 def two_qubit_gates(circuit: QuantumCircuit) -> int:

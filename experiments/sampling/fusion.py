@@ -17,7 +17,8 @@ def fused(circuit: QuantumCircuit, width: int) -> QuantumCircuit:
     qubits: dict[Qubit, None] = {}
 
     def flush() -> None:
-        if len(run) > len(qubits):
+        # Gates on single qubits stay apart: one matrix for all would tie unrelated qubits together.
+        if len(run) > len(qubits) and any(len(step.qubits) > 1 for step in run):
             block = QuantumCircuit.from_instructions(run, qubits=list(qubits))
             result.append(UnitaryGate(Operator(block), check_input=False), list(qubits), copy=False)
         else:
@@ -46,16 +47,8 @@ def on_a_line(circuit: QuantumCircuit) -> QuantumCircuit:
     waited longest. A cascade's counters so travel past its systems, which keeps the bonds of a
     matrix product state small. Aer's own reordering can be a hundred times slower.
     """
-    from scipy.cluster.hierarchy import DisjointSet
-
     joint = [step for step in circuit.data if step.name != "barrier" and len(step.qubits) > 1]
     chain = list(dict.fromkeys([*(q for step in joint for q in step.qubits), *circuit.qubits]))
-    # Qubits that never meet stay apart, so that no swap passes through a stranger.
-    groups = DisjointSet(chain)
-    for step in joint:
-        for qubit in step.qubits[1:]:
-            groups.merge(step.qubits[0], qubit)
-    chain = [qubit for group in groups.subsets() for qubit in chain if qubit in group]
     last_used = dict.fromkeys(chain, -1)
     result = circuit.copy_empty_like()
     for time, step in enumerate(circuit.data):

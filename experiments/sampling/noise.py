@@ -8,11 +8,11 @@ from qiskit import QuantumCircuit
 from qiskit.transpiler import PassManager, Target
 from qiskit.transpiler.passes import ALAPScheduleAnalysis, PadDelay
 from qiskit.utils import apply_prefix
-from qiskit_aer.noise import NoiseModel, ReadoutError, thermal_relaxation_error
+from qiskit_aer.noise import NoiseModel, ReadoutError, pauli_error, thermal_relaxation_error
 from qiskit_aer.noise.device import basic_device_gate_errors
 
 from qdecide.circuits.assembly import is_prepared, ready_qubits
-from qdecide.experiments.sampling.compiling import active_qubits
+from qdecide.experiments.sampling.compiling import active_qubits, measures_last
 
 
 @dataclass(frozen=True)
@@ -70,8 +70,13 @@ def with_noise(compiled: QuantumCircuit, target: Target) -> NoisyCircuit:
         model.add_quantum_error(error, name, qubits)
     readouts = [target["measure"].get((qubit,)) for qubit in physical]
     flips = tuple(float(getattr(readout, "error", 0) or 0) for readout in readouts)
+    is_read_last = measures_last(compiled)
     for qubit, flip in enumerate(flips):
-        model.add_readout_error(ReadoutError([[1 - flip, flip], [flip, 1 - flip]]), [qubit])
+        # Where nothing follows, flipping the qubit is the same, and halves Aer's time for a shot.
+        if is_read_last:
+            model.add_quantum_error(pauli_error([("X", flip), ("I", 1 - flip)]), "measure", [qubit])
+        else:
+            model.add_readout_error(ReadoutError([[1 - flip, flip], [flip, 1 - flip]]), [qubit])
     return NoisyCircuit(circuit, model, flips)
 
 

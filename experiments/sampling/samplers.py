@@ -2,21 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any, Protocol
 
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.providers import BackendV2
+from qiskit.result import Result
 
 from qdecide.estimators.arrays import FloatArray, IntArray
-from qdecide.estimators.errors import InputError, QdecideError
-from qdecide.experiments.sampling.device import Device
-from qdecide.experiments.sampling.fusion import fused, on_a_line
+from qdecide.estimators.errors import QdecideError
 
-MAX_STATEVECTOR_QUBITS = 26
-MAX_DENSITY_QUBITS = 11
-# Wider noisy circuits are simulated shot by shot: gates times amplitudes, for about 20 ms a shot.
-MAX_NOISY_SHOT_WORK = 5_000_000
 # Aer seeds shot j of experiment k with seed + 2113 k + j, so longer experiments overlap.
 _AER_SEED_STRIDE = 2113
 
@@ -28,38 +24,6 @@ class Sampler(Protocol):
         self, values: Mapping[str, FloatArray], shape: tuple[int, int], rng: np.random.Generator
     ) -> IntArray:
         """Outcomes of shape (rows, shots), for a column of `values` under each parameter's name."""
-
-
-def local_sampler(
-    device: Device, compiled: QuantumCircuit, *, method: str = "statevector", threads: int = 0
-) -> Sampler:
-    """The sampler for a device that is not IBM's service. `threads=0` uses every core."""
-    from qiskit_aer import AerSimulator
-
-    if device.kind == "other":
-        if isinstance(device.backend, AerSimulator):
-            return AerSampler(compiled, simulator=device.backend)
-        return BackendSampler(compiled, device.backend)
-    options: dict[str, Any] = {"max_parallel_threads": threads, "max_parallel_experiments": 0}
-    limit = MAX_STATEVECTOR_QUBITS if method == "statevector" else compiled.num_qubits
-    if device.backend is not None:
-        from qdecide.experiments.sampling.noise import with_noise
-
-        noisy = with_noise(compiled, device.backend.target)
-        compiled, options["noise_model"] = noisy.circuit, noisy.model
-        method = "density_matrix" if compiled.num_qubits <= MAX_DENSITY_QUBITS else "statevector"
-        limit = max(MAX_DENSITY_QUBITS, (MAX_NOISY_SHOT_WORK // compiled.size()).bit_length() - 1)
-    if compiled.num_qubits > limit:
-        raise InputError(
-            f"the circuit takes {compiled.num_qubits} qubits, "
-            f"and at its length at most {limit} can be simulated on {device.name}"
-        )
-    if method == "matrix_product_state":
-        # Aer's guess at the memory assumes the worst of every gate, and refuses circuits that fit.
-        compiled, options["max_memory_mb"] = on_a_line(fused(compiled, 7)), -1
-    elif device.backend is None and compiled.num_qubits >= 10:
-        compiled, options["fusion_enable"] = fused(compiled, 5), False
-    return AerSampler(compiled, options | {"method": method})
 
 
 @dataclass(frozen=True)
@@ -82,9 +46,7 @@ class AerSampler:
 
         def run(circuit: QuantumCircuit, **binding: Any) -> list[dict[str, int]]:
             seed = int(rng.integers(2**62))
-            result = simulator.run(circuit, shots=shots, seed_simulator=seed, **binding).result()
-            if not result.success:
-                raise QdecideError(f"Aer failed: {' '.join(result.status.split())}")
+            result = aer_result(simulator, circuit, shots=shots, seed_simulator=seed, **binding)
             return [experiment.data.counts for experiment in result.results]
 
         # Binding at run time is much faster, but can crash with control flow or shot branching.
@@ -129,6 +91,27 @@ class BackendSampler:
             result = self.backend.run(circuits, shots=shots, **seed).result()
             histograms += [result.get_counts(i).hex_outcomes() for i in range(len(circuits))]
         return _shuffled_shots(histograms, rng)
+
+
+@dataclass(frozen=True)
+class ProductSampler:
+    """Samples the independent parts of a circuit, each of which sets bits of its own."""
+
+    parts: list[Sampler]
+
+    def sample(
+        self, values: Mapping[str, FloatArray], shape: tuple[int, int], rng: np.random.Generator
+    ) -> IntArray:
+        """Outcomes of shape (rows, shots), for a column of `values` under each parameter's name."""
+        return reduce(np.bitwise_or, (part.sample(values, shape, rng) for part in self.parts))
+
+
+def aer_result(simulator: BackendV2, circuits: Any, **options: Any) -> Result:
+    """Run one or more circuits on Aer, which reports a failure only in its result."""
+    result = simulator.run(circuits, **options).result()
+    if not result.success:
+        raise QdecideError(f"Aer failed: {' '.join(result.status.split())}")
+    return result
 
 
 def _shuffled_shots(histograms: list[dict[str, int]], rng: np.random.Generator) -> IntArray:

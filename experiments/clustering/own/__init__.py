@@ -1,0 +1,1 @@
+"""Clustering the systems that a user's own circuits prepare."""
