@@ -1,4 +1,5 @@
 from .clustering.measurement import ClusteringCircuit as ClusteringCircuit
+from .clustering.measurement import SizeCircuit as SizeCircuit
 from .clustering.measurement import clustering_circuit as clustering_circuit
 from .clustering.measurement import size_circuit as size_circuit
 from .clustering.schur import SchurLabel as SchurLabel

@@ -4,10 +4,12 @@ import ast
 import importlib
 import inspect
 import textwrap
+from functools import cache
 from pathlib import Path
 
 PACKAGES = (
     "qdecide.estimators",
+    "qdecide.estimators.bayes",
     "qdecide.estimators.minimax",
     "qdecide.estimators.reconstruction",
     "qdecide.circuits",
@@ -16,6 +18,11 @@ PACKAGES = (
     "qdecide.experiments.reconstruction",
 )
 PAGE = Path(__file__).with_name("api.md")
+
+
+@cache
+def public_names():
+    return {name for package in PACKAGES for name in importlib.import_module(package).__all__}
 
 
 def signature(node, name):
@@ -30,13 +37,16 @@ def describe(name, node):
     if isinstance(node, ast.FunctionDef):
         return [f"### `{signature(node, name)}`", ast.get_docstring(node)]
     methods = [each for each in node.body if isinstance(each, ast.FunctionDef)]
-    heading = next((signature(each, name) for each in methods if each.name == "__init__"), name)
+    makers = [each for each in methods if each.name == "__init__" and each.args.args]
+    heading = signature(makers[0], name) if makers else name
     fields = [each.target.id for each in node.body if isinstance(each, ast.AnnAssign)]
     members = [
         f"- Fields: {', '.join(f'`{field}`' for field in shown)}."
         for shown in [[f for f in fields if f[0] != "_"]]
         if shown
     ]
+    if inherited := [base for base in map(ast.unparse, node.bases) if base in public_names()]:
+        members.insert(0, f"- Extends {' and '.join(f'`{base}`' for base in inherited)}.")
     for method in methods:
         if method.name[0] != "_" and (text := ast.get_docstring(method)):
             is_property = any("property" in ast.unparse(each) for each in method.decorator_list)

@@ -38,10 +38,20 @@ def number_between(name: str, value: object, least: float, most: float) -> float
     return float(value)
 
 
+def flag(name: str, value: object) -> bool:
+    """Return `value` as a bool, or refuse it under `name`: any text would count as true."""
+    if not isinstance(value, Integral | np.bool_) or value not in (0, 1):
+        raise InputError(f"{name} must be True or False, not {quoted(value)}")
+    return bool(value)
+
+
 def require_type(name: str, value: object, kind: type) -> None:
     """Refuse `value` under `name` unless it is a `kind`."""
     if not isinstance(value, kind):
-        raise InputError(f"{name} must be a {kind.__name__}, not of type {type(value).__name__}")
+        article = "an" if kind.__name__[0] in "AEIO" else "a"
+        raise InputError(
+            f"{name} must be {article} {kind.__name__}, not of type {type(value).__name__}"
+        )
 
 
 def require_function(name: str, value: object) -> None:

@@ -56,11 +56,12 @@ def bloch_state(bloch: ArrayLike) -> ComplexArray:
     return np.asarray((np.eye(2) + np.tensordot(vectors / np.maximum(lengths, 1), PAULIS, 1)) / 2)
 
 
-def bloch_vector(matrices: ComplexArray) -> FloatArray:
+def bloch_vector(matrices: ArrayLike) -> FloatArray:
     """Tr(M σ) for σ = X, Y, Z: the Bloch vector, where M is a qubit state."""
-    if np.shape(matrices)[-2:] != (2, 2):
-        raise InputError(f"a Bloch vector needs 2 by 2 matrices, not shape {np.shape(matrices)}")
-    return np.asarray(np.einsum("...ij,kji->...k", matrices, PAULIS).real)
+    array = complex_array("matrices", matrices)
+    if array.shape[-2:] != (2, 2):
+        raise InputError(f"a Bloch vector needs 2 by 2 matrices, not shape {array.shape}")
+    return np.asarray(np.einsum("...ij,kji->...k", array, PAULIS).real)
 
 
 def haar_vectors(dim: int, shape: int | tuple[int, ...], rng: np.random.Generator) -> ComplexArray:

@@ -48,7 +48,9 @@ def read_text(path: PathLike, megabytes: int) -> str:
     try:
         return read_limited(path, megabytes).decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text: save it as JSON, or as CSV UTF-8") from None
+        raise InputError(
+            f"{path} is not UTF-8 text: save it as UTF-8 (in a spreadsheet, CSV UTF-8)"
+        ) from None
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, trace
 from qdecide.estimators.bayes.prior import Prior
-from qdecide.estimators.checks import whole_number
+from qdecide.estimators.checks import require_type, whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.loss import ZERO_WEIGHT, entropy, log_and_kernel, shannon_terms
 from qdecide.estimators.measurements.povm import ZERO_CHANCE, Povm
@@ -29,6 +29,7 @@ class BayesPredictor:
     povm: Povm
 
     def __post_init__(self) -> None:
+        require_type("prior", self.prior, Prior)
         predicted_dim(self.prior.dim, self.povm)
 
     @cached_property
@@ -47,6 +48,7 @@ class BayesPredictor:
 
 def predicted_dim(joint_dim: int, povm: Povm) -> int:
     """The dimension of Y."""
+    require_type("povm", povm, Povm)
     if joint_dim % povm.dim or joint_dim == povm.dim:
         raise InputError(
             f"states of dimension {joint_dim} do not split into a measured system "
@@ -89,6 +91,7 @@ def predictive_risk(predictions: ArrayLike, povm: Povm, states: ArrayLike) -> Fl
 
 def holevo_information(prior: Prior, povm: Povm) -> float:
     """Eq. (11): what Y still holds about θ once x is known. It is the prior's Bayes risk."""
+    require_type("prior", prior, Prior)
     each = conditional_entropy(conditional_states(prior.states, povm))
     mixed = conditional_entropy(conditional_states(_mean_state(prior), povm))
     return max(float(mixed - prior.weights @ each), 0.0)
@@ -96,6 +99,8 @@ def holevo_information(prior: Prior, povm: Povm) -> float:
 
 def measured_information(prior: Prior, povm: Povm, second: Povm) -> float:
     """Eq. (5), when `second` measures Y. By Proposition 1 it is at most `holevo_information`."""
+    require_type("prior", prior, Prior)
+    require_type("second", second, Povm)
     chances = second.probabilities(conditional_states(prior.states, povm))
 
     def uncertainty(table: FloatArray) -> FloatArray:

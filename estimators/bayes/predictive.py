@@ -1,7 +1,7 @@
 """The Bayesian predictive density operator, Eq. (7) of the estimation paper."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -65,3 +65,8 @@ class BayesEstimator:
             mean = (joint @ entries / joint.sum(axis=1, keepdims=True)).view(complex)
             means[part] = np.where(peak > LOG_ZERO / 2, mean, np.eye(dim).ravel() / dim)
         return means.reshape(*checked.shape[:-1], dim, dim)
+
+
+def is_bayesian(estimator: object) -> TypeGuard[BayesEstimator]:
+    """Whether a prior alone decides an estimator: a subclass may estimate in its own way."""
+    return getattr(type(estimator), "estimate", None) is BayesEstimator.estimate

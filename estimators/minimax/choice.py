@@ -3,11 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.bayes.prior import Prior
-from qdecide.estimators.checks import whole_number
+from qdecide.estimators.checks import require_function, whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import Design
 from qdecide.estimators.measurements.povm import Povm
@@ -43,12 +44,16 @@ def rank_measurements(
     gap: float = DEFAULT_GAP,
 ) -> list[Ranked]:
     """Measurements, by name or under labels, in the order of their minimax risks."""
-    if isinstance(measurements, Mapping):
-        labelled = dict(measurements)
-    elif all(isinstance(name, str) for name in measurements) and not isinstance(measurements, str):
-        labelled = {name: name for name in measurements}
-    else:
+    is_list = np.iterable(measurements) and not isinstance(measurements, str)
+    labels = list(measurements) if is_list else []
+    if not is_list or not (
+        isinstance(measurements, Mapping) or all(isinstance(x, str) for x in labels)
+    ):
         raise InputError("give a list of names, or a mapping from labels to names and Povms")
+    labelled = (
+        measurements if isinstance(measurements, Mapping) else {name: name for name in labels}
+    )
+    copies = whole_number("copies", copies, least=0)
     designs = {name: as_design(each, copies, dim) for name, each in labelled.items()}
     for design in designs.values() if copies > 1 else ():
         family_for(design, family)  # Refuses one that is too large before any is solved.
@@ -78,6 +83,8 @@ def search_measurement(
     """
     from scipy.optimize import approx_fprime, minimize
 
+    if progress is not None:
+        require_function("progress", progress)
     dim = whole_number("dim", dim, least=2, most=MAX_DIM)
     outcomes = whole_number("outcomes", outcomes, least=dim, most=MAX_OUTCOMES)
     copies = whole_number("copies", copies)

@@ -1,7 +1,8 @@
 """A given prior under a design: its information, Eq. (11), and its estimator's risk function."""
 
-from qdecide.estimators.bayes.predictive import BayesEstimator
+from qdecide.estimators.bayes.predictive import BayesEstimator, is_bayesian
 from qdecide.estimators.bayes.prior import Prior
+from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import Design
 from qdecide.estimators.minimax.models.copies import CopiesModel
 from qdecide.estimators.minimax.models.model import StateFunction
@@ -17,6 +18,8 @@ def conditional_information(prior: Prior, design: Design) -> float:
 
 def risk_function(estimator: BayesEstimator) -> StateFunction:
     """A fast `exact_risk` for long lists of states. Where that is infinite, this is only large."""
+    if not is_bayesian(estimator):
+        raise InputError("risk_function takes a BayesEstimator; exact_risk takes any estimator")
     model, posterior = _posterior(estimator)
     return model.risk(posterior.logarithms)
 

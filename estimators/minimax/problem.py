@@ -6,7 +6,6 @@ from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray
 from qdecide.estimators.bayes.joint import predicted_dim
-from qdecide.estimators.checks import require_type
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import MAX_COPIES, Design, measurement_design
 from qdecide.estimators.measurements.povm import Povm
@@ -86,7 +85,6 @@ def copies_model(design: Design, marks: ComplexArray | None) -> CopiesModel:
 
 def joint_problem(family: Family | ArrayLike, povm: Povm) -> tuple[Family, JointModel]:
     """A family of states on X ⊗ Y, and the model of a POVM on X."""
-    require_type("povm", povm, Povm)
     chosen = as_family(family)
     _check_size("joint dimension", chosen.dim, MAX_JOINT_DIM)
     _check_size("predicted dimension", predicted_dim(chosen.dim, povm), MAX_PREDICTED_DIM)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from qdecide.estimators.arrays import dagger
 from qdecide.estimators.bayes.prior import Prior
@@ -16,6 +15,7 @@ from qdecide.estimators.reconstruction.data.likelihood import Likelihood
 from qdecide.estimators.reconstruction.data.observations import Observations
 from qdecide.estimators.reconstruction.point_fits import (
     nearest_state,
+    one_thread,
 )
 from qdecide.estimators.reconstruction.posterior.chains import Budget
 from qdecide.estimators.reconstruction.posterior.discrete import reweighted, systematic_draws
@@ -44,8 +44,7 @@ def bayesian_estimate(
         effective_draws = 100 if dim > 16 else 400 if dim > 4 or likelihood.undetermined else 1000
     draws = whole_number("effective_draws", effective_draws, 20, MAX_DRAWN_ENTRIES // dim**2)
     budget = Budget(whole_number("max_steps", max_steps))
-    # Threads only slow down products of matrices this small.
-    with threadpool_limits(1, "blas"):
+    with one_thread():
         if isinstance(prior, Prior):
             estimate = _under_finite_prior(likelihood, prior, draws)
         else:

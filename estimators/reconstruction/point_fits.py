@@ -1,8 +1,13 @@
 """Point estimates: linear inversion, maximum likelihood and hedged maximum likelihood."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
 import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse.linalg import LinearOperator, cg
+from threadpoolctl import ThreadpoolController
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger
 from qdecide.estimators.errors import QdecideError
@@ -13,6 +18,18 @@ from qdecide.estimators.states import from_spectrum
 GAIN_TOLERANCE = 1e-3
 ROUND_STEPS = 20
 MAX_ROUNDS = 500
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Threads only slow down products of matrices this small, and greatly on a busy machine."""
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield
 
 
 def nearest_state(matrices: ComplexArray) -> ComplexArray:
@@ -53,6 +70,7 @@ def linear_inversion(likelihood: Likelihood, *, tolerance: float = 1e-10) -> Com
     return nearest_state(mixed + unpacked(step))
 
 
+@one_thread()
 def maximum_likelihood(
     likelihood: Likelihood, *, hedge: float = 0.0, tolerance: float = GAIN_TOLERANCE
 ) -> ComplexArray:

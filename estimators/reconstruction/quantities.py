@@ -53,6 +53,15 @@ def reduced(states: ComplexArray, qubits: Sequence[int]) -> ComplexArray:
     return np.asarray(traced.reshape(*states.shape[:-2], size, size))
 
 
+def check_quantities(qubits: int, target: ArrayLike | None, observables: Sequence[str]) -> None:
+    """Refuse a target or an observable that fits no state of this size, before one is estimated."""
+    mixed = np.eye(2**qubits, dtype=complex) / 2**qubits
+    if target is not None:
+        fidelity(mixed, target)
+    for observable in observables:
+        expectation(mixed, observable)
+
+
 def qubit_count(states: ComplexArray) -> int:
     """The number of qubits that the states are of."""
     dim: int = states.shape[-1]

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray
-from qdecide.estimators.checks import real_array, whole_number
+from qdecide.estimators.checks import quoted, real_array, require_function, whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.loss import entropy
 from qdecide.estimators.reconstruction import quantities
 from qdecide.estimators.reconstruction.data.calibration import Detector
 from qdecide.estimators.reconstruction.data.likelihood import Likelihood
 from qdecide.estimators.reconstruction.goodness import Goodness, goodness_of_fit
-from qdecide.estimators.reconstruction.point_fits import maximum_likelihood
+from qdecide.estimators.reconstruction.point_fits import maximum_likelihood, one_thread
 from qdecide.estimators.reconstruction.posterior.sampler import Convergence
 from qdecide.estimators.states import purity
 
@@ -102,6 +102,7 @@ class StateEstimate:
         self, function: Callable[[ComplexArray], float], *, level: float = LEVEL
     ) -> Interval:
         """Any real function of one density matrix."""
+        require_function("function", function)
 
         def values(states: ComplexArray) -> FloatArray:
             found = np.real_if_close(np.array([function(state) for state in states.copy()]), 1e6)
@@ -110,6 +111,24 @@ class StateEstimate:
             return real_array("the function's values", found)
 
         return self._interval(values, level)
+
+    def intervals(
+        self, function: Callable[[ComplexArray], FloatArray], *, level: float = LEVEL
+    ) -> FloatArray:
+        """Many intervals at once, for a function from a stack of states to a stack of real arrays.
+
+        The result has the mean, the low end and the high end along a new first axis.
+        """
+        require_function("function", function)
+        if not isinstance(level, float) or not 0 < level < 1:
+            raise InputError(f"level must lie between 0 and 1, as 0.95 does, not {quoted(level)}")
+        if self.draws is None:
+            value = function(self.state[None])[0]
+            return np.array([value, value * math.nan, value * math.nan])
+        with one_thread():
+            values = [function(each) for each in (self.draws, self.widened) if each is not None]
+        lows, highs = np.quantile(values, [(1 - level) / 2, (1 + level) / 2], axis=1)
+        return np.array([values[0].mean(axis=0), lows.min(axis=0), highs.max(axis=0)])
 
     def to_matrix(self) -> ComplexArray:
         """A copy of `state`. By this method, Qiskit's `DensityMatrix` takes an estimate."""
@@ -182,10 +201,4 @@ class StateEstimate:
         return [] if self.draws is None else [f"Brackets hold {LEVEL:.0%} credible intervals."]
 
     def _interval(self, function: Callable[[ComplexArray], FloatArray], level: float) -> Interval:
-        if not isinstance(level, float) or not 0 < level < 1:
-            raise InputError(f"level must lie between 0 and 1, as 0.95 does, not {level!r}")
-        if self.draws is None:
-            return Interval(float(function(self.state[None])[0]), math.nan, math.nan)
-        values = [function(each) for each in (self.draws, self.widened) if each is not None]
-        lows, highs = np.quantile(values, [(1 - level) / 2, (1 + level) / 2], axis=1)
-        return Interval(float(values[0].mean()), float(lows.min()), float(highs.max()))
+        return Interval(*self.intervals(function, level=level).tolist())

@@ -24,6 +24,7 @@ def calibrate(
     dim, width = measurement.povm.dim, qubits_for(measurement.povm.dim)
     prediction, probes = Prediction(compiled, device.target, width), probe_vectors(dim)
     embedded = projectors(np.pad(probes, ((0, 0), (0, 2**width - dim))))
-    by_string = prediction.chances(np.array([*embedded, *prediction.prepared({}, [range(width)])]))
+    made = prediction.prepared({}, [range(width)])[0]
+    by_string = prediction.chances(np.concatenate([embedded, made]))
     chances = by_string @ np.eye(len(measurement.povm))[measurement.outcomes]
     return povm_from_chances(projectors(probes), chances[:-1]), chances[-1]

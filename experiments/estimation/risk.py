@@ -12,7 +12,7 @@ from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.povm.naimark import PovmCircuit, povm_circuit
 from qdecide.circuits.preparation import mixed_state_circuit
 from qdecide.estimators.arrays import FloatArray, IntArray
-from qdecide.estimators.bayes.predictive import BayesEstimator
+from qdecide.estimators.bayes.predictive import BayesEstimator, is_bayesian
 from qdecide.estimators.bayes.risk import exact_risk, risk_at_chances
 from qdecide.estimators.loss import relative_entropy
 from qdecide.estimators.measurements.design import Design
@@ -62,7 +62,7 @@ class RiskStudy(Study[list[Tally], RiskResult]):
     def adapted(self, device: Device, budget: int) -> Self:
         ideal = self.estimator
         is_small = len(self.state) <= _MAX_CALIBRATED_DIM
-        if not (device.is_calibrated and is_small and isinstance(ideal, BayesEstimator)):
+        if not (device.is_calibrated and is_small and is_bayesian(ideal)):
             return self
         from qdecide.experiments.estimation.calibration import calibrate
         from qdecide.experiments.sampling.prediction import is_predictable

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pydantic import PlainSerializer, PlainValidator
 
 from qdecide.estimators.arrays import ComplexArray
-from qdecide.estimators.bayes.predictive import BayesEstimator, Estimator
+from qdecide.estimators.bayes.predictive import BayesEstimator, Estimator, is_bayesian
 from qdecide.estimators.bayes.prior import Prior
 from qdecide.estimators.measurements.design import Design
 from qdecide.estimators.measurements.povm import Povm
@@ -28,7 +28,7 @@ class StoredEstimator(Record):
     def of(cls, estimator: Estimator, **more: Any) -> Self:
         """The record of an estimator; `more` fills the fields of a subclass."""
         design = estimator.design
-        if isinstance(estimator, BayesEstimator):
+        if is_bayesian(estimator):
             states, weights = estimator.prior.states, estimator.prior.weights
         else:
             states, weights = estimator.estimate(design.all_counts()), None

@@ -5,13 +5,13 @@ from typing import Literal
 
 from pydantic import FiniteFloat, ValidationError
 
-from qdecide.estimators.bayes.predictive import BayesEstimator
+from qdecide.estimators.bayes.predictive import BayesEstimator, is_bayesian
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.minimax.estimator import MinimaxEstimator
 from qdecide.estimators.minimax.solver.bounds import Bounds, Evidence
 from qdecide.estimators.schema import FloatField, Record, first_fault
 from qdecide.experiments.estimation.stored import StoredEstimator
-from qdecide.experiments.files import PathLike, as_path, read_limited, write_atomically
+from qdecide.experiments.files import PathLike, as_path, read_text, write_atomically
 
 MAX_MEGABYTES = 200
 
@@ -33,7 +33,7 @@ class _File(StoredEstimator):
 
 def save_estimator(estimator: BayesEstimator, path: PathLike) -> None:
     """Write a Bayesian estimator, with its bounds if it is minimax, replacing the file at once."""
-    if not isinstance(estimator, BayesEstimator):
+    if not is_bayesian(estimator):
         raise InputError(
             f"only a Bayesian estimator can be saved, not a {type(estimator).__name__}"
         )
@@ -50,14 +50,15 @@ def save_estimator(estimator: BayesEstimator, path: PathLike) -> None:
 def load_estimator(path: PathLike) -> BayesEstimator:
     """Read what `save_estimator` wrote: a `MinimaxEstimator` if the file has bounds."""
     try:
-        content = read_limited(path, MAX_MEGABYTES)
+        content = read_text(path, MAX_MEGABYTES)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    try:
         record = _File.model_validate_json(content)
         design, prior = record.design(), record.prior()
         if record.bounds is None:
             return BayesEstimator(prior, design)
         return MinimaxEstimator(prior, design, record.parameters, **dict(record.bounds))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
     except ValidationError as error:
         raise InputError(f"{path} is not an estimator file: {_main_fault(error)}") from None
     except InputError as error:

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from qdecide.estimators.bayes.prior import Prior
+from qdecide.estimators.checks import number_between, require_function, require_type
 from qdecide.estimators.minimax.models.model import StateFunction
 from qdecide.estimators.states import bloch_state, bloch_vector, purity
-from qdecide.experiments.report.style import COLOURS, MARKERS, exact_curve
+from qdecide.experiments.report.style import COLOURS, MARKERS, exact_curve, require_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,6 +18,8 @@ RAYS = 24
 
 def plot_prior(axes: Any, prior: Prior) -> Any:
     """A qubit prior in the Bloch ball, on 3D axes. A marker's area is its weight."""
+    require_axes(axes, "3d")
+    require_type("prior", prior, Prior)
     turn = np.linspace(0, 2 * np.pi, 121)
     circle = np.array([np.cos(turn), np.sin(turn), 0 * turn])
     for shift in range(3):
@@ -39,6 +42,8 @@ def plot_prior(axes: Any, prior: Prior) -> Any:
 
 def plot_risk_slice(axes: "Axes", risk: StateFunction) -> "Axes":
     """A qubit estimator's risk over the x-z plane of the Bloch ball."""
+    require_axes(axes)
+    require_function("risk", risk)
     radii, turn = np.meshgrid(np.sin(np.linspace(0, np.pi / 2, 25)), np.linspace(0, 2 * np.pi, 97))
     x, z = radii * np.cos(turn), radii * np.sin(turn)
     risks = risk(bloch_state(np.stack([x, 0 * x, z], axis=-1).reshape(-1, 3))).reshape(x.shape)
@@ -51,6 +56,10 @@ def plot_risk_slice(axes: "Axes", risk: StateFunction) -> "Axes":
 
 def plot_risk_rays(axes: "Axes", risk: StateFunction, prior: Prior, upper: float) -> "Axes":
     """The risk from the maximally mixed state out to some states of the prior."""
+    require_axes(axes)
+    require_function("risk", risk)
+    require_type("prior", prior, Prior)
+    upper = number_between("upper", upper, 0, np.inf)
     ends = prior.states[np.unique(np.linspace(0, len(prior) - 1, RAYS).astype(int))]
     shares = np.sin(np.linspace(0, np.pi / 2, 40))[:, None, None]
     for index, end in enumerate(ends):

@@ -6,7 +6,7 @@ from typing import Unpack
 from qiskit import QuantumCircuit
 
 from qdecide.circuits.user import user_state
-from qdecide.estimators.checks import whole_number
+from qdecide.estimators.checks import quoted, whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import measurement_design
 from qdecide.estimators.measurements.povm import Povm
@@ -88,7 +88,9 @@ def tomography_study(
     if method == "minimax" and state.qubits > 1:
         raise InputError(f"the minimax estimator takes one qubit, not {state.qubits}")
     if not isinstance(calibration, bool | Calibration | None):
-        raise InputError(f"calibration must be True, False or a Calibration, not {calibration!r}")
+        raise InputError(
+            f"calibration must be True, False or a Calibration, not {quoted(calibration)}"
+        )
     if calibration_repeats is None:
         calibration_repeats = 10 if povm is None else 4
     study = TomographyStudy(

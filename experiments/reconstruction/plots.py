@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray
+from qdecide.estimators.checks import require_type
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.reconstruction import quantities
 from qdecide.estimators.reconstruction.result import LEVEL, StateEstimate
 from qdecide.estimators.states import bloch_vector
-from qdecide.experiments.report.style import COLOURS, MARKERS
+from qdecide.experiments.report.style import COLOURS, MARKERS, figure_for, require_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,7 +26,8 @@ _PLOTTED_DRAWS = 500
 
 def plot_matrix(estimate: StateEstimate, figure: "Figure | None" = None) -> "Figure":
     """Hinton diagrams of the real and imaginary parts, over the largest elements' intervals."""
-    figure = figure or _new_figure(MATRIX_SIZE)
+    require_type("estimate", estimate, StateEstimate)
+    figure = figure_for(figure, MATRIX_SIZE)
     panels = figure.subplot_mosaic([["real", "imag"], ["errors", "errors"]], height_ratios=(3, 2))
     largest = float(np.abs(estimate.state).max())
     _hinton(panels["real"], estimate, estimate.state.real / largest, "Real part")
@@ -64,7 +66,7 @@ def plot_bloch(estimate: StateEstimate, qubit: int = 0, figure: "Figure | None" 
     shown = draws[:: -(-len(draws) // _PLOTTED_DRAWS)]
     cloud = bloch_vector(quantities.reduced(shown, [qubit]))
     mean = bloch_vector(quantities.reduced(estimate.state, [qubit]))
-    figure = figure or _new_figure(BLOCH_SIZE)
+    figure = figure_for(figure, BLOCH_SIZE)
     turn = np.linspace(0, 2 * np.pi, 2001)
     circle = np.array([np.cos(turn), np.sin(turn), np.zeros_like(turn)])
     dots: dict[str, Any] = {"marker": ".", "color": COLOURS[6], "markersize": 2.5, "linestyle": ""}
@@ -102,7 +104,8 @@ def plot_bloch(estimate: StateEstimate, qubit: int = 0, figure: "Figure | None" 
 def plot_fidelity(estimate: StateEstimate, target: ArrayLike, axes: "Axes | None" = None) -> "Axes":
     """The posterior distribution of the fidelity with `target`, with its mean and interval."""
     values, interval = quantities.fidelity(_draws(estimate), target), estimate.fidelity(target)
-    axes = axes or _new_figure((7.0, 4.2)).add_subplot()
+    axes = figure_for(None, (7.0, 4.2)).add_subplot() if axes is None else axes
+    require_axes(axes)
     axes.hist(values, bins=30, density=True, color=COLOURS[6], label="posterior")
     axes.axvline(interval.mean, color="black", label=f"mean {interval}")
     axes.axvline(interval.low, color="black", linestyle="--", label=f"{LEVEL:.0%} interval")
@@ -155,12 +158,7 @@ def _hinton(axes: "Axes", estimate: StateEstimate, shares: FloatArray, title: st
 
 
 def _draws(estimate: StateEstimate) -> ComplexArray:
+    require_type("estimate", estimate, StateEstimate)
     if estimate.draws is None:
         raise InputError(f"the method {estimate.method!r} has no posterior to plot: use 'bayes'")
     return estimate.draws if estimate.widened is None else estimate.widened
-
-
-def _new_figure(size: tuple[float, float]) -> "Figure":
-    from matplotlib import pyplot
-
-    return pyplot.figure(figsize=size, layout="constrained")

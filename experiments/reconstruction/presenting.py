@@ -94,10 +94,9 @@ def _posterior_plots(estimate: StateEstimate, target: ComplexArray | None) -> li
 
 def _matrix_table(estimate: StateEstimate) -> Table:
     columns = [f"{part}{end}" for part in ("real", "imag") for end in ("", "_low", "_high")]
-    rows = [
-        (i, j, *(end for part in estimate.element(i, j) for end in _ends(part).values()))
-        for i, j in np.ndindex(estimate.state.shape)
-    ]
+    ends = np.concatenate([estimate.intervals(np.real), estimate.intervals(np.imag)])
+    cells = np.where(np.isnan(ends), np.array(None), ends)
+    rows = [(i, j, *cells[:, i, j]) for i, j in np.ndindex(estimate.state.shape)]
     return Table("matrix", "Every element", ("row", "column", *columns), rows, shown=False)
 
 

@@ -9,12 +9,15 @@ from qiskit.circuit import Gate
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Statevector
 
+from qdecide.circuits.bits import qubits_for
+from qdecide.circuits.user import user_state
 from qdecide.estimators.arrays import ComplexArray, IntArray
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.reconstruction.data.calibration import Calibration
 from qdecide.estimators.reconstruction.data.labels import LabelledCounts
 from qdecide.estimators.reconstruction.result import Interval, StateEstimate
 from qdecide.experiments.runs.study import Provenance
+from qdecide.experiments.sampling.cutting import light_cone
 
 MAX_IDEAL_QUBITS = 20
 
@@ -35,7 +38,7 @@ class TomographyResult(StateEstimate):
 
     @cached_property
     def ideal(self) -> ComplexArray | None:
-        """The state without noise; None after a measurement or a reset, or beyond 20 qubits."""
+        """The state without noise; None if a measurement, a reset or over 20 qubits bear on it."""
         return ideal_state(self.preparation, len(self.state))
 
     def figures(self) -> dict[str, Interval]:
@@ -46,6 +49,10 @@ class TomographyResult(StateEstimate):
 
 def ideal_state(circuit: QuantumCircuit, dim: int) -> ComplexArray | None:
     """The state of dimension `dim` on a circuit's first qubits, if one statevector gives it."""
+    if circuit.has_control_flow_op():
+        return None
+    own = range(qubits_for(dim))
+    circuit = user_state(light_cone(circuit, own), own).circuit
     width = circuit.num_qubits
     if width > MAX_IDEAL_QUBITS or not _is_deterministic(circuit, set(), range(width)):
         return None

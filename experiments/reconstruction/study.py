@@ -15,6 +15,7 @@ from qdecide.circuits.povm.naimark import povm_circuit
 from qdecide.circuits.reconstruction import Readout, known_state_circuit
 from qdecide.estimators.arrays import IntArray
 from qdecide.estimators.errors import InputError
+from qdecide.estimators.measurements.design import measurement_design
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.measurements.sic import sic_povm
 from qdecide.estimators.reconstruction.data.calibration import Calibration
@@ -81,10 +82,11 @@ class TomographyStudy(Study[Tallies, TomographyResult]):
         if self.method == "minimax":
             if study.calibrate or study.calibration:
                 raise InputError("the minimax estimator takes no calibration: turn it off")
-            # Too many copies are refused before any are measured.
-            from qdecide.estimators.minimax import minimax_estimator
+            from qdecide.estimators.minimax.problem import family_for
 
-            minimax_estimator(self.povm or "pauli", budget * len(self.readout.settings()))
+            # Too many copies are refused before any are measured.
+            copies = budget * len(self.readout.settings())
+            family_for(measurement_design(self.povm or "pauli", copies), None)
         return study
 
     def circuits(self) -> list[QuantumCircuit]:

@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
+from qdecide.estimators.checks import require_type
 from qdecide.estimators.statistics.measured import Measured
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which the colour-blind can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9")
@@ -26,6 +28,25 @@ SETTINGS: dict[Any, Any] = {
     "pdf.fonttype": 42,
     "svg.hashsalt": "qdecide",
 }
+
+
+def figure_for(given: "Figure | None", size: tuple[float, float]) -> "Figure":
+    """A caller's figure or subfigure, or else a new pyplot figure of this size in inches."""
+    from matplotlib.figure import FigureBase
+
+    if given is None:
+        from matplotlib import pyplot
+
+        return pyplot.figure(figsize=size, layout="constrained")
+    require_type("figure", given, FigureBase)
+    return given
+
+
+def require_axes(axes: object, projection: str = "rectilinear") -> None:
+    """Refuse anything but matplotlib axes of this projection."""
+    from matplotlib.projections import get_projection_class
+
+    require_type("axes", axes, get_projection_class(projection))
 
 
 def exact_curve(

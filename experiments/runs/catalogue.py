@@ -10,7 +10,7 @@ _STUDIES = {
     "risk": "estimation.risk:RiskStudy",
     "uniform-risk": "estimation.uniform:UniformRiskStudy",
     "cluster": "clustering.study:ClusteringStudy",
-    "cluster-inputs": "clustering.inputs:InputStudy",
+    "cluster-inputs": "clustering.own.study:InputStudy",
     "cluster-rival": "clustering.rivals:RivalStudy",
     "cluster-survival": "clustering.survival:SurvivalStudy",
     "tomography": "reconstruction.study:TomographyStudy",

@@ -24,7 +24,8 @@ from qdecide.experiments.runs.seeds import block_stream
 from qdecide.experiments.runs.study import Block, Provenance, Result, Study
 from qdecide.experiments.sampling.compiling import active_qubits
 from qdecide.experiments.sampling.device import Device, find_device
-from qdecide.experiments.sampling.samplers import Sampler, local_sampler
+from qdecide.experiments.sampling.samplers import Sampler
+from qdecide.experiments.sampling.simulation import local_sampler
 from qdecide.experiments.versions import versions
 
 MAX_BLOCKS = 10**6

@@ -15,7 +15,7 @@ from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.experiments import measure_clustering, measure_risk, read_circuit
 from qdecide.experiments.sampling.compiling import active_qubits, compile_for
 from qdecide.experiments.sampling.device import find_device
-from qdecide.experiments.sampling.samplers import local_sampler
+from qdecide.experiments.sampling.simulation import local_sampler
 
 
 def sample(backend, circuit, values, shots, seed=0):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
-from qdecide.estimators.checks import TOLERANCE, real_array
+from qdecide.estimators.checks import TOLERANCE, complex_array, real_array, require_function
 from qdecide.estimators.coordinates import to_coordinates
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.minimax.models.symmetry import Symmetry
@@ -153,6 +153,7 @@ def parametric_family(function: Callable[..., ArrayLike], bounds: ArrayLike) -> 
 
     The function should be smooth inside the box.
     """
+    require_function("function", function)
     box = real_array("bounds", bounds)
     if box.ndim != 2 or box.shape[1] != 2 or not 1 <= len(box) <= MAX_PARAMETERS:
         raise InputError(
@@ -167,9 +168,10 @@ def parametric_family(function: Callable[..., ArrayLike], bounds: ArrayLike) -> 
     shape = state_at(box.mean(axis=1).tolist()).shape
 
     def states(rows: FloatArray) -> ComplexArray:
-        given = [np.asarray(function(*row)) for row in rows.tolist()]
+        given = [function(*row) for row in rows.tolist()]
         try:
-            matrices = [each if each.ndim > 1 else np.outer(each, each.conj()) for each in given]
+            arrays = [complex_array("states", each) for each in given]
+            matrices = [each if each.ndim > 1 else np.outer(each, each.conj()) for each in arrays]
             return density_matrices("states", matrices).reshape(len(rows), *shape)
         except ValueError:
             # One check of the stack is quick; one for each state names the parameters at fault.
@@ -182,6 +184,7 @@ def parametric_family(function: Callable[..., ArrayLike], bounds: ArrayLike) -> 
 
 def classical_family(function: Callable[..., ArrayLike], bounds: ArrayLike) -> Family:
     """The diagonal states of the distributions `function(*θ)`: p(y), or a table p(x, y)."""
+    require_function("function", function)
 
     def diagonal(*parameters: float) -> FloatArray:
         chances = real_array("the distribution", function(*parameters)).ravel()

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
-from qdecide.estimators.checks import number_between, real_array, whole_number
+from qdecide.estimators.checks import flag, number_between, real_array, whole_number
 from qdecide.estimators.coordinates import to_coordinates, to_matrices, traces
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.minimax.models.family import BoxFamily, Family
@@ -104,6 +104,7 @@ def bloch_disc(*, normal: ArrayLike = (0, 1, 0)) -> Family:
 
 def bloch_cap(angle: float, *, axis: ArrayLike = (0, 0, 1), pure: bool = False) -> Family:
     """The pure qubit states within `angle` radians of `axis`, with their mixtures unless `pure`."""
+    pure = flag("pure", pure)
     angle, frame = number_between("angle", angle, 0, np.pi), _frame("axis", axis)
     base = np.array([0, 0, math.cos(angle)])
 

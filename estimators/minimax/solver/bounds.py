@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from qdecide.estimators.checks import number_between
+from qdecide.estimators.checks import number_between, require_function
 
 DEFAULT_GAP = 1e-4
 # Bounds closer than this differ by rounding, however small the risk.
@@ -51,6 +51,8 @@ class Goal:
     width: float = LEAST_WIDTH
 
     def __post_init__(self) -> None:
+        if self.progress is not None:
+            require_function("progress", self.progress)
         number_between("gap", self.gap, 1e-10, 0.5)
         if self.time_limit is not None:
             number_between("time_limit", self.time_limit, 0, float("inf"))

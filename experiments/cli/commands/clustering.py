@@ -44,7 +44,7 @@ def cluster(
     from qdecide.experiments.cli.running import run_study
 
     if files:
-        from qdecide.experiments.clustering.inputs import input_study
+        from qdecide.experiments.clustering.own.asking import input_study
 
         _refuse(context, "circuit files", "systems dim protocol circuit shots without_circuits")
         run_study(input_study(files, cost=cost), trials, flags)

@@ -91,24 +91,30 @@ def estimate(
     as_json: options.Json = False,
 ) -> None:
     """Estimate a state from saved counts, with credible intervals."""
-    from qdecide.estimators.statistics.seeds import recorded_seed
+    from qdecide.estimators.reconstruction.bayesian import MAX_STEPS
+    from qdecide.estimators.reconstruction.estimate import estimate_state
+    from qdecide.estimators.reconstruction.quantities import check_quantities
     from qdecide.experiments.cli.terminal import deliver
     from qdecide.experiments.files import check_new_folder
-    from qdecide.experiments.reconstruction import estimate_file, read_calibration
+    from qdecide.experiments.reconstruction.files.saved import (
+        counts_and_calibration,
+        read_calibration,
+    )
     from qdecide.experiments.reconstruction.presenting import estimate_section, estimate_summary
 
     if out is not None:
         check_new_folder(out)
+    counts, saved = counts_and_calibration(counts_file, qubit0)
     reference, labels = None if target is None else _target(target), observable or []
+    check_quantities(len(next(iter(counts))), reference, labels)
     with _doubts_as_lines(as_json=as_json):
-        found = estimate_file(
-            counts_file,
-            qubit0=qubit0,
-            calibration=calibration and read_calibration(calibration),
+        found = estimate_state(
+            counts,
+            calibration=saved if calibration is None else read_calibration(calibration),
             method=method,
             prior=prior,
-            seed=recorded_seed(seed),
-            **({} if max_steps is None else {"max_steps": max_steps}),
+            max_steps=MAX_STEPS if max_steps is None else max_steps,
+            seed=seed,
         )
     deliver(
         estimate_section(found, target=reference, observables=labels),

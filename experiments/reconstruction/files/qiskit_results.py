@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from qdecide.estimators.checks import quoted
+from qdecide.estimators.checks import quoted, require_type
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.reconstruction.data.labels import CountTable, LabelledCounts
 
@@ -39,7 +39,7 @@ def add_experiment_record(table: CountTable, record: Any) -> None:
             pairs.append(("".join(str(value >> place & 1) for place in places), count))
     except InputError:
         raise
-    except (KeyError, TypeError, ValueError, AttributeError):
+    except (LookupError, TypeError, ValueError, AttributeError):
         raise InputError(
             "a record of StateTomography needs counts of bit strings, "
             "and the metadata m_idx and clbits"
@@ -58,6 +58,10 @@ def counts_from_sampler(
     """
     if not isinstance(result, Iterable) or isinstance(result, Mapping | str):
         raise InputError(f"a Sampler's result is needed, not {type(result).__name__}")
+    if settings is not None and not np.iterable(settings):
+        raise InputError(f'settings must be a list, as in ["XX", "XY"], not {quoted(settings)}')
+    if register is not None:
+        require_type("register", register, str)
     found = []
     for pub in result:
         if not hasattr(pub, "join_data"):
@@ -69,7 +73,7 @@ def counts_from_sampler(
         label = pub.metadata.get("circuit_metadata", {}).get("setting")
         found += [(label, bits.get_counts(place or None)) for place in np.ndindex(bits.shape)]
     labels = [label for label, _ in found] if settings is None else list(settings)
-    if len(labels) != len(found) or None in labels:
+    if len(labels) != len(found) or any(label is None for label in labels):
         raise InputError(
             f"the result holds {len(found)} circuits: give as many settings, "
             "or set each circuit's metadata['setting']"

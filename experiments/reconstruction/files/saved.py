@@ -17,7 +17,7 @@ MAX_FILE_MEGABYTES = 20
 
 def read_counts(path: PathLike, *, qubit0: Side = "right") -> LabelledCounts:
     """The counts in a JSON or CSV file, in Qiskit's order; `qubit0` is its side in the file."""
-    return _counts_in(path, qubit0)[0]
+    return counts_and_calibration(path, qubit0)[0]
 
 
 def read_calibration(path: PathLike) -> Calibration:
@@ -32,12 +32,16 @@ def read_calibration(path: PathLike) -> Calibration:
 
 def estimate_file(path: PathLike, *, qubit0: Side = "right", **options: Any) -> StateEstimate:
     """`estimate_state` on a file's counts, under any calibration that is saved with them."""
-    counts, calibration = _counts_in(path, qubit0)
-    options["calibration"] = options.get("calibration") or calibration
+    counts, calibration = counts_and_calibration(path, qubit0)
+    if options.get("calibration") is None:
+        options["calibration"] = calibration
     return estimate_state(counts, **options)
 
 
-def _counts_in(path: PathLike, qubit0: Side) -> tuple[LabelledCounts, Calibration | None]:
+def counts_and_calibration(
+    path: PathLike, qubit0: Side
+) -> tuple[LabelledCounts, Calibration | None]:
+    """The counts in a file, and any calibration that is saved with them."""
     table, saved, text = CountTable(qubit0), None, read_text(path, MAX_FILE_MEGABYTES)
     try:
         if Path(path).suffix.lower() == ".json" or text.lstrip().startswith(("{", "[")):
