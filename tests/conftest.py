@@ -45,3 +45,8 @@ def qdecide(capsys, tmp_path, monkeypatch):
         return Outcome(status, *capsys.readouterr())
 
     return run
+
+
+def pytest_collection_modifyitems(items):
+    # The longest test goes first, so that no process is left to finish it alone.
+    items.sort(key=lambda item: item.name != "test_the_whole_report")

@@ -7,8 +7,8 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from qdecide.circuits.bits import bits_value
-from qdecide.circuits.clustering.cascade import Cascade, shape_width
-from qdecide.circuits.clustering.counter import increment
+from qdecide.circuits.clustering.coupling.cascade import Cascade, shape_width
+from qdecide.circuits.clustering.coupling.counter import increment
 from qdecide.circuits.clustering.short import short_schur
 from qdecide.circuits.synthesis import circuit_columns
 from qdecide.estimators.checks import whole_number

@@ -1,7 +1,7 @@
 """What it takes to simulate a clustering circuit, which decides how many shots share a draw."""
 
 from qdecide.circuits.bits import qubits_for
-from qdecide.circuits.clustering.cascade import shape_width
+from qdecide.circuits.clustering.coupling.cascade import shape_width
 from qdecide.circuits.clustering.measurement import ClusteringCircuit
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.sampling.device import Device

@@ -74,13 +74,8 @@ def risk_study(
     """
     truth = _given_state(bloch, state)
     if dim is None:
-        dim = (
-            len(truth)
-            if truth is not None
-            else 2
-            if estimator is None
-            else design_of(estimator).dim
-        )
+        dim = 2 if truth is None else len(truth)
+    dim = whole_number("dim", dim, least=2)
     if isinstance(measurement, str) and measurement.lower() == "uniform":
         if (copies or 1, dim, estimator) != (1, 2, None) or copies == 0:
             raise InputError("the uniform POVM takes one copy of a qubit, and its own estimator")
@@ -93,6 +88,8 @@ def risk_study(
         design = measurement_design(measurement, copies, dim=dim)
     else:
         design = _matching_design(estimator, measurement, copies)
+        if dim not in (2, design.dim):
+            raise InputError(f"the estimator is for dimension {design.dim}, not {dim}")
     truth = _truth(truth, design.dim, seed)
     design.check_enumerable()
     name = measurement if isinstance(measurement, str) else "given"

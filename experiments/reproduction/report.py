@@ -17,10 +17,12 @@ from qdecide.experiments.files import PathLike, check_new_folder
 from qdecide.experiments.minimax import minimax_sections
 from qdecide.experiments.report.content import Section
 from qdecide.experiments.report.page import write_report
-from qdecide.experiments.reproduction import clustering, tables
+from qdecide.experiments.reproduction import clustering
+from qdecide.experiments.reproduction.costs import other_costs
 from qdecide.experiments.reproduction.device import device_noise, device_plans
 from qdecide.experiments.reproduction.drawings import drawings
 from qdecide.experiments.reproduction.estimation import figure_one
+from qdecide.experiments.reproduction.misprints import table_two_and_misprints
 from qdecide.experiments.reproduction.shot_noise import shot_noise
 from qdecide.experiments.runs.options import RunOptions, check_helpers
 from qdecide.experiments.runs.plan import Plan
@@ -33,8 +35,8 @@ STEPS: dict[str, Callable[[RunOptions], list[Section]]] = {
     "Clustering qubits": clustering.against_systems,
     "Clustering qudits": clustering.against_dimension,
     "Rival protocols": clustering.rivals,
-    "Other costs": tables.costs,
-    "Table II and misprints": tables.table_two_and_misprints,
+    "Other costs": other_costs,
+    "Table II and misprints": table_two_and_misprints,
     "Circuits": drawings,
 }
 

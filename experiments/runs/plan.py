@@ -87,7 +87,7 @@ class Plan(Generic[Result]):
         report = self.progress or (lambda done, total: None)
         report(len(sizes) - len(missing), len(sizes))
         if self.device.kind == "ibm" and folder is not None:
-            from qdecide.experiments.runs.remote import RemoteRun
+            from qdecide.experiments.ibm.remote import RemoteRun
 
             for index in missing:
                 if not folder.has("draws", index):

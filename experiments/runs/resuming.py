@@ -10,9 +10,9 @@ from qiskit.providers import BackendV2
 from qdecide.estimators.checks import whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.files import PathLike, as_path
+from qdecide.experiments.ibm.ledger import Job, read_jobs
 from qdecide.experiments.runs.cost import Cost, run_cost
 from qdecide.experiments.runs.folder import Manifest, RunFolder
-from qdecide.experiments.runs.ledger import Job, read_jobs
 from qdecide.experiments.runs.options import MAX_BUDGET, Progress, check_helpers
 from qdecide.experiments.runs.plan import Plan, checked_blocks, concluded
 from qdecide.experiments.runs.study import Study
@@ -90,8 +90,8 @@ def resume(
 
 def service_states(status: RunStatus) -> dict[str, str]:
     """Ask IBM's service for the state of each job of a run, by its id."""
-    from qdecide.experiments.runs.remote import listed_jobs
-    from qdecide.experiments.sampling.ibm import service_errors
+    from qdecide.experiments.ibm.remote import listed_jobs
+    from qdecide.experiments.ibm.service import service_errors
 
     backend = _same_device(status.manifest, None).backend
     listed = listed_jobs(backend, status.manifest.id)

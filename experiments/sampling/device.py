@@ -66,7 +66,7 @@ def find_device(backend: "str | BackendV2 | Device") -> Device:
 def ibm_device(name: str) -> Device:
     """A device of the user's saved IBM account."""
     _require_extra(name)
-    from qdecide.experiments.sampling.ibm import saved_account_backend
+    from qdecide.experiments.ibm.service import saved_account_backend
 
     return Device(name, "ibm", saved_account_backend(name))
 

@@ -11,6 +11,7 @@ from qdecide.experiments import (
     analyse,
     cluster_circuits,
     clustering_study,
+    clustering_without_circuits,
     measure_clustering,
     measure_survival,
     plan,
@@ -183,3 +184,20 @@ def test_a_noisy_run_agrees_with_its_prediction_and_not_with_the_optimum():
 )
 def test_bad_input_gets_one_line(qdecide, line, cause):
     qdecide(f"cluster {line}").assert_refused(cause)
+
+
+@pytest.mark.parametrize(
+    ("systems", "dim", "cost"),
+    [
+        (2, 2, "error"),
+        (4, 2, "error"),
+        (9, 3, "error"),
+        (300, 200, "error"),
+        (8, 2, "hamming"),
+        (7, 3, "trace"),
+        (12, 2, "infidelity"),
+    ],
+)
+def test_trials_without_circuits_reach_the_exact_optimum(systems, dim, cost):
+    result = clustering_without_circuits(systems, dim, cost=cost, trials=200_000, seed=systems)
+    assert abs(result.distance) < 4.5

@@ -92,3 +92,10 @@ def test_figures_show_the_estimates_own_numbers():
         assert largest.vertices[:4].mean(axis=0) == pytest.approx(place)
     with pytest.raises(InputError, match="no posterior"):
         plot_bloch(estimate_state(COUNTS, method="ml"), 0, Figure())
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"), [("--observable XYZ", "2 in all"), ("--target 1,0", "shape")]
+)
+def test_a_wrong_quantity_is_refused_before_the_sampler_runs(qdecide, option, cause):
+    qdecide(f"estimate counts.json --max-steps 1 {option}").assert_refused(cause)

@@ -1,7 +1,6 @@
 import json
 import multiprocessing
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -13,12 +12,14 @@ import numpy as np
 import pytest
 from support import offline
 
-from qdecide.estimators import InputError, QdecideError
-from qdecide.experiments import analyse, clustering_study, plan, resume, run_status
-from qdecide.experiments.minimax import load_estimator
+from qdecide.estimators import (
+    BayesEstimator,
+    QdecideError,
+    measurement_design,
+    sphere_prior,
+)
+from qdecide.experiments import analyse, clustering_study, measure_risk, plan, resume, run_status
 from qdecide.experiments.runs.folder import RunFolder
-
-SAVED = Path(__file__).parent / "format-1"
 
 
 def small_plan(**options):
@@ -122,46 +123,14 @@ def test_other_results_are_never_overwritten(qdecide):
     assert [file.name for file in Path("taken").iterdir()] == ["notes.txt"]
 
 
-@pytest.mark.parametrize("name", ["risk", "uniform", "cluster", "inputs", "rival", "tomography"])
-def test_folders_of_format_1_still_open(name, qdecide):
-    shutil.copytree(SAVED / name, "run")
-    expected, found = (
-        json.loads(Path("run/result.json").read_text()),
-        qdecide("resume run --json").json,
+def test_a_subclass_that_estimates_in_its_own_way_is_stored_as_such(tmp_path):
+    class Timid(BayesEstimator):
+        def estimate(self, counts):
+            return (super().estimate(counts) + np.eye(2) / 2) / 2
+
+    timid = Timid(sphere_prior(), measurement_design("sic", 2))
+    result = measure_risk(estimator=timid, bloch=(0.3, -0.5, 0.6), trials=99, out=tmp_path)
+    again = analyse(tmp_path)
+    assert (again.measured.mean, again.analytic) == pytest.approx(
+        (result.measured.mean, result.analytic)
     )
-    key = {"inputs": "together", "tomography": "state"}.get(name, "empirical")
-    if name == "tomography":
-        expected, found, key = expected[key], found[key], "real"
-    np.testing.assert_allclose(found[key], expected[key], atol=1e-9)
-
-
-def test_an_estimator_of_version_1_still_opens(qdecide):
-    saved = load_estimator(SAVED / "estimator.json")
-    assert saved.upper == pytest.approx(0.5882895, rel=1e-4)
-    found = qdecide("risk --trials 2000 --seed 1 --json --estimator", SAVED / "estimator.json").json
-    assert found["analytic"] <= saved.upper
-    assert abs(found["distance"]) < 4.5
-
-
-def test_damaged_folders_are_refused_or_read_and_never_crash(tmp_path):
-    rng, refused = np.random.default_rng(0), 0
-    shutil.copytree(SAVED / "cluster", tmp_path / "run")
-    for name in ("run.json", "study.json", "draws/000000.npz", "bits/000000.npz"):
-        file = tmp_path / "run" / name
-        intact = file.read_bytes()
-        for cut in rng.integers(len(intact) - 2, size=30):
-            for damaged in (intact[:cut], intact[:cut] + rng.bytes(1) + intact[cut + 1 :]):
-                file.write_bytes(damaged)
-                try:
-                    analyse(tmp_path / "run")
-                except InputError:
-                    refused += 1
-        file.write_bytes(intact)
-    assert refused > 120
-
-
-def test_a_newer_format_is_named(qdecide):
-    Path("run").mkdir()
-    qdecide("status run").assert_refused("not a run folder")
-    Path("run/run.json").write_text('{"format": 2}')
-    qdecide("resume run").assert_refused("format 2")

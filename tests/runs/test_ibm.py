@@ -14,7 +14,8 @@ from support import offline
 from support.service import DEVICE, TOKEN, Hangup, Service
 
 from qdecide.experiments import measure_risk, plan, resume, risk_study
-from qdecide.experiments.runs import cost, folder, remote
+from qdecide.experiments.ibm import remote
+from qdecide.experiments.runs import cost, folder
 
 RISK = f"risk --bloch 0.3,-0.5,0.6 --backend {DEVICE} --seed 1 --json"
 LINES = {

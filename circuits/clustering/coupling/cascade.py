@@ -17,8 +17,8 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import Qubit
 
-from qdecide.circuits.clustering.counter import Increment, increment, spares_for
-from qdecide.circuits.clustering.multiplexor import multiplexor
+from qdecide.circuits.clustering.coupling.counter import Increment, increment, spares_for
+from qdecide.circuits.clustering.coupling.multiplexor import multiplexor
 from qdecide.estimators.clustering.irreps import coupling_angle
 
 # A value (k, w) of the two counters.

@@ -12,7 +12,7 @@ from qiskit import QuantumCircuit
 from scipy.linalg import block_diag
 
 from qdecide.circuits.bits import qubits_for
-from qdecide.circuits.clustering.cascade import Cascade, shape_width
+from qdecide.circuits.clustering.coupling.cascade import Cascade, shape_width
 from qdecide.circuits.synthesis import completed, isometry_circuit, state_circuit
 from qdecide.estimators.clustering.fourier import coset_swaps, fourier_step
 from qdecide.estimators.clustering.irreps import paths

@@ -1,8 +1,8 @@
 """The part of the report that goes beyond the estimation paper's one copy of one qubit."""
 
-from qdecide.experiments.minimax.comparisons import entangled_section, ranking_section
-from qdecide.experiments.minimax.rivals import rivals_section
-from qdecide.experiments.minimax.sampled import copies_section, dimension_section
+from qdecide.experiments.minimax.sections.measurements import entangled_section, ranking_section
+from qdecide.experiments.minimax.sections.rivals import rivals_section
+from qdecide.experiments.minimax.sections.sampled import copies_section, dimension_section
 from qdecide.experiments.report.content import Section
 from qdecide.experiments.runs.options import RunOptions
 

@@ -11,6 +11,7 @@ from qiskit.providers.exceptions import QiskitBackendNotFoundError
 
 from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.errors import InputError, QdecideError
+from qdecide.experiments.sampling.compiling import measures_last
 
 _TWIRLABLE = {"rz", "sx", "x", "id", "cz", "cx", "ecr", "measure", "barrier"}
 
@@ -63,9 +64,7 @@ def sampler_options(circuits: Sequence[QuantumCircuit], tags: list[str]) -> dict
     with delays, resets or feed-forward is left exactly as it is.
     """
     is_plain = all(
-        circuit.count_ops().keys() <= _TWIRLABLE
-        and "measure" not in circuit.remove_final_measurements(inplace=False).count_ops()
-        for circuit in circuits
+        circuit.count_ops().keys() <= _TWIRLABLE and measures_last(circuit) for circuit in circuits
     )
     gates = max(circuit.num_nonlocal_gates() for circuit in circuits)
     return {

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from qiskit import QuantumCircuit
 
-from qdecide.circuits.clustering.multiplexor import multiplexor
+from qdecide.circuits.clustering.coupling.multiplexor import multiplexor
 from qdecide.estimators.arrays import IntArray
 
 # A counter of more bits than this passes its carry through spare qubits, which is then cheaper.

@@ -15,10 +15,8 @@ from qiskit import QuantumCircuit
 from qiskit.providers import BackendV2
 
 from qdecide.estimators.errors import QdecideError
-from qdecide.experiments.runs.cost import pack_jobs
-from qdecide.experiments.runs.folder import RunFolder
-from qdecide.experiments.runs.ledger import Job, job_tags, read_jobs, run_tag, write_jobs
-from qdecide.experiments.sampling.ibm import (
+from qdecide.experiments.ibm.ledger import Job, job_tags, read_jobs, run_tag, write_jobs
+from qdecide.experiments.ibm.service import (
     ServiceError,
     circuit_pubs,
     pub_outcomes,
@@ -26,6 +24,8 @@ from qdecide.experiments.sampling.ibm import (
     service_errors,
     without_token,
 )
+from qdecide.experiments.runs.cost import pack_jobs
+from qdecide.experiments.runs.folder import RunFolder
 
 # Seconds between polls, at first and at most.
 FIRST_WAIT, LONGEST_WAIT = 0.2, 30.0
@@ -46,12 +46,8 @@ class RemoteRun:
         compiled: list[QuantumCircuit],
         progress: Callable[[int, int], None],
     ) -> None:
-        self.folder, self.backend, self.compiled, self.progress = (
-            folder,
-            backend,
-            compiled,
-            progress,
-        )
+        self.folder, self.backend = folder, backend
+        self.compiled, self.progress = compiled, progress
         self.manifest, self.jobs = folder.manifest(), read_jobs(folder)
 
     def finish(self, *, retry: bool) -> None:

@@ -1,0 +1,1 @@
+"""Finding the systems' coupling path: the cascade for qubits, and permutations for qudits."""

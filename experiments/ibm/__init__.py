@@ -1,0 +1,1 @@
+"""Runs on IBM's service: the account, the record of jobs, and sending and collecting them."""

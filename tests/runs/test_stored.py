@@ -1,0 +1,81 @@
+"""What a release wrote. The folders in format-1 must never be made again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from qdecide.estimators import InputError
+from qdecide.experiments import analyse, resume
+from qdecide.experiments.minimax import load_estimator
+
+SAVED = Path(__file__).parent / "format-1"
+RANDOM = ["risk", "uniform", "cluster", "noisy", "rival"]
+STATES = ["tomography", "calibrated", "calibrated-sic"]
+
+
+@pytest.mark.parametrize("name", [*RANDOM, *STATES, "inputs"])
+def test_folders_of_format_1_still_open(name, qdecide):
+    shutil.copytree(SAVED / name, "run")
+    expected, found = (
+        json.loads(Path("run/result.json").read_text()),
+        qdecide("status run --json").json["result"],
+    )
+    if name in STATES:
+        assert (found["counts"], found["calibration"]) == (
+            expected["counts"],
+            expected["calibration"],
+        )
+        # A sampled mean repeats only on one machine.
+        np.testing.assert_allclose(
+            found["state"]["imag"],
+            expected["state"]["imag"],
+            atol=0.02 if found["convergence"] else 1e-6,
+        )
+    else:
+        key = "together" if name == "inputs" else "empirical"
+        np.testing.assert_allclose(found[key], expected[key], atol=1e-9)
+
+
+@pytest.mark.parametrize("name", [*RANDOM, *STATES])
+def test_folders_of_format_1_extend_to_the_right_answer(name, tmp_path):
+    result = resume(shutil.copytree(SAVED / name, tmp_path / "run"), budget=3000)
+    if name in STATES:
+        assert result.fidelity(result.ideal).mean > 0.96
+    else:
+        exact = getattr(result, "predicted", None) or result.analytic
+        assert abs(result.measured.distance(exact)) < 4.5
+
+
+def test_an_estimator_of_version_1_still_opens(qdecide):
+    saved = load_estimator(SAVED / "estimator.json")
+    assert saved.upper == pytest.approx(0.5882895, rel=1e-4)
+    found = qdecide("risk --trials 2000 --seed 1 --json --estimator", SAVED / "estimator.json").json
+    assert found["analytic"] <= saved.upper
+    assert abs(found["distance"]) < 4.5
+
+
+def test_damaged_folders_are_refused_or_read_and_never_crash(tmp_path):
+    rng, refused = np.random.default_rng(0), 0
+    shutil.copytree(SAVED / "cluster", tmp_path / "run")
+    for name in ("run.json", "study.json", "draws/000000.npz", "bits/000000.npz"):
+        file = tmp_path / "run" / name
+        intact = file.read_bytes()
+        for cut in rng.integers(len(intact) - 2, size=30):
+            for damaged in (intact[:cut], intact[:cut] + rng.bytes(1) + intact[cut + 1 :]):
+                file.write_bytes(damaged)
+                try:
+                    analyse(tmp_path / "run")
+                except InputError:
+                    refused += 1
+        file.write_bytes(intact)
+    assert refused > 120
+
+
+def test_a_newer_format_is_named(qdecide):
+    Path("run").mkdir()
+    qdecide("status run").assert_refused("not a run folder")
+    Path("run/run.json").write_text('{"format": 2}')
+    qdecide("resume run").assert_refused("format 2")
