@@ -1,16 +1,12 @@
-"""Estimation, clustering and run folders as whole processes, at usual and tenfold sizes."""
+"""Start-up, and the commands and formulas that have a target, as whole processes."""
 
 import tempfile
 from pathlib import Path
 
-from harness import Row, command, print_rows, script
+from harness import Row, command, print_rows, script, within
 
+REPRODUCE = "from qdecide.experiments import reproduce; reproduce"
 THEORY = "from qdecide.estimators import clustering_success, optimal_guessing, guess_distribution"
-
-
-def within(what, usage, seconds=None, note=""):
-    met = None if seconds is None else usage.seconds <= seconds
-    return Row(what, f"{usage}{note}", "" if seconds is None else f"{seconds} s", met)
 
 
 def sampled(line, seconds=None):
@@ -37,20 +33,13 @@ def rows():
         yield python(f"from qdecide.{module} import {name}", setup="pass")
 
     yield sampled("risk --bloch 0.2,-0.4,0.5 --trials 1000000", 5)
-    yield sampled("risk --bloch 0.2,-0.4,0.5 --trials 10000000")
-    yield sampled("risk --dim 11 --trials 1000000")
+    yield sampled("risk --dim 32 --trials 1000000")
     yield sampled("risk --measurement pauli --copies 30 --trials 100000")
-    experiments = "from qdecide.experiments import measure_risk, measure_clustering"
-    yield python("measure_risk(trials=1_000_000)", setup=experiments)
-    yield python("measure_clustering(5)", setup=experiments)
-    yield sampled("cluster --systems 5")
-    yield sampled("cluster --systems 5 --trials 400000")
     yield sampled("cluster --systems 5 --trials 10000000")
     yield sampled("cluster --systems 8")
     yield sampled("cluster --systems 4 --dim 4 --trials 20000", 60)
     yield sampled("cluster --systems 12 --trials 2000", 60)
     yield sampled("cluster --systems 7 --dim 3 --protocol unambiguous")
-    yield sampled("cluster --systems 100 --dim 50 --without-circuits")
 
     yield python("clustering_success(1_000_000)", 1)
     yield python("clustering_success(10_000_000)")
@@ -61,15 +50,7 @@ def rows():
     yield python("guess_distribution(2000, 900, 0.3)")
 
     with tempfile.TemporaryDirectory() as scratch:
-        for trials in (10**6, 10**7):
-            folder = Path(scratch, str(trials))
-            yield within(
-                f"`risk --trials {trials} --out`",
-                command("risk", "--trials", trials, "--out", folder),
-            )
-            yield within(
-                "`resume` of that finished run, with its report", command("resume", folder)
-            )
+        yield within("`reproduce(out)`", script(f"{REPRODUCE}({scratch!r} + '/python')"), 90)
         usage = command("reproduce", "--out", Path(scratch, "report"), "--json")
         yield within("`reproduce`", usage, 90, f"; all {usage.json()['claims']} claims hold")
 

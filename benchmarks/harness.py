@@ -59,6 +59,12 @@ def script(code: str) -> Usage:
     return _process([sys.executable, "-c", code])
 
 
+def within(what: str, usage: Usage, seconds: float | None = None, note: str = "") -> Row:
+    """The row of a process, which meets its target if it took at most `seconds`."""
+    met = None if seconds is None else usage.seconds <= seconds
+    return Row(what, f"{usage}{note}", "" if seconds is None else f"{seconds} s", met)
+
+
 def print_rows(rows: Iterable[Row]) -> bool:
     """Print rows as a Markdown table as they come, and say whether every target was met."""
     print("| What | Measured | Target | Met |\n|---|---|---|---|", flush=True)

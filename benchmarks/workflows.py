@@ -1,70 +1,161 @@
-"""Users' own circuits, files and estimators as whole processes, at usual and tenfold sizes."""
+"""Each feature through Python and through the command line, at a usual size and at ten times it."""
 
 import tempfile
-from itertools import product
-from pathlib import Path
+from contextlib import chdir
+from typing import NamedTuple
 
 import numpy as np
-from commands import python, within
-from harness import command, print_rows
-from qiskit import qasm2
-from qiskit.circuit.library import efficient_su2
+from harness import Row, command, print_rows, script
+from workflow_inputs import write_inputs
+
+# Packages load a name only when it is used, so these cost nothing.
+IMPORTS = (
+    "import qdecide.estimators as e, qdecide.experiments as x, "
+    "qdecide.experiments.minimax, qdecide.experiments.reconstruction; "
+)
 
 
-def write_circuit(file, qubits, layers, rng):
-    circuit = efficient_su2(qubits, reps=layers)
-    qasm2.dump(circuit.assign_parameters(rng.uniform(0, 6, circuit.num_parameters)), file)
-    return file
+class Feature(NamedTuple):
+    """`{0}` stands for the size, and `{1}` for a thousand more.
+
+    At ten times the size, the job itself is `growth` times as large.
+    """
+
+    what: str
+    size: int
+    python: str
+    line: str
+    growth: int = 10
 
 
-def write_counts(file, repeats, rng):
-    """Four qubits in every setting, as a table in which each entry comes `repeats` times."""
-    entries = list(product(map("".join, product("XYZ", repeat=4)), range(16))) * repeats
-    lines = [f"{setting},{outcome:04b},{rng.poisson(20)}\n" for setting, outcome in entries]
-    file.write_text("setting,outcome,count\n" + "".join(lines))
-    return len(lines)
+def tomography(what, size, file, options="", flags="", shots=1000):
+    return Feature(
+        what,
+        size,
+        f"x.tomography(x.read_circuit('{file}'), shots={shots}, {options})",
+        f"tomography {file} --shots {shots} {flags}",
+    )
+
+
+def estimate(what, size, file, method="bayes"):
+    python = f"x.reconstruction.estimate_file('{file}', method='{method}')"
+    return Feature(what, size, python, f"estimate {file} --method {method}")
+
+
+FAKE = "backend='fake_boston'", "--backend fake_boston"
+FEATURES = [
+    Feature(
+        "Risk, {0:,} trials, kept in a folder",
+        10**6,
+        "x.measure_risk(trials={0}, out='python-{0}')",
+        "risk --trials {0} --out command-{0}",
+    ),
+    Feature("Reading those {0:,} trials", 10**6, "x.analyse('python-{0}')", "status command-{0}"),
+    Feature(
+        "Extending those {0:,} by 1,000",
+        10**6,
+        "x.resume('python-{0}', budget={1})",
+        "resume command-{0} --trials {1}",
+    ),
+    Feature(
+        "Risk on fake_boston, {0:,} trials",
+        10**5,
+        f"x.measure_risk(trials={{0}}, {FAKE[0]})",
+        f"risk --trials {{0}} {FAKE[1]}",
+    ),
+    Feature("Risk from {0} copies", 5, "x.measure_risk(copies={0})", "risk --copies {0}", 100),
+    Feature(
+        "Minimax for {0} copies, saved",
+        10,
+        "x.minimax.save_estimator(e.minimax_estimator('sic', {0}), 'saved.json')",
+        "minimax --copies {0} --out minimax-{0}",
+        600,
+    ),
+    Feature(
+        "Minimax for {0} copies under `pauli`",
+        18,
+        "e.minimax_estimator('pauli', {0})",
+        "minimax --measurement pauli --copies {0}",
+        600,
+    ),
+    Feature(
+        "Clustering 5 qubits, {0:,} trials",
+        40_000,
+        "x.measure_clustering(5, trials={0})",
+        "cluster --systems 5 --trials {0}",
+    ),
+    Feature(
+        "Clustering 3 qubits on fake_boston, {0:,} trials",
+        4000,
+        f"x.measure_clustering(3, trials={{0}}, {FAKE[0]})",
+        f"cluster --systems 3 --trials {{0}} {FAKE[1]}",
+    ),
+    Feature(
+        "Helstrom's protocol on {0} qutrits",
+        3,
+        "x.measure_clustering({0}, 3, protocol='known_quantum')",
+        "cluster --systems {0} --dim 3 --protocol known_quantum",
+    ),
+    Feature(
+        "Clustering {0:,} qubits without circuits",
+        1000,
+        "x.clustering_without_circuits({0})",
+        "cluster --systems {0} --without-circuits",
+    ),
+    Feature(
+        "Clustering 12 circuit files, {0:,} trials",
+        4000,
+        "x.cluster_circuits(['a.qasm', 'b.qasm'] * 6, trials={0})",
+        "cluster" + " a.qasm b.qasm" * 6 + " --trials {0}",
+    ),
+    tomography("Tomography of 3 qubits, {0:,} shots", 1000, "three.qasm", shots="{0}"),
+    tomography("The same on fake_boston, {0:,} shots", 1000, "three.qasm", *FAKE, shots="{0}"),
+    tomography(
+        "Tomography of 6 qubits, kept in a folder, {0:,} shots",
+        1000,
+        "six.qasm",
+        "out='python-{0}'",
+        "--out command-{0}",
+        "{0}",
+    ),
+    tomography(
+        "Tomography of 4 qubits of 20, {0:,} shots",
+        1000,
+        "wide.qasm",
+        "qubits=[19, 3, 8, 12]",
+        "--qubits 19,3,8,12",
+        "{0}",
+    ),
+    tomography("Tomography after {0:,} gates in OpenQASM 2", 400, "{0}.qasm"),
+    tomography("Tomography after {0:,} gates in OpenQASM 3", 400, "{0}.qasm3"),
+    tomography("Tomography after {0:,} gates in QPY, on fake_boston", 400, "{0}.qpy", *FAKE),
+    estimate("A point fit from {0:,} rows of CSV", 12_960, "{0}.csv", "ml"),
+    estimate("3 qubits from JSON, {0:,} shots", 1000, "3-{0}.json"),
+    estimate("6 qubits from JSON, {0:,} shots", 1000, "6-{0}.json"),
+]
+MEMORY_GROWTH = 2
+
+
+def both_ways(feature, size):
+    line = feature.line.format(size, size + 1000)
+    return script(IMPORTS + feature.python.format(size, size + 1000)), command(*line.split())
 
 
 def rows():
-    rng = np.random.default_rng(2027)
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        for copies in (6, 60):
-            out = folder / f"minimax-{copies}"
-            yield python(
-                f"minimax_estimator('sic', {copies})",
-                setup="from qdecide.estimators import minimax_estimator",
-            )
-            yield within(
-                f"`minimax --copies {copies} --out`",
-                command("minimax", "--copies", copies, "--out", out),
-            )
-            yield within(
-                "`risk --estimator`, with that file",
-                command("risk", "--estimator", out / "estimator.json"),
-            )
-
-        state = write_circuit(folder / "state.qasm", 3, 2, rng)
-        for backend, shots in product(("aer", "fake_boston"), (1000, 10_000)):
-            usage = command(
-                "tomography", state, "--backend", backend, "--shots", shots, "--seed", 1
-            )
-            yield within(f"`tomography`, 3 qubits, {shots:,} shots a setting on {backend}", usage)
-        yield within(
-            "`tomography --out`, with its figures",
-            command("tomography", state, "--seed", 1, "--out", folder / "run"),
-        )
-
-        for repeats in (10, 100):
-            lines = write_counts(folder / "counts.csv", repeats, rng)
-            usage = command("estimate", folder / "counts.csv", "--method", "ml")
-            yield within(f"`estimate --method ml`, a table of {lines:,} rows", usage)
-
-        systems = [write_circuit(folder / f"{name}.qasm", 1, 1, rng) for name in "ab"] * 4
-        for trials in (40_000, 400_000):
-            yield within(
-                f"`cluster`, 8 circuit files, {trials:,} trials",
-                command("cluster", *systems, "--trials", trials),
+    # The inputs and the runs' seeds are new each time, so nothing can be tuned to them.
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        write_inputs(np.random.default_rng())
+        for feature in FEATURES:
+            sizes = feature.size, 10 * feature.size
+            usual, large = (both_ways(feature, size) for size in sizes)
+            time = max(b.seconds / a.seconds for a, b in zip(usual, large, strict=True))
+            memory = max(b.megabytes / a.megabytes for a, b in zip(usual, large, strict=True))
+            yield Row(feature.what.format(sizes[0]), "{}; {}".format(*usual))
+            yield Row(
+                f"… {sizes[1]:,}",
+                "{}; {}".format(*large),
+                f"{feature.growth}x the time, {MEMORY_GROWTH}x the memory",
+                time <= feature.growth and memory <= MEMORY_GROWTH,
             )
 
 

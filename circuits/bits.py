@@ -6,8 +6,8 @@ from numbers import Integral
 import numpy as np
 
 from qdecide.estimators.arrays import IntArray
-from qdecide.estimators.checks import quoted
 from qdecide.estimators.errors import InputError
+from qdecide.estimators.text import quoted
 
 
 def qubits_for(dim: int) -> int:

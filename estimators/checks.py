@@ -8,15 +8,10 @@ from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger
 from qdecide.estimators.errors import InputError
+from qdecide.estimators.text import quoted
 
 # How far a given matrix may be from Hermitian, positive or normalised.
 TOLERANCE = 1e-8
-
-
-def quoted(value: object) -> str:
-    """A user's value, short enough for a message."""
-    text = " ".join(repr(value).split())
-    return text if len(text) <= 40 else f"{text[:37]}..."
 
 
 def whole_number(name: str, value: object, least: int = 1, most: int | None = None) -> int:
@@ -63,7 +58,7 @@ def require_function(name: str, value: object) -> None:
 def one_of(name: str, value: object, choices: Collection[str], *, besides: str = "") -> str:
     """The choice that `value` spells, in any letter case and with -, _ or a space between words.
 
-    `besides` tells in the refusal what else the caller takes.
+    `besides` tells in the refusal what a program can pass instead.
     """
 
     def words(text: str) -> list[str]:
@@ -73,8 +68,8 @@ def one_of(name: str, value: object, choices: Collection[str], *, besides: str =
         if words(choice) == words(str(value)):
             return choice
     shown = quoted(value) if isinstance(value, str) else f"of type {type(value).__name__}"
-    offer = f"give {besides} or one of" if besides else "choose from"
-    raise InputError(f"unknown {name} {shown}: {offer} {', '.join(choices)}")
+    offer = f", or in Python give {besides}" if besides else ""
+    raise InputError(f"unknown {name} {shown}: choose from {', '.join(choices)}{offer}")
 
 
 def qubit_indices(qubits: Iterable[int], width: int) -> list[int]:
@@ -93,8 +88,9 @@ def complex_array(name: str, value: ArrayLike) -> ComplexArray:
         array = np.array(value, dtype=np.complex128)
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"{name} must be a rectangular array of numbers") from None
-    if not np.isfinite(array).all():
-        raise InputError(f"{name} must be finite, with no NaN or infinity")
+    # Products of larger numbers would overflow.
+    if not (np.abs(array) < 1e150).all():
+        raise InputError(f"{name} must be finite and below 1e150, with no NaN")
     return array
 
 

@@ -5,10 +5,11 @@ import tempfile
 from pathlib import Path
 from typing import TypeAlias
 
-from qdecide.estimators.checks import quoted
 from qdecide.estimators.errors import InputError
+from qdecide.estimators.text import quoted
 
 PathLike: TypeAlias = str | os.PathLike[str]
+LOCK_NAME = ".lock"
 
 
 def as_path(path: PathLike) -> Path:
@@ -21,9 +22,9 @@ def as_path(path: PathLike) -> Path:
 def check_new_folder(path: PathLike) -> Path:
     """Refuse an output folder that holds anything, or that cannot be written."""
     folder = as_path(path)
-    if folder.exists() and not folder.is_dir():
+    if os.path.lexists(folder) and not folder.is_dir():
         raise InputError(f"{folder} is a file, and a folder is needed")
-    if folder.exists() and any(folder.iterdir()):
+    if folder.exists() and any(entry.name != LOCK_NAME for entry in folder.iterdir()):
         hint = ", or continue it with qdecide resume" if (folder / "run.json").exists() else ""
         raise InputError(f"{folder} is not empty: name a new folder{hint}")
     nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
@@ -63,5 +64,7 @@ def write_atomically(path: Path, content: bytes | str) -> None:
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         draft.unlink(missing_ok=True)

@@ -11,6 +11,7 @@ from qdecide.estimators.bayes.prior import Prior
 from qdecide.estimators.checks import require_type
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import LOG_ZERO, Design
+from qdecide.estimators.text import quoted
 
 
 class Estimator(Protocol):
@@ -26,7 +27,12 @@ class Estimator(Protocol):
 
 def design_of(estimator: Estimator) -> Design:
     """The design of a caller's estimator, which is refused if it has none."""
-    require_type("the estimator's design", getattr(estimator, "design", None), Design)
+    if not hasattr(estimator, "design") or not callable(getattr(estimator, "estimate", None)):
+        raise InputError(
+            f"an estimator has a design and an estimate method, unlike {quoted(estimator)}; "
+            "load_estimator reads one from a file"
+        )
+    require_type("the estimator's design", estimator.design, Design)
     return estimator.design
 
 

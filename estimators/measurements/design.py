@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, row_chunks
-from qdecide.estimators.checks import one_of, quoted, real_array, require_type, whole_number
+from qdecide.estimators.checks import one_of, real_array, require_type, whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.povm import ZERO_CHANCE, Povm
 from qdecide.estimators.measurements.qubit import (
@@ -20,6 +20,7 @@ from qdecide.estimators.measurements.qubit import (
     polyhedron_povm,
 )
 from qdecide.estimators.measurements.sic import sic_povm
+from qdecide.estimators.text import quoted
 
 MEASUREMENT_NAMES = ("sic", "pauli", "pauli6", "projective", *POLYHEDRA)
 MAX_COPIES = 1_000_000
@@ -206,9 +207,14 @@ def _named(name: str, dim: int) -> tuple[Povm, ...]:
 
 def _compositions(total: int, parts: int) -> IntArray:
     """Every way to write `total` as an ordered sum of `parts` non-negative numbers."""
-    rows, left = np.zeros((1, 0), dtype=np.int64), np.array([total])
+    left, levels = np.array([total]), []
     for _ in range(parts - 1):
         parent = np.repeat(np.arange(len(left)), left + 1)
         taken = np.arange(len(parent)) - np.searchsorted(parent, parent)
-        rows, left = np.column_stack([rows[parent], taken]), left[parent] - taken
-    return np.column_stack([rows, left])
+        left = left[parent] - taken
+        levels.append((parent, taken))
+    columns, rows = [left], np.arange(len(left))
+    for parent, taken in reversed(levels):
+        columns.append(taken[rows])
+        rows = parent[rows]
+    return np.column_stack(columns[::-1])

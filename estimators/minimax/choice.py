@@ -36,22 +36,20 @@ class Ranked:
 
 
 def rank_measurements(
-    measurements: Sequence[str] | Mapping[str, str | Povm],
+    measurements: Sequence[str | Povm] | Mapping[str, str | Povm],
     copies: int,
     *,
     dim: int = 2,
     family: Family | ArrayLike | None = None,
     gap: float = DEFAULT_GAP,
 ) -> list[Ranked]:
-    """Measurements, by name or under labels, in the order of their minimax risks."""
-    is_list = np.iterable(measurements) and not isinstance(measurements, str)
-    labels = list(measurements) if is_list else []
-    if not is_list or not (
-        isinstance(measurements, Mapping) or all(isinstance(x, str) for x in labels)
-    ):
-        raise InputError("give a list of names, or a mapping from labels to names and Povms")
+    """Measurements in the order of their minimax risks. A listed `Povm` is named by its index."""
+    if not np.iterable(measurements) or isinstance(measurements, str):
+        raise InputError("give a list of names and Povms, or a mapping from labels to them")
     labelled = (
-        measurements if isinstance(measurements, Mapping) else {name: name for name in labels}
+        measurements
+        if isinstance(measurements, Mapping)
+        else {m if isinstance(m, str) else f"povm {i}": m for i, m in enumerate(measurements)}
     )
     copies = whole_number("copies", copies, least=0)
     designs = {name: as_design(each, copies, dim) for name, each in labelled.items()}

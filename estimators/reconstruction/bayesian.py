@@ -42,7 +42,7 @@ def bayesian_estimate(
     likelihood, dim, rng = data.likelihood, data.likelihood.dim, generator(seed)
     if effective_draws is None:
         effective_draws = 100 if dim > 16 else 400 if dim > 4 or likelihood.undetermined else 1000
-    draws = whole_number("effective_draws", effective_draws, 20, MAX_DRAWN_ENTRIES // dim**2)
+    draws = checked_draws(effective_draws, dim)
     budget = Budget(whole_number("max_steps", max_steps))
     with one_thread():
         if isinstance(prior, Prior):
@@ -53,6 +53,11 @@ def bayesian_estimate(
         if estimate.draws is not None and is_uncertain(data.detectors):
             widened = nearest_state(with_calibration_noise(estimate.draws, data.detectors, rng))
     return replace(estimate, widened=widened, detectors=data.detectors, seed=seed)
+
+
+def checked_draws(effective_draws: int, dim: int) -> int:
+    """The effective draws asked for, if they can show an interval and fit in memory."""
+    return whole_number("effective_draws", effective_draws, 20, MAX_DRAWN_ENTRIES // dim**2)
 
 
 def _sampled(

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray
 from qdecide.estimators.bayes.prior import Prior
-from qdecide.estimators.checks import one_of, quoted
+from qdecide.estimators.checks import one_of
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.reconstruction.bayesian import (
@@ -29,6 +29,7 @@ from qdecide.estimators.reconstruction.point_fits import (
 from qdecide.estimators.reconstruction.posterior.priors import SpectralPrior
 from qdecide.estimators.reconstruction.result import METHODS, StateEstimate
 from qdecide.estimators.statistics.seeds import Seed, recorded_seed
+from qdecide.estimators.text import quoted
 
 
 class EstimateWarning(UserWarning):

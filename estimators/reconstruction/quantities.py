@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger
-from qdecide.estimators.checks import TOLERANCE, complex_array, qubit_indices, quoted
+from qdecide.estimators.checks import TOLERANCE, complex_array, qubit_indices
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.loss import ZERO_EIGENVALUE
 from qdecide.estimators.states import PAULIS, density_matrix
+from qdecide.estimators.text import quoted
 
 _LETTERS = dict(zip("IXYZ", (np.eye(2, dtype=complex), *PAULIS), strict=True))
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray
-from qdecide.estimators.checks import quoted, real_array, require_function, whole_number
+from qdecide.estimators.checks import real_array, require_function, whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.loss import entropy
 from qdecide.estimators.reconstruction import quantities
@@ -21,6 +21,7 @@ from qdecide.estimators.reconstruction.goodness import Goodness, goodness_of_fit
 from qdecide.estimators.reconstruction.point_fits import maximum_likelihood, one_thread
 from qdecide.estimators.reconstruction.posterior.sampler import Convergence
 from qdecide.estimators.states import purity
+from qdecide.estimators.text import quoted
 
 LEVEL = 0.95
 METHODS = {

@@ -1,11 +1,13 @@
 """The entry point: it gathers the commands, and turns errors into one line."""
 
 import sys
+from errno import EACCES, EISDIR, ELOOP, ENAMETOOLONG, ENOENT, ENOTDIR, EPERM
 from typing import Annotated
 
 import typer
 
 from qdecide.estimators.errors import InputError, QdecideError
+from qdecide.estimators.text import printable
 from qdecide.experiments.cli.commands import (
     clustering,
     estimation,
@@ -14,6 +16,8 @@ from qdecide.experiments.cli.commands import (
     reproduce,
     runs,
 )
+
+_BAD_PATH = (ENOENT, EISDIR, ENOTDIR, EACCES, EPERM, ENAMETOOLONG, ELOOP)
 
 app = typer.Typer(
     add_completion=False,
@@ -53,12 +57,11 @@ def main(arguments: list[str] | None = None) -> int:
         return _fail(str(error), 1)
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-        bad_path = (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError)
-        return _fail(cause, 2 if isinstance(error, bad_path) else 1)
+        return _fail(cause, 2 if error.errno in _BAD_PATH else 1)
     except MemoryError:
         return _fail("the machine ran out of memory", 1)
 
 
 def _fail(message: str, status: int) -> int:
-    print("qdecide:", " ".join(message.split()), file=sys.stderr)
+    print("qdecide:", printable(" ".join(message.split())), file=sys.stderr)
     return status

@@ -1,11 +1,8 @@
 """Running a study from the command line: its workers, the question before device time, progress."""
 
-import multiprocessing
 import shlex
-import signal
 import sys
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,16 +10,13 @@ from typing import Any
 
 import typer
 
-from qdecide.estimators.checks import whole_number
-from qdecide.estimators.errors import InputError
 from qdecide.experiments.cli.options import RunFlags
-from qdecide.experiments.cli.terminal import console, deliver, progress_bar, show
+from qdecide.experiments.cli.terminal import console, deliver, note, progress_bar, show
+from qdecide.experiments.cli.workers import executor_for
 from qdecide.experiments.report.content import Cell, Section, Table
 from qdecide.experiments.runs.cost import Cost
 from qdecide.experiments.runs.plan import Plan, plan
 from qdecide.experiments.runs.study import Study
-
-MAX_WORKERS = 1024
 
 
 def run_study(study: Study[Any, Any], budget: int, flags: RunFlags) -> None:
@@ -79,45 +73,10 @@ def resumable(folder: Path | None) -> Iterator[None]:
         yield
     except KeyboardInterrupt:
         if folder is not None and (folder / "run.json").exists():
-            print(
-                f"Stopped. Go on with: qdecide resume {shlex.quote(str(folder))}", file=sys.stderr
-            )
+            note(f"Stopped. Go on with: qdecide resume {shlex.quote(str(folder))}")
+        else:
+            note("Stopped. Only a run with --out can be resumed.")
         raise
-
-
-@contextmanager
-def executor_for(workers: int | None, scheduler: str | None) -> Iterator[Executor | None]:
-    """The executor that `--workers` or `--scheduler` asks for."""
-    if workers is not None and scheduler is not None:
-        raise InputError("give --workers or --scheduler, not both")
-    if scheduler is not None:
-        try:
-            from distributed import Client
-        except ImportError:
-            raise InputError("--scheduler needs the dask extra: pip install '.[dask]'") from None
-        try:
-            client = Client(scheduler, timeout=10)
-        except (OSError, ValueError) as error:
-            raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from None
-        with client:
-            yield client.get_executor(pure=False)
-    elif workers is not None:
-        count = whole_number("workers", workers, most=MAX_WORKERS)
-        # A forked child would inherit Qiskit's threads in an unknown state.
-        pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker)
-        try:
-            yield pool
-        finally:
-            pool.shutdown(cancel_futures=True)
-    else:
-        yield None
-
-
-def _start_worker() -> None:
-    from threadpoolctl import threadpool_limits
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threadpool_limits(1)
 
 
 def _plan_table(ready: Plan[Any], cost: Cost) -> Table:

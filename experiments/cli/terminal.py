@@ -1,6 +1,5 @@
 """What commands print. Results go to standard output, and all else to standard error."""
 
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +9,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table as RichTable
 
+from qdecide.estimators.text import printable
 from qdecide.experiments.files import write_atomically
 from qdecide.experiments.report.content import Section, Table, cell_text
 from qdecide.experiments.report.page import json_text, write_report
@@ -24,20 +24,27 @@ def deliver(
     section: Section, summary: Mapping[str, Any], *, as_json: bool, out: Path | None = None
 ) -> None:
     """Print a result, and write it with its report into `out`."""
-    if as_json:
-        sys.stdout.write(json_text(summary))
-    else:
-        show(section, console())
-    if out is not None:
-        write_atomically(out / "result.json", json_text(summary))
-        facts = {key: summary[key] for key in ("backend", "seed") if key in summary}
-        write_report(out, "qdecide", [section], facts)
-        console(stderr=True).print(f"Report: {out / 'index.html'}", soft_wrap=True)
+    try:
+        if as_json:
+            print(json_text(summary), end="", flush=True)
+        else:
+            show(section, console())
+    finally:  # A closed pipe must not cost the files, nor a full disk the printed result.
+        if out is not None:
+            write_atomically(out / "result.json", json_text(summary))
+            facts = {key: summary[key] for key in ("backend", "seed") if key in summary}
+            write_report(out, "qdecide", [section], facts)
+            note(f"Report: {out / 'index.html'}")
+
+
+def note(text: str) -> None:
+    """Print one line on standard error."""
+    console(stderr=True).print(printable(text), soft_wrap=True)
 
 
 def show(section: Section, screen: Console) -> None:
     """Print a section's text and tables."""
-    screen.print(section.title, style="bold")
+    screen.print(printable(section.title), style="bold")
     for part in section.parts:
         if isinstance(part, str):
             screen.print(part)
@@ -68,7 +75,7 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
         if screen.is_terminal:
             bar.start()
         elif new_label is not None:
-            screen.print(f"[{done}/{total}] {new_label}")
+            screen.print(new_label)
         bar.update(task, completed=done, total=total, description=new_label)
 
     try:

@@ -13,15 +13,13 @@ from qdecide.estimators.clustering.success import checked_protocol, clustering_s
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.estimators.statistics.seeds import Seed, generator, recorded_seed
+from qdecide.experiments.clustering.fields import MAX_PREPARED_DIM
 from qdecide.experiments.clustering.result import ClusteringResult, with_resolution
 from qdecide.experiments.clustering.rivals import RivalStudy
 from qdecide.experiments.clustering.study import ClusteringStudy
 from qdecide.experiments.runs.options import MAX_BUDGET, RunOptions
 from qdecide.experiments.runs.plan import MAX_CLBITS, plan
 from qdecide.experiments.runs.study import Provenance, Study, checked_shots, equal_parts
-
-# A general state of a system takes about twice as many gates and parameters as it has levels.
-MAX_PREPARED_DIM = 256
 
 
 def measure_clustering(

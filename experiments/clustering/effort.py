@@ -27,7 +27,7 @@ def check_simulable(systems: int, dim: int, device: Device) -> None:
     if not fits:
         raise InputError(
             f"{systems} systems of dimension {dim} cannot be simulated: the limit is {limit}; "
-            "--without-circuits samples the exact distribution instead"
+            "for random systems, --without-circuits samples the exact distribution"
         )
 
 

@@ -21,6 +21,7 @@ from qdecide.estimators.clustering.known import likelier_distribution
 from qdecide.estimators.clustering.source import draw_source, is_same_clustering, system_states
 from qdecide.estimators.clustering.success import clustering_success
 from qdecide.estimators.statistics.measured import Tally, pooled
+from qdecide.experiments.clustering.fields import PreparedDim, Systems
 from qdecide.experiments.clustering.result import (
     ClusteringResult,
     clustering_section,
@@ -45,8 +46,8 @@ class RivalStudy(SharedDrawStudy[Tally, ClusteringResult]):
 
     kind: ClassVar[str] = "cluster-rival"
 
-    systems: int
-    dim: int
+    systems: Systems
+    dim: PreparedDim
     protocol: Literal["classical", "known_classical", "known_quantum", "unambiguous"]
 
     @cached_property

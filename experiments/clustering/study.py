@@ -24,6 +24,7 @@ from qdecide.estimators.clustering.success import clustering_success
 from qdecide.estimators.schema import IntField
 from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.experiments.clustering.effort import check_simulable, draw_seconds, method_for
+from qdecide.experiments.clustering.fields import Chance, PreparedDim, Systems
 from qdecide.experiments.clustering.result import (
     ClusteringResult,
     clustering_section,
@@ -44,13 +45,13 @@ class ClusteringStudy(SharedDrawStudy[list[Tally], ClusteringResult]):
 
     kind: ClassVar[str] = "cluster"
 
-    systems: int
-    dim: int
+    systems: Systems
+    dim: PreparedDim
     cost: str = "error"
     variant: str = "auto"
     table: IntField | None = None
-    noiseless: float | None = None
-    predicted: float | None = None
+    noiseless: Chance | None = None
+    predicted: Chance | None = None
     with_classical: bool = False
 
     @cached_property

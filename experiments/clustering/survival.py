@@ -17,6 +17,7 @@ from qdecide.estimators.clustering.source import draw_source, is_same_clustering
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.statistics.measured import Measured, Tally, pooled
 from qdecide.experiments.clustering.effort import check_simulable, draw_seconds, method_for
+from qdecide.experiments.clustering.fields import Systems
 from qdecide.experiments.clustering.variants import with_source
 from qdecide.experiments.report.comparison import comparison_keys, comparison_table, run_line
 from qdecide.experiments.report.content import Section
@@ -53,7 +54,7 @@ class SurvivalStudy(SharedDrawStudy[list[list[Tally]], SurvivalResult]):
 
     kind: ClassVar[str] = "cluster-survival"
 
-    systems: int
+    systems: Systems
 
     @cached_property
     def measurement(self) -> ClusteringCircuit:

@@ -24,6 +24,7 @@ from qdecide.experiments.ibm.service import (
     service_errors,
     without_token,
 )
+from qdecide.experiments.runs.blocks import BlockStore
 from qdecide.experiments.runs.cost import pack_jobs
 from qdecide.experiments.runs.folder import RunFolder
 
@@ -42,11 +43,12 @@ class RemoteRun:
     def __init__(
         self,
         folder: RunFolder,
+        store: BlockStore,
         backend: BackendV2,
         compiled: list[QuantumCircuit],
         progress: Callable[[int, int], None],
     ) -> None:
-        self.folder, self.backend = folder, backend
+        self.folder, self.store, self.backend = folder, store, backend
         self.compiled, self.progress = compiled, progress
         self.manifest, self.jobs = folder.manifest(), read_jobs(folder)
 
@@ -72,7 +74,7 @@ class RemoteRun:
                 self.jobs[number] = Job(blocks=job.blocks, attempt=job.attempt + 1)
         taken = {index for job in self.jobs for index in job.blocks}
         fresh = (index for index in range(len(self.manifest.block_sizes)) if index not in taken)
-        packed = pack_jobs((index, self.folder.read_block(index)) for index in fresh)
+        packed = pack_jobs((index, self.store.read_block(index)) for index in fresh)
         self.jobs += [Job(blocks=blocks) for blocks in packed]
         write_jobs(self.folder, self.jobs)
 
@@ -148,7 +150,7 @@ class RemoteRun:
         if state == "DONE":
             with service_errors(self.backend):
                 results = iter(list(remote.result()))
-            self._store(self.jobs[number], results)
+            self._keep(self.jobs[number], results)
             self._record(number, state="done")
         elif state in ("ERROR", "CANCELLED"):
             with service_errors(self.backend):
@@ -157,7 +159,7 @@ class RemoteRun:
 
     def _pubs(self, job: Job) -> tuple[int, list[list[Any]]]:
         """A job's shots, and each circuit's pubs for all its blocks together."""
-        blocks = [self.folder.read_block(index) for index in job.blocks]
+        blocks = [self.store.read_block(index) for index in job.blocks]
         return blocks[0].shots, [
             circuit_pubs(circuit, names, np.vstack([block.values[i] for block in blocks]))
             for i, (circuit, names) in enumerate(
@@ -165,7 +167,7 @@ class RemoteRun:
             )
         ]
 
-    def _store(self, job: Job, results: Iterator[Any]) -> None:
+    def _keep(self, job: Job, results: Iterator[Any]) -> None:
         shots, pubs = self._pubs(job)
         none = np.zeros((0, shots), dtype=np.int64)
         outcomes = [
@@ -174,10 +176,10 @@ class RemoteRun:
         ]
         starts = np.zeros(len(outcomes), dtype=int)
         for index in job.blocks:
-            ends = starts + [len(rows) for rows in self.folder.read_block(index).values]
-            if not self.folder.has("bits", index):
+            ends = starts + [len(rows) for rows in self.store.read_block(index).values]
+            if not self.store.has("bits", index):
                 spans = zip(outcomes, starts, ends, strict=True)
-                self.folder.write_bits(index, [rows[start:end] for rows, start, end in spans])
+                self.store.write_bits(index, [rows[start:end] for rows, start, end in spans])
             starts = ends
 
     def _record(self, number: int, **changes: Any) -> None:

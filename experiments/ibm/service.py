@@ -9,9 +9,9 @@ from qiskit import QuantumCircuit
 from qiskit.providers import BackendV2
 from qiskit.providers.exceptions import QiskitBackendNotFoundError
 
+from qdecide.circuits.analysis.structure import measures_last
 from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.errors import InputError, QdecideError
-from qdecide.experiments.sampling.compiling import measures_last
 
 _TWIRLABLE = {"rz", "sx", "x", "id", "cz", "cx", "ecr", "measure", "barrier"}
 

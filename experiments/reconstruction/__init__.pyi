@@ -5,7 +5,7 @@ from .files.qiskit_results import counts_from_sampler as counts_from_sampler
 from .files.saved import estimate_file as estimate_file
 from .files.saved import read_calibration as read_calibration
 from .files.saved import read_counts as read_counts
-from .plots import plot_bloch as plot_bloch
-from .plots import plot_fidelity as plot_fidelity
-from .plots import plot_matrix as plot_matrix
+from .figures.posterior import plot_bloch as plot_bloch
+from .figures.posterior import plot_fidelity as plot_fidelity
+from .matrix_plot import plot_matrix as plot_matrix
 from .result import TomographyResult as TomographyResult

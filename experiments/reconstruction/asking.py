@@ -5,26 +5,28 @@ from typing import Unpack
 
 from qiskit import QuantumCircuit
 
-from qdecide.circuits.user import user_state
-from qdecide.estimators.checks import quoted, whole_number
+from qdecide.circuits.analysis.user import user_state
+from qdecide.estimators.checks import whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import measurement_design
 from qdecide.estimators.measurements.povm import Povm
+from qdecide.estimators.reconstruction.bayesian import checked_draws
 from qdecide.estimators.reconstruction.data.calibration import Calibration
 from qdecide.estimators.reconstruction.data.limits import check_qubits
 from qdecide.estimators.reconstruction.data.observations import product_systems
 from qdecide.estimators.reconstruction.estimate import checked_method
 from qdecide.estimators.reconstruction.posterior.priors import spectral_prior
+from qdecide.estimators.text import quoted
+from qdecide.experiments.circuit_files import as_circuit
+from qdecide.experiments.files import PathLike
 from qdecide.experiments.reconstruction.result import TomographyResult
-from qdecide.experiments.reconstruction.study import TomographyStudy
+from qdecide.experiments.reconstruction.study import MAX_REPEATS, TomographyStudy
 from qdecide.experiments.runs.options import RunOptions
 from qdecide.experiments.runs.plan import plan
 
-MAX_REPEATS = 1000
-
 
 def tomography(
-    circuit: QuantumCircuit,
+    circuit: QuantumCircuit | PathLike,
     qubits: Sequence[int] | None = None,
     measurement: str | Povm = "pauli",
     shots: int = 1000,
@@ -33,12 +35,13 @@ def tomography(
     calibration_repeats: int | None = None,
     method: str = "bayes",
     prior: str = "broad",
+    effective_draws: int | None = None,
     **options: Unpack[RunOptions],
 ) -> TomographyResult:
     """Measure the state that a circuit prepares on up to 6 of its qubits, and estimate it.
 
     Args:
-        circuit: its final measurements are dropped, and the result's `notes` say so.
+        circuit: a circuit, or its OpenQASM or QPY file. Its final measurements are dropped.
         qubits: indices into the circuit, or into the one that it was transpiled from. The first
             becomes the result's qubit 0. By default all.
         measurement: `"pauli"` (3^n settings); or `"sic"`, another name or a `Povm`, dilated into
@@ -50,6 +53,7 @@ def tomography(
             the two states of Pauli settings, and 4 for the six of a POVM.
         method: as in `estimate_state`.
         prior: a name, as in `estimate_state`.
+        effective_draws: as in `estimate_state`.
         options: `backend`, `seed`, `out`, `executor` and `progress`, as in `plan`.
     """
     study = tomography_study(
@@ -60,12 +64,13 @@ def tomography(
         calibration_repeats=calibration_repeats,
         method=method,
         prior=prior,
+        effective_draws=effective_draws,
     )
     return plan(study, shots, **options).run()
 
 
 def tomography_study(
-    circuit: QuantumCircuit,
+    circuit: QuantumCircuit | PathLike,
     qubits: Sequence[int] | None = None,
     measurement: str | Povm = "pauli",
     *,
@@ -73,9 +78,10 @@ def tomography_study(
     calibration_repeats: int | None = None,
     method: str = "bayes",
     prior: str = "broad",
+    effective_draws: int | None = None,
 ) -> TomographyStudy:
     """The study behind `tomography`, for `plan`. All that can be refused is refused here."""
-    state = user_state(circuit, qubits)
+    state = user_state(as_circuit(circuit), qubits)
     check_qubits(state.qubits)
     povm = _povm(measurement, state.qubits)
     method = checked_method(method, prior)
@@ -105,6 +111,9 @@ def tomography_study(
         calibration=calibration if isinstance(calibration, Calibration) else None,
         method=method,
         prior=prior,
+        effective_draws=None
+        if effective_draws is None
+        else checked_draws(effective_draws, 2**state.qubits),
     )
     if study.calibration is not None:
         study.calibration.detectors(povm, study.readout.systems)

@@ -3,12 +3,33 @@
 from collections.abc import Sequence
 
 from qiskit import QuantumCircuit
+from qiskit.transpiler.passes import Optimize1qGatesDecomposition
 
-from qdecide.circuits.assembly import ready_qubits, with_preparation
+from qdecide.circuits.analysis.cutting import halves, with_steps
+from qdecide.circuits.assembly import ready_position, ready_qubits, with_preparation
 from qdecide.circuits.reconstruction import Readout, known_state_circuit
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.sampling.compiling import compile_for, live_target
 from qdecide.experiments.sampling.device import Device
+
+
+def as_written(
+    device: Device, readout: Readout, preparation: QuantumCircuit, layout: list[int] | None
+) -> QuantumCircuit:
+    """Compile a preparation and its measurement, and keep the preparation's gates and their noise.
+
+    In the device's own gates it stays as it is. Otherwise runs of single-qubit gates are merged.
+    """
+    whole = readout.circuit(preparation)
+    compiled = compile_for(device, whole, layout=layout, optimise=False)
+    if device.backend is None:
+        return compiled
+    merge = Optimize1qGatesDecomposition(target=live_target(device.backend))
+    head, tail = halves(compiled)
+    if not preparation.count_ops().keys() <= {*device.target.operation_names, "barrier"}:
+        head = merge(head)
+    barrier = compiled.data[ready_position(compiled)]
+    return with_steps(compiled, [*head.data, barrier, *merge(tail).data])
 
 
 def layout_for(

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from functools import cached_property, partial
 from itertools import product
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 from qiskit import QuantumCircuit
 
+from qdecide.circuits.analysis.structure import active_qubits
 from qdecide.circuits.povm.naimark import povm_circuit
 from qdecide.circuits.reconstruction import Readout, known_state_circuit
 from qdecide.estimators.arrays import IntArray
@@ -20,19 +21,20 @@ from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.measurements.sic import sic_povm
 from qdecide.estimators.reconstruction.data.calibration import Calibration
 from qdecide.estimators.reconstruction.data.labels import CountTable, LabelledCounts
+from qdecide.estimators.reconstruction.data.limits import MAX_QUBITS
 from qdecide.estimators.reconstruction.estimate import EstimateWarning, estimate_state
 from qdecide.estimators.reconstruction.posterior.chains import ConvergenceError
 from qdecide.estimators.reconstruction.result import StateEstimate
 from qdecide.estimators.schema import ComplexField
 from qdecide.experiments.circuit_files import CircuitField
-from qdecide.experiments.reconstruction.placement import calibration_for, layout_for
+from qdecide.experiments.reconstruction.placement import as_written, calibration_for, layout_for
 from qdecide.experiments.reconstruction.presenting import estimate_section, estimate_summary
 from qdecide.experiments.reconstruction.result import TomographyResult
 from qdecide.experiments.report.content import Section, Table
 from qdecide.experiments.runs.study import MAX_SHOTS, Block, Provenance, Study, equal_parts
-from qdecide.experiments.sampling.compiling import compile_for
 from qdecide.experiments.sampling.device import Device
 
+MAX_REPEATS = 1000
 _BLOCK_EXECUTIONS = 2_000_000
 
 
@@ -54,16 +56,17 @@ class TomographyStudy(Study[Tallies, TomographyResult]):
     unit: ClassVar[str] = "shots"
 
     preparation: CircuitField
-    qubits: PositiveInt
+    qubits: Annotated[int, Field(gt=0, le=MAX_QUBITS)]
     origin: tuple[NonNegativeInt, ...]
     laid_out: bool
     dropped: NonNegativeInt
     effects: ComplexField | None
     calibrate: bool | None
-    repeats: PositiveInt
+    repeats: Annotated[int, Field(gt=0, le=MAX_REPEATS)]
     calibration: Calibration | None
     method: str
     prior: str
+    effective_draws: PositiveInt | None = None
 
     @cached_property
     def povm(self) -> Povm | None:
@@ -95,7 +98,7 @@ class TomographyStudy(Study[Tallies, TomographyResult]):
 
     def compiled(self, device: Device) -> list[QuantumCircuit]:
         layout = layout_for(device, self.readout, self.origin, laid_out=self.laid_out)
-        main = compile_for(device, self.readout.circuit(self.preparation), layout=layout)
+        main = as_written(device, self.readout, self.preparation, layout)
         return [main, calibration_for(device, main, self.qubits)] if self.calibrate else [main]
 
     def block_sizes(self, budget: int) -> list[int]:
@@ -158,7 +161,8 @@ class TomographyStudy(Study[Tallies, TomographyResult]):
 
     def _estimate(self, fit: Callable[..., StateEstimate], seed: int) -> StateEstimate:
         try:
-            return fit(method=self.method, prior=self.prior, seed=seed)
+            draws = self.effective_draws
+            return fit(method=self.method, prior=self.prior, effective_draws=draws, seed=seed)
         except ConvergenceError:
             # Raising would lose counts that may have cost device time.
             remark = (
@@ -192,6 +196,8 @@ class TomographyStudy(Study[Tallies, TomographyResult]):
             remarks.append(
                 f"{self.dropped} final measurement{verb} dropped: this is the state before."
             )
+        if idle := sorted({*range(self.qubits)} - {*active_qubits(self.preparation)}):
+            remarks.append(f"No gate acts on the result's qubit {' or '.join(map(str, idle))}.")
         if self.calibrate:
             what = "Readout" if self.effects is None else "The whole POVM, gates included,"
             remarks.append(f"{what} was calibrated in the same run.")

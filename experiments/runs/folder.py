@@ -1,24 +1,21 @@
-"""A run on disk: what was asked, what was drawn and what was measured. Nothing is pickled."""
+"""A run on disk: what was asked, and the circuits that answer it. Nothing is pickled."""
 
-import io
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
-import numpy as np
 from filelock import FileLock, Timeout
-from numpy.typing import NDArray
-from pydantic import NonNegativeInt, PositiveInt, ValidationError
+from pydantic import Field, NonNegativeInt, ValidationError
 
-from qdecide.estimators.arrays import IntArray
 from qdecide.estimators.errors import InputError, QdecideError
 from qdecide.estimators.schema import Record, first_fault
 from qdecide.experiments.circuit_files import CircuitField
-from qdecide.experiments.files import write_atomically
+from qdecide.experiments.files import LOCK_NAME, write_atomically
 from qdecide.experiments.runs.catalogue import study_class
-from qdecide.experiments.runs.study import Block, Study
+from qdecide.experiments.runs.options import MAX_BUDGET
+from qdecide.experiments.runs.study import Study
 from qdecide.experiments.sampling.device import DeviceKind
 
 FORMAT = 1
@@ -34,7 +31,7 @@ class Manifest(Record):
     backend: str
     backend_kind: DeviceKind
     seed: NonNegativeInt
-    block_sizes: list[PositiveInt]
+    block_sizes: list[Annotated[int, Field(gt=0, le=MAX_BUDGET)]]
     parameters: list[list[str]]
     layouts: list[list[int]]
     versions: dict[str, str]
@@ -45,16 +42,21 @@ class _Circuits(Record):
 
 
 class RunFolder:
-    """The files of one run. Each is written in one step, and a block's files are never changed."""
+    """The records of one run, each written in one step. `BlockStore` keeps its arrays."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
     def create(self, manifest: Manifest, study: Study[Any, Any], compiled: Sequence[Any]) -> None:
         """Write a new run. The manifest goes last: a folder that has one is whole."""
-        self.write("study.json", study)
-        self.write("circuits.json", _Circuits(compiled=list(compiled)))
-        self.write("run.json", manifest)
+        records = {"study.json": study, "circuits.json": _Circuits(compiled=list(compiled))}
+        try:
+            for name, record in (*records.items(), ("run.json", manifest)):
+                self.write(name, record)
+        finally:
+            # Half a folder could be neither resumed nor used again.
+            for name in () if (self.path / "run.json").exists() else records:
+                (self.path / name).unlink(missing_ok=True)
 
     def manifest(self) -> Manifest:
         """Read `run.json`."""
@@ -63,7 +65,7 @@ class RunFolder:
             raise InputError(f"{self.path} is not a run folder: it has no run.json")
         try:
             version = json.loads(file.read_bytes())["format"]
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, RecursionError):
             raise InputError(f"{file} is damaged: it is not a run's manifest") from None
         if version != FORMAT:
             raise InputError(f"{file} has format {version!r}, and this qdecide reads {FORMAT}")
@@ -75,7 +77,11 @@ class RunFolder:
 
     def compiled(self) -> list[Any]:
         """The circuits as they were transpiled when the run began."""
-        return self.read("circuits.json", _Circuits).compiled
+        circuits, names = self.read("circuits.json", _Circuits).compiled, self.manifest().parameters
+        needed = [{parameter.name for parameter in each.parameters} for each in circuits]
+        if not 0 < len(needed) == len(names) or not all(map(set.issubset, needed, names)):
+            raise InputError(f"{self.path} is damaged: circuits.json does not fit run.json")
+        return circuits
 
     def read(self, name: str, schema: type[Stored]) -> Stored:
         """Read one of the run's JSON records."""
@@ -93,50 +99,8 @@ class RunFolder:
         """Keep other processes from working on this run. The lock ends with its process."""
         self.path.mkdir(parents=True, exist_ok=True)
         try:
-            held = FileLock(self.path / ".lock").acquire(timeout=0)
+            held = FileLock(self.path / LOCK_NAME).acquire(timeout=0)
         except Timeout:
             raise QdecideError(f"another process is working on {self.path}") from None
         with held:
             yield
-
-    def has(self, part: Literal["draws", "bits"], index: int) -> bool:
-        """Whether a block has been drawn, or measured."""
-        return self._file(part, index).exists()
-
-    def write_block(self, index: int, block: Block) -> None:
-        """Store what was drawn for a block."""
-        arrays = {f"values_{i}": rows for i, rows in enumerate(block.values)}
-        truths = {f"truth_{name}": truth for name, truth in block.truths.items()}
-        self._save("draws", index, {"shots": np.array(block.shots), **arrays, **truths})
-
-    def read_block(self, index: int) -> Block:
-        """What was drawn for a block."""
-        arrays = self._load("draws", index)
-        values = tuple(rows for name, rows in arrays.items() if name.startswith("values_"))
-        truths = {n.removeprefix("truth_"): a for n, a in arrays.items() if n.startswith("truth_")}
-        return Block(values, int(arrays["shots"]), truths)
-
-    def write_bits(self, index: int, bits: Sequence[IntArray]) -> None:
-        """Store a block's outcomes, in the narrowest type that holds them."""
-        narrow = (shots.astype(np.min_scalar_type(shots.max(initial=0))) for shots in bits)
-        self._save("bits", index, {f"circuit_{i}": shots for i, shots in enumerate(narrow)})
-
-    def read_bits(self, index: int) -> list[IntArray]:
-        """A block's outcomes."""
-        return [shots.astype(np.int64) for shots in self._load("bits", index).values()]
-
-    def _file(self, part: str, index: int) -> Path:
-        return self.path / part / f"{index:06}.npz"
-
-    def _save(self, part: str, index: int, arrays: dict[str, NDArray[Any]]) -> None:
-        buffer = io.BytesIO()
-        np.savez(buffer, allow_pickle=False, **arrays)
-        write_atomically(self._file(part, index), buffer.getvalue())
-
-    def _load(self, part: str, index: int) -> dict[str, NDArray[Any]]:
-        file = self._file(part, index)
-        content = file.read_bytes()
-        try:
-            return dict(np.load(io.BytesIO(content), allow_pickle=False))
-        except Exception as error:  # NumPy and zipfile share no class of error.
-            raise InputError(f"{file} is damaged: {error}") from None

@@ -2,27 +2,28 @@
 
 import logging
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Generic, Unpack
 
 from qiskit import QuantumCircuit
 
+from qdecide.circuits.analysis.structure import active_qubits
 from qdecide.estimators.checks import require_type, whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.statistics.seeds import recorded_seed
 from qdecide.experiments.files import check_new_folder
+from qdecide.experiments.runs.blocks import BlockStore, Scores
 from qdecide.experiments.runs.cost import Cost, run_cost
 from qdecide.experiments.runs.folder import Manifest, RunFolder
 from qdecide.experiments.runs.local import BlockWork, sample_blocks
 from qdecide.experiments.runs.options import Progress, RunOptions, checked_options
 from qdecide.experiments.runs.seeds import block_stream
 from qdecide.experiments.runs.study import Block, Provenance, Result, Study
-from qdecide.experiments.sampling.compiling import active_qubits
 from qdecide.experiments.sampling.device import Device, find_device
 from qdecide.experiments.sampling.samplers import Sampler
 from qdecide.experiments.sampling.simulation import local_sampler
@@ -47,12 +48,16 @@ class Plan(Generic[Result]):
     @cached_property
     def cost(self) -> Cost:
         """The jobs, shots, gates and device time that the run takes."""
-        return run_cost(self.device, self.compiled, self.blocks())
+        return self.cost_of(self.manifest.block_sizes)
 
     @property
     def expected(self) -> str:
         """What the run should give."""
         return self.study.expectation()
+
+    def cost_of(self, sizes: Iterable[int]) -> Cost:
+        """What blocks of these sizes take."""
+        return run_cost(self.device, self.compiled, map(cache(self.study.example_block), sizes))
 
     def blocks(self, start: int = 0) -> Iterator[Block]:
         """Draw the blocks, from the one numbered `start` on."""
@@ -70,8 +75,11 @@ class Plan(Generic[Result]):
         """Sample every block and conclude. A run on hardware always keeps a folder."""
         # What cannot be simulated, or sent, is refused before a folder is made.
         _ = self.cost if self.device.kind == "ibm" else self._samplers
+        if self.out is None and self.device.kind == "ibm":
+            return self.with_folder().run()
         if self.out is None:
-            return self.with_folder().run() if self.device.kind == "ibm" else self.finish(None)
+            self._simulate(scores := Scores(), None)
+            return concluded(self.study, self.manifest, scores, None)
         folder = RunFolder(check_new_folder(self.out))
         with folder.locked():
             if (self.out / "run.json").exists():
@@ -79,31 +87,45 @@ class Plan(Generic[Result]):
             folder.create(self.manifest, self.study, self.compiled)
             return self.finish(folder)
 
-    def finish(self, folder: RunFolder | None, *, retry: bool = False) -> Result:
+    def finish(self, folder: RunFolder, *, retry: bool = False) -> Result:
         """Sample the blocks that a locked folder lacks, and conclude from all of them."""
-        sizes = self.manifest.block_sizes
-        missing = [i for i in range(len(sizes)) if folder is None or not folder.has("bits", i)]
-        scores: dict[int, Any] = {}
-        report = self.progress or (lambda done, total: None)
-        report(len(sizes) - len(missing), len(sizes))
-        if self.device.kind == "ibm" and folder is not None:
+        store, scores = BlockStore(folder.path, self.study, self.manifest.block_sizes), Scores()
+        # A damaged folder is refused before it is changed.
+        store.add_scores(scores)
+        if self.manifest != folder.manifest():
+            folder.write("run.json", self.manifest)
+        if self.device.kind == "ibm":
             from qdecide.experiments.ibm.remote import RemoteRun
 
-            for index in missing:
-                if not folder.has("draws", index):
-                    folder.write_block(index, self._draw(index))
-            RemoteRun(folder, self.device.backend, self.compiled, report).finish(retry=retry)
-        elif missing:
-            manifest, keep = self.manifest, folder is not None
-            work = BlockWork(self.study, self._samplers, manifest.parameters, manifest.seed, keep)
-            blocks = ((index, sizes[index]) for index in missing)
-            with closing(sample_blocks(work, blocks, self.executor)) as sampled:
-                for index, scores[index], kept in sampled:
-                    if folder is not None and kept is not None:
-                        folder.write_block(index, kept[0])
-                        folder.write_bits(index, kept[1])
-                    report(len(sizes) - len(missing) + len(scores), len(sizes))
-        return concluded(self.study, self.manifest, folder, scores)
+            for index in range(len(store.sizes)):
+                if not store.has("draws", index):
+                    store.write_block(index, self._draw(index))
+            RemoteRun(folder, store, self.device.backend, self.compiled, self._report).finish(
+                retry=retry
+            )
+            store.add_scores(scores)
+        else:
+            self._simulate(scores, store)
+        return concluded(self.study, self.manifest, scores, folder.path)
+
+    def _simulate(self, scores: Scores, store: BlockStore | None) -> None:
+        """Add the scores of the missing blocks, and keep their draws and bits in `store`."""
+        manifest, total = self.manifest, len(self.manifest.block_sizes)
+        missing = [block for block in enumerate(manifest.block_sizes) if block[0] not in scores]
+        work = BlockWork(
+            self.study, self._samplers, manifest.parameters, manifest.seed, bool(store)
+        )
+        self._report(len(scores), total)
+        with closing(sample_blocks(work, missing, self.executor)) as sampled:
+            for index, scores[index], kept in sampled:
+                if store is not None and kept is not None:
+                    store.write_block(index, kept[0])
+                    store.write_bits(index, kept[1])
+                self._report(len(scores), total)
+
+    def _report(self, done: int, total: int) -> None:
+        if self.progress is not None:
+            self.progress(done, total)
 
     def _draw(self, index: int) -> Block:
         rng = block_stream(self.manifest.seed, index, "draw")
@@ -161,16 +183,8 @@ def checked_blocks(study: Study[Any, Any], budget: int) -> list[int]:
 
 
 def concluded(
-    study: Study[Any, Result], manifest: Manifest, folder: RunFolder | None, scores: dict[int, Any]
+    study: Study[Any, Result], manifest: Manifest, scores: Scores, folder: Path | None
 ) -> Result:
-    """The result of the blocks in `scores`, and of the other finished ones in the folder."""
-    for index in range(len(manifest.block_sizes)):
-        if folder is not None and index not in scores and folder.has("bits", index):
-            block, bits = folder.read_block(index), folder.read_bits(index)
-            if [each.shape for each in bits] != [(len(rows), block.shots) for rows in block.values]:
-                raise InputError(
-                    f"{folder.path} is damaged: block {index} has other bits than draws"
-                )
-            scores[index] = study.score(block, bits)
-    provenance = Provenance(manifest.backend, manifest.seed, folder.path if folder else None)
+    """The result of the blocks that have been scored."""
+    provenance = Provenance(manifest.backend, manifest.seed, folder)
     return study.conclude([scores[index] for index in sorted(scores)], provenance)

@@ -11,7 +11,8 @@ from qdecide.estimators.checks import whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.files import PathLike, as_path
 from qdecide.experiments.ibm.ledger import Job, read_jobs
-from qdecide.experiments.runs.cost import Cost, run_cost
+from qdecide.experiments.runs.blocks import BlockStore, Scores
+from qdecide.experiments.runs.cost import Cost
 from qdecide.experiments.runs.folder import Manifest, RunFolder
 from qdecide.experiments.runs.options import MAX_BUDGET, Progress, check_helpers
 from qdecide.experiments.runs.plan import Plan, checked_blocks, concluded
@@ -34,9 +35,9 @@ def run_status(path: PathLike) -> RunStatus:
     """Read a run's progress from its folder alone. It changes nothing."""
     folder = RunFolder(as_path(path))
     manifest = folder.manifest()
-    sizes = manifest.block_sizes
-    done = sum(size for index, size in enumerate(sizes) if folder.has("bits", index))
-    return RunStatus(manifest, folder.study(), done, sum(sizes), read_jobs(folder))
+    store = BlockStore(folder.path, folder.study(), manifest.block_sizes)
+    done = sum(size for index, size in enumerate(store.sizes) if store.has("bits", index))
+    return RunStatus(manifest, store.study, done, sum(store.sizes), read_jobs(folder))
 
 
 def analyse(path: PathLike) -> Any:
@@ -44,7 +45,10 @@ def analyse(path: PathLike) -> Any:
     status = run_status(path)
     if not status.done:
         raise InputError(f"{path} holds no finished block yet")
-    return concluded(status.study, status.manifest, RunFolder(as_path(path)), {})
+    BlockStore(as_path(path), status.study, status.manifest.block_sizes).add_scores(
+        scores := Scores()
+    )
+    return concluded(status.study, status.manifest, scores, as_path(path))
 
 
 def resume(
@@ -60,8 +64,9 @@ def resume(
     """Finish a run, and return its result.
 
     A larger `budget` (the trials or shots in all) extends it, and `retry` sends failed jobs again.
-    `backend` is needed only where the run's backend was an object that no name finds. `approve` is
-    called before device time beyond the first plan is spent, and may raise to stop that.
+    `backend` is needed only where the run's backend was an object that no name finds: give the
+    same one, since only its name is checked. `approve` is called before device time beyond the
+    first plan is spent, and may raise to stop that.
     """
     folder = RunFolder(as_path(path))
     folder.manifest()
@@ -81,10 +86,8 @@ def resume(
         ready = Plan(study, device, folder.compiled(), extended, folder.path, executor, progress)
         failed = [i for job in status.jobs if retry and job.state == "failed" for i in job.blocks]
         if approve is not None and device.kind == "ibm" and (extra or failed):
-            blocks = [*map(folder.read_block, failed), *ready.blocks(len(manifest.block_sizes))]
-            approve(ready, run_cost(device, ready.compiled, blocks))
-        if extra:
-            folder.write("run.json", extended)
+            added = sizes[len(manifest.block_sizes) :]
+            approve(ready, ready.cost_of([*(sizes[index] for index in failed), *added]))
         return ready.finish(folder, retry=retry)
 
 

@@ -5,11 +5,11 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 from qiskit import QuantumCircuit
 
 from qdecide.estimators.arrays import FloatArray, IntArray
@@ -113,6 +113,10 @@ class Study(Record, Generic[Score, Result]):
         """The Aer method that suits the circuits when there is no noise."""
         return "statevector"
 
+    def example_block(self, size: int) -> Block:
+        """A block with the shapes that every one of this size has."""
+        return self.draw(size, np.random.default_rng(0))
+
     def __getstate__(self) -> dict[str, Any]:
         # A worker gets the fields alone, and rebuilds what it needs of the cached properties.
         fields = {name: getattr(self, name) for name in type(self).model_fields}
@@ -131,7 +135,7 @@ class SharedDrawStudy(Study[Score, Result]):
     less. Standard errors are taken across draws.
     """
 
-    shots: PositiveInt | None = None
+    shots: Annotated[int, Field(gt=0, le=MAX_SHOTS)] | None = None
     block_draws: PositiveInt = 1000
 
     def sharing(self, budget: int, draw_seconds: float, run_seconds: float = 10) -> Self:

@@ -1,17 +1,19 @@
 """Transpiling a whole experiment, preparation included, for a device."""
 
+import textwrap
 from collections.abc import Sequence
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
-from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import Qubit
+from qiskit import QuantumCircuit, generate_preset_pass_manager
 from qiskit.circuit.controlflow import CONTROL_FLOW_OP_NAMES
 from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.exceptions import QiskitError
 from qiskit.providers import BackendV2
 from qiskit.transpiler import Target
 
+from qdecide.circuits.analysis.structure import two_qubit_gates
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.sampling.device import Device
 
@@ -25,9 +27,16 @@ _AER_OPERATIONS = [
 
 
 def compile_for(
-    device: Device, circuit: QuantumCircuit, *, layout: Sequence[int] | None = None
+    device: Device,
+    circuit: QuantumCircuit,
+    *,
+    layout: Sequence[int] | None = None,
+    optimise: bool = True,
 ) -> QuantumCircuit:
-    """Transpile `circuit`, onto the physical qubits `layout` or else onto the best live ones."""
+    """Transpile `circuit`, onto the physical qubits `layout` or else onto the best live ones.
+
+    Without `optimise`, gates are placed, routed and translated, but none is cancelled or merged.
+    """
     if device.backend is None:
         if circuit.count_ops().keys() <= {*_AER_OPERATIONS, "barrier"}:
             return circuit
@@ -43,15 +52,17 @@ def compile_for(
     routed = device.backend is not None and device.backend.coupling_map is not None
 
     def attempt(seed: int) -> QuantumCircuit:
-        # Higher levels drop rotations too small to matter on a device, but not on a simulator.
-        level = 3 if routed else 1
-        return transpile(
-            circuit,
-            optimization_level=level,
+        preset = partial(
+            generate_preset_pass_manager,
             qubits_initially_zero=False,
             seed_transpiler=seed,
             **settings,
         )
+        # Higher levels drop rotations too small to matter on a device, but not on a simulator.
+        passes = preset(3 if routed else 1)
+        if not optimise:
+            passes.init, passes.optimization = preset(0).init, None
+        return passes.run(circuit)
 
     try:
         attempts = [attempt(0)]
@@ -60,7 +71,7 @@ def compile_for(
             attempts += map(attempt, range(1, _ROUTING_ATTEMPTS))
             attempts.sort(key=lambda compiled: _total_error(compiled, device.target))
     except QiskitError as error:
-        reason = " ".join(error.message.split())
+        reason = textwrap.shorten(error.message, 200)
         raise InputError(f"{device.name} cannot run the circuit: {reason}") from None
     # No measurement sees it, and Aer cannot bind one that depends on the parameters.
     attempts[0].global_phase = 0
@@ -100,32 +111,3 @@ def live_target(backend: BackendV2) -> Target:
             }
             target.add_instruction(operation, live)
     return target
-
-
-def active_qubits(circuit: QuantumCircuit) -> list[int]:
-    """The indices of the qubits on which a circuit does more than wait."""
-    used = {
-        qubit
-        for instruction in circuit.data
-        if instruction.name not in ("barrier", "delay")
-        for qubit in instruction.qubits
-    }
-    return [index for index, qubit in enumerate(circuit.qubits) if qubit in used]
-
-
-def measures_last(circuit: QuantumCircuit) -> bool:
-    """Whether a circuit is static, and does nothing to a qubit that it has measured."""
-    if circuit.has_control_flow_op():
-        return False
-    measured: set[Qubit] = set()
-    for step in circuit.data:
-        if step.name not in ("barrier", "delay") and not measured.isdisjoint(step.qubits):
-            return False
-        if step.name == "measure":
-            measured.update(step.qubits)
-    return True
-
-
-def two_qubit_gates(circuit: QuantumCircuit) -> int:
-    """The number of gates on two or more qubits."""
-    return int(circuit.num_nonlocal_gates())

@@ -11,8 +11,8 @@ from qiskit.utils import apply_prefix
 from qiskit_aer.noise import NoiseModel, ReadoutError, pauli_error, thermal_relaxation_error
 from qiskit_aer.noise.device import basic_device_gate_errors
 
+from qdecide.circuits.analysis.structure import active_qubits, measures_last
 from qdecide.circuits.assembly import is_prepared, ready_qubits
-from qdecide.experiments.sampling.compiling import active_qubits, measures_last
 
 
 @dataclass(frozen=True)

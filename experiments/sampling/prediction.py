@@ -8,9 +8,9 @@ from qiskit.transpiler import Target
 from qiskit_aer import AerSimulator
 from qiskit_aer.library import SaveDensityMatrix, SaveProbabilities, SetDensityMatrix
 
+from qdecide.circuits.analysis.cutting import halves
+from qdecide.circuits.analysis.structure import active_qubits
 from qdecide.estimators.arrays import ComplexArray, FloatArray
-from qdecide.experiments.sampling.compiling import active_qubits
-from qdecide.experiments.sampling.cutting import halves
 from qdecide.experiments.sampling.noise import with_noise
 from qdecide.experiments.sampling.samplers import aer_result
 

@@ -11,7 +11,7 @@ from qiskit.providers import BackendV2
 from qiskit.result import Result
 
 from qdecide.estimators.arrays import FloatArray, IntArray
-from qdecide.estimators.errors import QdecideError
+from qdecide.estimators.errors import InputError, QdecideError
 
 # Aer seeds shot j of experiment k with seed + 2113 k + j, so longer experiments overlap.
 _AER_SEED_STRIDE = 2113
@@ -107,8 +107,13 @@ class ProductSampler:
 
 
 def aer_result(simulator: BackendV2, circuits: Any, **options: Any) -> Result:
-    """Run one or more circuits on Aer, which reports a failure only in its result."""
-    result = simulator.run(circuits, **options).result()
+    """Run one or more circuits on Aer, which reports most failures only in its result."""
+    from qiskit_aer import AerError
+
+    try:
+        result = simulator.run(circuits, **options).result()
+    except AerError as error:
+        raise InputError(f"Aer cannot run the circuit: {error.message}") from None
     if not result.success:
         raise QdecideError(f"Aer failed: {' '.join(result.status.split())}")
     return result

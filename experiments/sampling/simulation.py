@@ -4,10 +4,10 @@ from typing import Any
 
 from qiskit import QuantumCircuit
 
+from qdecide.circuits.analysis.cutting import halves, independent_parts, light_cone
+from qdecide.circuits.analysis.structure import active_qubits
 from qdecide.circuits.assembly import is_prepared
 from qdecide.estimators.errors import InputError
-from qdecide.experiments.sampling.compiling import active_qubits
-from qdecide.experiments.sampling.cutting import halves, independent_parts, light_cone
 from qdecide.experiments.sampling.device import Device
 from qdecide.experiments.sampling.fusion import fused, on_a_line
 from qdecide.experiments.sampling.samplers import (

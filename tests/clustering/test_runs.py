@@ -15,8 +15,9 @@ from qdecide.experiments import (
     measure_clustering,
     measure_survival,
     plan,
+    run_status,
 )
-from qdecide.experiments.runs.folder import RunFolder
+from qdecide.experiments.runs.blocks import BlockStore
 
 
 def qubit(tilt, turn=0.0):
@@ -61,7 +62,9 @@ def test_unambiguous_identification_never_errs(tmp_path):
 def test_each_draw_of_nine_systems_succeeds_as_its_own_states_predict(tmp_path):
     """Parameters reach their qubits through a matrix product state's fusion and routing."""
     measure_clustering(9, trials=20_000, shots=2000, seed=1, out=tmp_path)
-    block, (bits, _) = RunFolder(tmp_path).read_block(0), RunFolder(tmp_path).read_bits(0)
+    run = run_status(tmp_path)
+    store = BlockStore(tmp_path, run.study, run.manifest.block_sizes)
+    block, (bits, _) = store.read_block(0), store.read_bits(0)
     guesses = clustering_circuit(9).guesses(bits)
     for pair, labels, own in zip(
         block.truths["pairs"], block.truths["labels"], guesses, strict=True

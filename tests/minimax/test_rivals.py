@@ -158,7 +158,7 @@ def test_theorem_4_the_search_lands_in_the_optimal_class():
         (lambda: HedgedLikelihood(SIC, 0), "hedge must be"),
         (lambda: failure_chance("bayes", SIC, np.eye(2) / 2), "unknown method"),
         (lambda: dominating_estimator(Shrunk(SIC, 0.5), tolerance=0), "tolerance must be"),
-        (lambda: rank_measurements([sic_povm()], 1), "mapping from labels"),
+        (lambda: rank_measurements(sic_povm(), 1), "mapping from labels"),
         (lambda: search_measurement(1), "outcomes must be at least 2"),
     ],
 )

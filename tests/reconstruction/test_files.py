@@ -14,6 +14,7 @@ from qdecide.experiments.reconstruction import (
     read_calibration,
     read_counts,
 )
+from qdecide.experiments.reconstruction import estimate_file
 
 COUNTS = {"XY": {"00": 470, "10": 1530}, "ZY": {"01": 7}}
 RECORDS = [
@@ -40,6 +41,11 @@ FORMS = [
     "setting  outcome  count\nXY       00       470\nXY       10       1530\nZY  01  7\n",
     "note,setting,outcome,count\n,XY,00,470\nafter lunch\n,XY,10,1530\n,ZY,01,7",
     "setting,00,01,10,11\nXY,470,0,1530,\nZY,,7\n",
+    "[lab 2]\nsetting,outcome,count\nXY,00,470\n,10,1530\nZY,01,7\nTotal,,2007\n",
+    "#,setting,outcome,count\n1,XY,00,470\n2,XY,10,1530\n3,ZY,01,7\n",
+    "# setting count outcome\nXY 470 00\nXY 1530 10\nZY 7 01\n".replace(" ", ",").replace("#,", "# "),
+    ",XY,ZY\n00,470.0,\n10,1530.0,\n01,,7.0\n",
+    'basis,bitstring,shots,note\nXY,00,470,"two\nlines"\nXY,10,1530\nZY,01,7\n',
 ]
 
 
@@ -74,6 +80,17 @@ def test_qubit_0_on_the_left_turns_settings_and_outcomes(tmp_path):
         ("setting,outcome,count,count\nXY,00,1,2", "more than one"),
         ("XQ,00,5\nXY,00,5", "row 1 is neither"),
         ("a,b\n1,2", "no header"),
+        ('setting,outcome,count,note\nZ,0,5,"5 inch\nZ,1,5,ok\nX,0,9,ok', "quote is left open"),
+        ("setting,outcome,probability,shots\nZ,0,0.9,1000", "'shots' or under 'probability'"),
+        ("setting,outcome,value,shots\nZ,0,9,10\nZ,1,1,10", "'shots' or under 'value'"),
+        ('[{"setting": "Z", "outcome": "0", "p": 0.9, "shots": 10}]', "'shots' or under 'p'"),
+        ("setting,00,O1,10,11\nXY,1,2,3,4", "'O1' is not an outcome"),
+        ("outcome,XX,XY,XI\n00,1,2,3", "'XI' is not a setting"),
+        ("setting,outcome,count\nZ,0,5\n#N/A,1,5", "row 3: unknown setting"),
+        ('setting,outcome,count\nZZZZ,1111,5\nZZZZ,"1,000",5', "row 3: .*bits"),
+        ("setting,outcome,count\nZ,0,5\n,,5", "row 3"),
+        ('{"counts": {"Z": {"0": 1}}, "X": {"0": 1}}', "'X' stands outside"),
+        ('{"Z": {"0": -' + "9" * 400 + "}}", "from 0 up"),
         ('{"XY": {"00": 5, "1": 2}}', "'XY', outcome '1'"),
         ('{"XY": {"00": 5}', "not valid JSON"),
         ('{"00": 5}', "key '00'"),
@@ -105,6 +122,21 @@ def test_damaged_files_are_read_or_refused_and_never_crash(tmp_path):
             )
             read += 1
     assert 0 < read < len(texts) * 80
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"Calibration": {"readout_errors": [0.1]}, "Z": {"0": 90, "1": 10}}',
+        '{"readout_errors": [0.1], "counts": {"Z": {"0": 90, "1": 10}}}',
+        '[{"counts": {"Z": {"0": 90, "1": 10}, "calibration": {"readout_errors": [0.1]}}}]',
+        '{"calibration": {"readout_errors": [0.1]}}\n{"setting": "Z", "counts": {"0": 90, "1": 10}}',
+    ],
+)
+@pytest.mark.filterwarnings("ignore:The settings do not determine")
+def test_a_calibration_is_applied_wherever_it_is_saved(tmp_path, text):
+    estimate = estimate_file(saved(tmp_path, text), method="linear")
+    assert estimate.expectation("Z").mean == pytest.approx(1)
 
 
 def test_records_of_state_tomography():

@@ -7,13 +7,14 @@ from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.quantum_info import Statevector
 from qiskit_aer import AerSimulator
 
+from qdecide.circuits.analysis.structure import active_qubits
+from qdecide.circuits.analysis.user import user_state
 from qdecide.circuits.preparation import product_state_angles, product_state_circuit
-from qdecide.circuits.user import user_state
 from qdecide.estimators import InputError
 from qdecide.estimators.states import haar_vectors
 from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.experiments import measure_clustering, measure_risk, read_circuit
-from qdecide.experiments.sampling.compiling import active_qubits, compile_for
+from qdecide.experiments.sampling.compiling import compile_for
 from qdecide.experiments.sampling.device import find_device
 from qdecide.experiments.sampling.simulation import local_sampler
 

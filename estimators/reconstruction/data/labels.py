@@ -8,9 +8,10 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 
 from qdecide.estimators.arrays import FloatArray
-from qdecide.estimators.checks import one_of, quoted
+from qdecide.estimators.checks import one_of
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.reconstruction.data.limits import check_qubits, check_total
+from qdecide.estimators.text import quoted
 
 # The end of a label at which qubit 0 stands. Qiskit's is the right.
 Side: TypeAlias = Literal["right", "left"]
@@ -60,7 +61,7 @@ class CountTable:
             try:
                 if type(outcome) is not str or (index := indices.get(outcome)) is None:
                     indices[outcome] = index = self._index(outcome)
-                row[index] += count if type(count) is int and count >= 0 else _whole(count)
+                row[index] += whole_count(count)
             except InputError as error:
                 place = f"setting {quoted(setting)}, outcome {quoted(outcome)}"
                 raise InputError(f"{place}: {error}") from None
@@ -123,9 +124,13 @@ class CountTable:
         check_total(sum(map(sum, self._rows.values())))
 
 
-def _whole(count: Any) -> int:
-    if isinstance(count, bool) or not isinstance(count, Real) or not 0 <= float(count) < np.inf:
+def whole_count(count: Any) -> int:
+    """Return a count as an int, however it is typed."""
+    if type(count) is int and count >= 0:
+        return count
+    is_number = issubclass(type(count), Real) and type(count) is not bool
+    if not is_number or not 0 <= count < np.inf:
         raise InputError(f"a count must be a whole number from 0 up, not {quoted(count)}")
-    if float(count) % 1:
+    if count % 1:
         raise InputError(f"the count {count} is fractional: give counts, not probabilities")
-    return int(float(count))
+    return int(count)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray
-from qdecide.estimators.checks import one_of, quoted, require_type
+from qdecide.estimators.checks import one_of, require_type
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import MEASUREMENT_NAMES, measurement_design
 from qdecide.estimators.measurements.povm import Povm
@@ -25,6 +25,7 @@ from qdecide.estimators.reconstruction.data.limits import (
     check_effects,
 )
 from qdecide.estimators.reconstruction.data.listed import listed_likelihood
+from qdecide.estimators.text import quoted
 
 
 @dataclass(frozen=True)

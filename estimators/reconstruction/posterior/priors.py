@@ -54,7 +54,7 @@ PRIORS: dict[str, SpectralPrior] = {
 def spectral_prior(prior: str | SpectralPrior, dim: int) -> SpectralPrior:
     """A prior by name, or a user's function once it is seen to treat all eigenvalues alike."""
     if not callable(prior):
-        return PRIORS[one_of("prior", prior, PRIORS, besides="a Prior, a function")]
+        return PRIORS[one_of("prior", prior, PRIORS, besides="a Prior or a function")]
     spectrum = np.arange(1, dim + 1) * 2 / (dim * (dim + 1))
     nudge = 1e-4 * spectrum[0] * (np.eye(dim)[0] - np.eye(dim)[1])
     probes = np.array([spectrum, np.roll(spectrum, 1), spectrum + nudge, spectrum - nudge])

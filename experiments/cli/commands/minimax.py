@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from qdecide.estimators.errors import InputError
+from qdecide.estimators.text import printable
 from qdecide.experiments.cli import options
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def minimax(
 ) -> None:
     """Find a latent information prior, its estimator, and bounds on the minimax risk."""
     from qdecide.estimators.minimax import StoppedShortWarning, minimax_estimator
-    from qdecide.experiments.cli.terminal import console, deliver, progress_bar
+    from qdecide.experiments.cli.terminal import deliver, note, progress_bar
     from qdecide.experiments.files import check_new_folder
     from qdecide.experiments.minimax.files import save_estimator
     from qdecide.experiments.minimax.presenting import minimax_section, minimax_summary
@@ -71,14 +72,15 @@ def minimax(
             progress=show,
         )
     for warning in caught:
-        console(stderr=True).print(f"qdecide: {warning.message}", soft_wrap=True)
+        note(f"qdecide: {warning.message}")
+    measurement = printable(measurement)
     summary = {"measurement": measurement, "family": family} | minimax_summary(found)
     if out is not None:
         save_estimator(found, out / "estimator.json")
-        summary["estimator"] = out / "estimator.json"
-        console(stderr=True).print(f"Estimator: {summary['estimator']}", soft_wrap=True)
+        summary["estimator"] = printable(str(out / "estimator.json"))
+        note(f"Estimator: {summary['estimator']}")
     elif not as_json:
-        console(stderr=True).print("Add --out DIR to save the estimator and its plots.")
+        note("Add --out DIR to save the estimator and its plots.")
     description = f"Measurement {measurement}, copies {copies}, dimension {dim}, family {family}."
     deliver(minimax_section(found, description), summary, as_json=as_json, out=out)
 

@@ -1,5 +1,6 @@
 """`qdecide tomography` and `qdecide estimate`."""
 
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from qdecide.estimators.errors import InputError
+from qdecide.estimators.text import quoted
 from qdecide.experiments.cli import options
 
 if TYPE_CHECKING:
@@ -21,6 +23,10 @@ Method = Annotated[
     typer.Option(help="bayes, with intervals; the point fits linear, ml and hedged; or minimax."),
 ]
 PriorName = Annotated[str, typer.Option(help="broad, hilbert-schmidt or bures.")]
+EffectiveDraws = Annotated[
+    int | None,
+    typer.Option(help="Independent draws that the intervals rest on: 100 to 1000 by default."),
+]
 SavedCalibration = Annotated[
     Path | None, typer.Option(help="Saved calibration data, or an earlier run's result.json.")
 ]
@@ -46,6 +52,7 @@ def tomography(
     calibration: SavedCalibration = None,
     method: Method = "bayes",
     prior: PriorName = "broad",
+    effective_draws: EffectiveDraws = None,
 ) -> None:
     """Measure the state that a circuit prepares, and estimate it with credible intervals."""
     from qdecide.experiments.circuit_files import read_circuit
@@ -61,6 +68,7 @@ def tomography(
         calibration=calibrate if calibration is None else read_calibration(calibration),
         method=method,
         prior=prior,
+        effective_draws=effective_draws,
     )
     with _doubts_as_lines(as_json=flags.as_json):
         run_study(study, shots, flags)
@@ -83,6 +91,7 @@ def estimate(
     calibration: SavedCalibration = None,
     method: Method = "bayes",
     prior: PriorName = "broad",
+    effective_draws: EffectiveDraws = None,
     max_steps: Annotated[
         int | None, typer.Option(help="Steps before the sampler gives up: 200,000 by default.")
     ] = None,
@@ -113,6 +122,7 @@ def estimate(
             calibration=saved if calibration is None else read_calibration(calibration),
             method=method,
             prior=prior,
+            effective_draws=effective_draws,
             max_steps=MAX_STEPS if max_steps is None else max_steps,
             seed=seed,
         )
@@ -151,21 +161,23 @@ def _target(text: str) -> "ComplexArray":
         )
     except ValueError:
         return _circuit_target(Path(text))
-    if not 0 < (norm := np.linalg.norm(amplitudes)) < np.inf:
+    if not 0 < (norm := np.hypot.reduce(np.abs(amplitudes))) < np.inf:
         raise InputError("the amplitudes of --target must be finite, and not all zero")
     return np.asarray(amplitudes / norm)
 
 
 def _circuit_target(file: Path) -> "ComplexArray":
-    from qdecide.circuits.user import user_state
+    from qdecide.circuits.analysis.user import user_state
     from qdecide.estimators.reconstruction.data.limits import check_qubits
     from qdecide.experiments.circuit_files import read_circuit
-    from qdecide.experiments.reconstruction.result import ideal_state
+    from qdecide.experiments.sampling.ideal import ideal_state
 
-    if not file.exists():
-        raise InputError(f"--target {str(file)!r} is neither a file nor amplitudes, as in 1,0,0,i")
+    if not os.path.exists(file):  # noqa: PTH110 (Path.exists raises for a long text)
+        raise InputError(
+            f"--target {quoted(str(file))} is neither a file nor amplitudes, as in 1,0,0,i"
+        )
     source = user_state(read_circuit(file))
     check_qubits(source.qubits)
     if (state := ideal_state(source.circuit, 2**source.qubits)) is None:
-        raise InputError(f"{file} prepares no one state: it measures or resets along the way")
+        raise InputError(f"{file} prepares no one state: it measures, resets or has an opaque gate")
     return state

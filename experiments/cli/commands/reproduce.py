@@ -24,8 +24,9 @@ def reproduce(
     ] = None,
 ) -> None:
     """Reproduce both papers on sampled circuits, as a report. Exits with 1 if a claim fails."""
-    from qdecide.experiments.cli.running import confirm, executor_for, show_plans
+    from qdecide.experiments.cli.running import confirm, show_plans
     from qdecide.experiments.cli.terminal import deliver, progress_bar
+    from qdecide.experiments.cli.workers import executor_for
     from qdecide.experiments.report.content import Section
     from qdecide.experiments.reproduction import report
 

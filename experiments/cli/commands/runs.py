@@ -69,8 +69,9 @@ def resume(
     as_json: options.Json = False,
 ) -> None:
     """Finish or extend a run, and write its report again."""
-    from qdecide.experiments.cli.running import confirm, executor_for, resumable, show_result
+    from qdecide.experiments.cli.running import confirm, resumable, show_result
     from qdecide.experiments.cli.terminal import progress_bar
+    from qdecide.experiments.cli.workers import executor_for
     from qdecide.experiments.runs import resuming
 
     study = resuming.run_status(folder).study

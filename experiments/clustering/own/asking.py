@@ -1,27 +1,27 @@
 """From a user's circuits to the study that clusters their systems."""
 
 from collections.abc import Sequence
-from os import PathLike
 from typing import Unpack
 
 from qiskit import QuantumCircuit
 
+from qdecide.circuits.analysis.user import user_state
 from qdecide.circuits.clustering.measurement import (
     checked_circuit_size,
 )
-from qdecide.circuits.user import user_state
 from qdecide.estimators.clustering.costs import Cost
 from qdecide.estimators.clustering.guessing import guess_sizes
 from qdecide.estimators.errors import InputError
-from qdecide.experiments.circuit_files import read_circuit
+from qdecide.experiments.circuit_files import as_circuit
 from qdecide.experiments.clustering.own.result import InputResult
 from qdecide.experiments.clustering.own.study import InputStudy
+from qdecide.experiments.files import PathLike
 from qdecide.experiments.runs.options import RunOptions
 from qdecide.experiments.runs.plan import plan
 
 
 def cluster_circuits(
-    circuits: Sequence[QuantumCircuit | str | PathLike[str]],
+    circuits: Sequence[QuantumCircuit | PathLike],
     *,
     cost: Cost = "error",
     trials: int = 4000,
@@ -32,13 +32,13 @@ def cluster_circuits(
 
 
 def input_study(
-    circuits: Sequence[QuantumCircuit | str | PathLike[str]], *, cost: Cost = "error"
+    circuits: Sequence[QuantumCircuit | PathLike], *, cost: Cost = "error"
 ) -> InputStudy:
     """The study behind `cluster_circuits`, for `plan`."""
     if isinstance(circuits, str | QuantumCircuit) or not isinstance(circuits, Sequence):
         raise InputError("give a list of circuits, one for each system")
     checked_circuit_size(len(circuits), 2)
-    states = [user_state(read_circuit(c) if isinstance(c, str | PathLike) else c) for c in circuits]
+    states = [user_state(as_circuit(each)) for each in circuits]
     for state in states:
         if state.qubits != states[0].qubits:
             raise InputError(

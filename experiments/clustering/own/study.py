@@ -3,22 +3,23 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
+from pydantic import Field
 from qiskit import QuantumCircuit
-from qiskit.exceptions import QiskitError
-from qiskit.quantum_info import Operator
 
 from qdecide.circuits.assembly import append_on, prepared
+from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.clustering.measurement import (
     ClusteringCircuit,
     circuit_for_sizes,
 )
 from qdecide.estimators.arrays import FloatArray, IntArray
-from qdecide.estimators.clustering.distribution import product_guess_chances
-from qdecide.estimators.clustering.source import clustering_index, together
-from qdecide.estimators.statistics.measured import share
+from qdecide.estimators.clustering.distribution import MAX_DENSE_SYSTEMS, product_guess_chances
+from qdecide.estimators.clustering.source import MAX_DIM, clustering_index, together
+from qdecide.estimators.states import purity
+from qdecide.estimators.statistics.measured import ROUNDING, share
 from qdecide.experiments.circuit_files import CircuitField
 from qdecide.experiments.clustering.effort import check_simulable, method_for
 from qdecide.experiments.clustering.own.result import (
@@ -37,6 +38,9 @@ from qdecide.experiments.runs.study import (
     equal_parts,
 )
 from qdecide.experiments.sampling.device import Device
+from qdecide.experiments.sampling.ideal import ideal_state
+
+_MAX_EXACT_QUBITS = 10
 
 
 class InputStudy(Study[Counter[Guess], InputResult]):
@@ -45,7 +49,7 @@ class InputStudy(Study[Counter[Guess], InputResult]):
     kind: ClassVar[str] = "cluster-inputs"
 
     sources: list[CircuitField]
-    qubits: int
+    qubits: Annotated[int, Field(gt=0, le=qubits_for(MAX_DIM))]
     sizes: tuple[int, ...]
     dropped: int
 
@@ -110,11 +114,9 @@ class InputStudy(Study[Counter[Guess], InputResult]):
         return input_section(result, [each.name for each in self.sources], self.dropped)
 
     def _exact_chances(self) -> FloatArray | None:
-        try:
-            if any(each.num_qubits > min(self.qubits, 10) for each in self.sources):
-                return None
-            # Operator refuses a circuit that measures or resets, whose state need not be pure.
-            vectors = [Operator(each).data[:, 0] for each in self.sources]
-        except QiskitError:
+        if len(self.sources) > MAX_DENSE_SYSTEMS or self.qubits > _MAX_EXACT_QUBITS:
             return None
-        return product_guess_chances(np.array(vectors), self.sizes)
+        states = [ideal_state(each, 2**self.qubits) for each in self.sources]
+        if any(state is None or purity(state) < 1 - ROUNDING for state in states):
+            return None
+        return product_guess_chances(np.linalg.eigh(np.array(states))[1][..., -1], self.sizes)

@@ -4,11 +4,13 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from qdecide.estimators.checks import quoted
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.reconstruction.data.labels import CountTable
+from qdecide.estimators.text import quoted
 from qdecide.experiments.reconstruction.files.qiskit_results import add_experiment_record
-from qdecide.experiments.reconstruction.files.tables import FIELD_NAMES, find_field, parse_count
+from qdecide.experiments.reconstruction.files.fields import FIELD_NAMES, find_field, parse_count
+from qdecide.experiments.reconstruction.files.fields import SETTING, is_vague, unclear_counts, word
+import re
 
 
 class _Object(dict[str, Any]):
@@ -35,43 +37,56 @@ def parse_json(text: str) -> Any:
     return values[0] if len(values) == 1 else values
 
 
-def add_json(table: CountTable, content: Any) -> None:
-    """Add the counts in a value from `parse_json`."""
-    if isinstance(content, list):
-        for number, item in enumerate(content, start=1):
-            try:
-                _add_object(table, item)
-            except InputError as error:
-                raise InputError(f"record {number}: {error}") from None
-    else:
-        _add_object(table, content)
+def add_json(table: CountTable, content: Any) -> list[Any]:
+    """Add the counts in a value from `parse_json`, and return the calibrations found among them."""
+    if not isinstance(content, list):
+        return _add_object(table, content)
+    calibrations = []
+    for number, item in enumerate(content, start=1):
+        try:
+            calibrations += _add_object(table, item)
+        except InputError as error:
+            raise InputError(f"record {number}: {error}") from None
+    return calibrations
 
 
-def _add_object(table: CountTable, content: Any) -> None:
+def _add_object(table: CountTable, content: Any) -> list[Any]:
     if not isinstance(content, _Object):
         raise InputError(f"expected an object of counts, not {quoted(content)}")
     if isinstance(content.get("metadata"), dict) and "m_idx" in content["metadata"]:
         add_experiment_record(table, content)
-        return
-    keys, values = zip(*content.pairs, strict=True) if content else ((), ())
-    setting, outcome, count = (find_field(list(keys), field) for field in FIELD_NAMES)
+        return []
+    calibrations, pairs = [], []
+    for key, value in content.pairs:
+        if (name := word(key)) not in ("calibration", "readouterror"):
+            pairs.append((key, value))
+        elif value is not None:
+            calibrations.append(value if name == "calibration" else {"readout_errors": value})
+
+    keys, values = [key for key, _ in pairs], [value for _, value in pairs]
+    setting, outcome, count = (find_field(keys, field) for field in FIELD_NAMES)
     if count is not None and setting is not None and outcome is not None:
+        for place, value in enumerate(values) if is_vague(keys[count]) else ():
+            if place not in (count, outcome) and type(value) in (int, float):
+                raise unclear_counts(keys[count], keys[place])
         table.add(values[setting], _numbers([(values[outcome], values[count])]))
     elif count is not None and isinstance(inner := values[count], _Object | list):
+        for key, value in pairs:
+            if re.fullmatch(SETTING, key) and isinstance(value, _Object):
+                raise InputError(f"the setting {quoted(key)} stands outside {quoted(keys[count])}")
         if setting is not None and isinstance(inner, _Object) and not _is_nested(inner):
             table.add(values[setting], _numbers(inner.pairs))
         else:
-            add_json(table, inner)
+            calibrations += add_json(table, inner)
     else:
-        for key, outcomes in content.pairs:
-            if key == "calibration":
-                continue
+        for key, outcomes in pairs:
             if not isinstance(outcomes, _Object):
                 raise InputError(
                     f"key {quoted(key)} must be a setting that maps outcomes to counts; "
                     'beside other data, put the settings under "counts"'
                 )
             table.add(key, _numbers(outcomes.pairs))
+    return calibrations
 
 
 def _is_nested(content: _Object) -> bool:

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from qdecide.estimators.checks import quoted, require_type
+from qdecide.estimators.checks import require_type
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.reconstruction.data.labels import CountTable, LabelledCounts
+from qdecide.estimators.text import quoted
 
 
 def counts_from_experiment(data: Any) -> LabelledCounts:
@@ -33,9 +34,13 @@ def add_experiment_record(table: CountTable, record: Any) -> None:
             raise InputError("process tomography and conditional states cannot be read")
         setting = "".join({0: "Z", 1: "X", 2: "Y"}[index] for index in metadata["m_idx"])[::-1]
         places = metadata["clbits"][::-1]
+        if len(set(places)) < len(places):
+            raise ValueError
         pairs = []
         for key, count in getattr(counts, "pairs", counts.items()):
             value = int(key, 16) if key.startswith("0x") else int(key.replace(" ", ""), 2)
+            if value < 0:
+                raise ValueError
             pairs.append(("".join(str(value >> place & 1) for place in places), count))
     except InputError:
         raise

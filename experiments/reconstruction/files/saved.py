@@ -11,6 +11,7 @@ from qdecide.estimators.reconstruction.result import StateEstimate
 from qdecide.experiments.files import PathLike, read_text
 from qdecide.experiments.reconstruction.files.json_counts import add_json, parse_json
 from qdecide.experiments.reconstruction.files.tables import add_table
+import re
 
 MAX_FILE_MEGABYTES = 20
 
@@ -42,15 +43,15 @@ def counts_and_calibration(
     path: PathLike, qubit0: Side
 ) -> tuple[LabelledCounts, Calibration | None]:
     """The counts in a file, and any calibration that is saved with them."""
-    table, saved, text = CountTable(qubit0), None, read_text(path, MAX_FILE_MEGABYTES)
+    table, text = CountTable(qubit0), read_text(path, MAX_FILE_MEGABYTES)
     try:
-        if Path(path).suffix.lower() == ".json" or text.lstrip().startswith(("{", "[")):
-            content = parse_json(text)
-            add_json(table, content)
-            saved = content.get("calibration") if isinstance(content, dict) else None
-        else:
+        if Path(path).suffix.lower() != ".json" and not re.match(r"\s*(\[\s*)?{", text):
             add_table(table, text)
-        return table.labelled(), None if saved is None else _calibration(saved)
+            return table.labelled(), None
+        saved = add_json(table, parse_json(text))
+        if any(each != saved[0] for each in saved):
+            raise InputError("it holds different calibrations, and the counts can have only one")
+        return table.labelled(), _calibration(saved[0]) if saved else None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 

@@ -3,149 +3,135 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
-from typing import NamedTuple
+from itertools import dropwhile, islice
 
-from qdecide.estimators.checks import quoted
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.reconstruction.data.labels import CountTable
+from qdecide.estimators.reconstruction.data.labels import CountTable, whole_count
+from qdecide.experiments.reconstruction.files.fields import (
+    is_vague,
+    parse_count,
+    plain_outcome,
+    unclear_counts,
+    word,
+)
+from qdecide.experiments.reconstruction.files.headers import Columns, columns_of
 
-# What people call the three fields, in order of preference.
-FIELD_NAMES = {
-    "setting": ("setting", "basis", "bases", "pauli", "measurement"),
-    "outcome": ("outcome", "bitstring", "bits", "result", "state"),
-    "count": ("count", "frequency", "occurrence", "n", "shots"),
-}
 _SEPARATORS = ",;\t| "
 # How many rows of title and notes may stand above the header.
 _PREAMBLE_ROWS = 50
-_OUTCOME = r"[0-3 ]+|0x[0-9a-f]+|0b[01]+"
+# A spreadsheet's error values start as comments do.
+_COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[?!]$)")
+_TOTALS = {"total", "totals", "total:", "sum", "grand total"}
 
-
-class _Entry(NamedTuple):
-    line: int
-    setting: str
-    outcome: str
-    amount: str
-
-
-def find_field(names: list[str], field: str) -> int | None:
-    """The place among `names` of the one that stands for `field`, whatever its case or number."""
-    words = [re.sub(r"[^a-z]", "", name.lower()).removesuffix("s") for name in names]
-    for wanted in (name.removesuffix("s") for name in FIELD_NAMES[field]):
-        if words.count(wanted) > 1:
-            raise InputError(f"more than one column is named {quoted(names[words.index(wanted)])}")
-        if wanted in words:
-            return words.index(wanted)
-    return None
+# A setting and an outcome, as they are written.
+_Label = tuple[str, str]
 
 
 def add_table(table: CountTable, text: str) -> None:
-    """Add rows of a setting, an outcome and a count; or rows with a column for each outcome."""
-    separator, entries = _entries(text)
-    # Spreadsheets read 01 as a number. They do so to every row, so one kept zero rules it out.
-    zeros_lost = not any(re.fullmatch("0[0-3 ]+", each.outcome) for each in entries) and any(
-        len(each.outcome) == len(each.setting) for each in entries
-    )
-    for line, setting, outcome, amount in entries:
+    """Add rows of a setting, an outcome and a count; or a column for each outcome or setting."""
+    start, separator, columns = _find_start(text)
+    totals, first_rows = Counter[_Label](), dict[_Label, int]()
+    for line, label, amount in _entries(text, start, separator, columns):
         try:
-            if zeros_lost and outcome.isdigit():
-                outcome = outcome.zfill(len(setting))
-            table.add(setting, [(outcome, parse_count(amount, separator))])
+            totals[label] += whole_count(parse_count(amount, separator))
         except InputError as error:
             raise InputError(f"row {line}: {error}") from None
+        first_rows.setdefault(label, line)
+    _check_not_totals(totals, columns)
+
+    outcomes = {written: plain_outcome(written) for _, written in totals}
+    # Spreadsheets read 01 as a number. They do so to every row, so one kept zero rules it out.
+    zeros_lost = not any(re.fullmatch("0[0-3 ]+", each) for each in outcomes.values()) and any(
+        len(outcomes[written]) == len(setting) for setting, written in totals
+    )
+    for (setting, written), total in totals.items():
+        outcome = outcomes[written]
+        if zeros_lost and outcome.isdigit():
+            outcome = outcome.zfill(len(setting))
+        try:
+            table.add(setting, [(outcome, total)])
+        except InputError as error:
+            raise InputError(f"row {first_rows[setting, written]}: {error}") from None
 
 
-def parse_count(text: str, separator: str = "") -> float:
-    """A number as people type it. Its sign and wholeness are for `CountTable` to judge."""
-    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text) and not separator == text[-4] == ",":
-        raise InputError(
-            f"the count {quoted(text)} may be a fraction or thousands: write digits alone"
-        )
-    if grouped := re.fullmatch(r"([1-9]\d{0,2}([.,'’\s])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?", text):
-        text = grouped[1].replace(grouped[2], "") + (grouped[3] or "")
-    try:
-        return float(text.replace(",", "."))
-    except ValueError:
-        raise InputError(f"the count {quoted(text)} is not a number") from None
-
-
-def _entries(text: str) -> tuple[str, list[_Entry]]:
-    """The separator under which the text has a header or a row of counts, and its entries."""
-    starts = []
-    for separator in _SEPARATORS:
-        for index, (line, cells) in enumerate(islice(_rows(text, separator), _PREAMBLE_ROWS)):
-            if (columns := _columns(cells)) is not None:
-                starts.append((line, _SEPARATORS.index(separator), index, columns))
+def _find_start(text: str) -> tuple[int, str, Columns]:
+    """The first row that is a header or counts, under the separator that makes it one."""
+    starts, commented = [], []
+    for rank, separator in enumerate(_SEPARATORS):
+        before, others = None, 0
+        for line, cells in _rows(text, separator):
+            if _COMMENT.match(cells[0]):
+                # NumPy writes its header as a comment, and people head a column of numbers "#".
+                columns = columns_of([cells[0].lstrip("# "), *cells[1:]])
+                if columns is not None and len(columns.counts) == 1 and not columns.headless:
+                    commented.append((line, separator, columns))
+            elif (columns := columns_of(cells)) is not None:
+                starts.append((line, rank, before, columns))
                 break
+            elif (others := others + 1) == _PREAMBLE_ROWS:
+                break
+            else:
+                before = line
+    if commented and (not starts or min(starts)[3].headless):
+        return commented[0]
     if not starts:
         raise InputError("no header names the columns setting, outcome and count")
-    _, choice, index, columns = min(starts)
-    rows = list(_rows(text, _SEPARATORS[choice]))
-    header = rows[index][1]
-    if columns.headless and index:
-        raise InputError(
-            f"row {rows[index - 1][0]} is neither counts nor a header with known names"
-        )
-    body = [row for row in rows[index:] if columns.headless or row[1] != header]
-    return _SEPARATORS[choice], [each for row in body for each in _read(*row, header, columns)]
+    line, rank, before, columns = min(starts)
+    if columns.headless and before is not None:
+        raise InputError(f"row {before} is neither counts nor a header with known names")
+    return line, _SEPARATORS[rank], columns
 
 
-class _Columns(NamedTuple):
-    """Where the fields stand. Without an `outcome` column, the headings of `counts` are those."""
-
-    setting: int
-    outcome: int | None
-    counts: tuple[int, ...]
-    headless: bool = False
-
-
-def _columns(cells: list[str]) -> _Columns | None:
-    if re.fullmatch("[XYZS]+", cells[0].upper()) and len(cells) == 3 and cells[1][:1].isdigit():
-        return _Columns(0, 1, (2,), headless=True)
-    setting, outcome, count = (find_field(cells, field) for field in FIELD_NAMES)
-    if setting is not None and outcome is not None and count is not None:
-        return _Columns(setting, outcome, (count,))
-    wide = tuple(i for i, cell in enumerate(cells) if re.fullmatch(_OUTCOME, _outcome(cell)))
-    if len(wide) > 1 and (setting is not None or not cells[0]) and outcome is None:
-        ignored = [cell for i, cell in enumerate(cells) if i not in wide and cell[:1].isdigit()]
-        if ignored:
-            raise InputError(f"the column {quoted(ignored[0])} is not an outcome in bits")
-        return _Columns(setting or 0, None, wide)
-    return None
-
-
-def _read(line: int, cells: list[str], header: list[str], columns: _Columns) -> Iterator[_Entry]:
-    if len(cells) > len(header):
-        raise InputError(f"row {line} has {len(cells)} cells, and the table {len(header)} columns")
-    cells = cells + [""] * (len(header) - len(cells))
-    used = {columns.setting, columns.outcome, *columns.counts}
-    if not any(cell for place, cell in enumerate(cells) if place in used):
-        return  # A remark in another column.
-    for place in columns.counts:
-        if columns.outcome is not None:
-            yield _Entry(
-                line, cells[columns.setting], _outcome(cells[columns.outcome]), cells[place]
-            )
-        else:
-            yield _Entry(line, cells[columns.setting], _outcome(header[place]), cells[place] or "0")
+def _entries(
+    text: str, start: int, separator: str, columns: Columns
+) -> Iterator[tuple[int, _Label, str]]:
+    """Each count of the table's body as it is written, with its row and its label."""
+    header, setting, counted = columns.header, "", set(columns.counts)
+    for line, cells in dropwhile(lambda row: row[0] < start, _rows(text, separator)):
+        if _COMMENT.match(cells[0]) or (cells == header and not columns.headless):
+            continue
+        if len(cells) > len(header):
+            raise InputError(f"row {line} has {len(cells)} cells, and the table {len(header)} columns")
+        if any(_holds_rows(cell, separator) for cell in cells if "\n" in cell):
+            raise InputError(f"a quote is left open, and takes in the rows up to row {line}")
+        own = dict(enumerate(cells))
+        left, right = (own.get(-1 if at is None else at, "") for at in (columns.setting, columns.outcome))
+        if not _TOTALS.isdisjoint((left.lower(), right.lower())):
+            continue
+        if columns.setting is None or columns.outcome is None:
+            for place, cell in enumerate(cells):
+                if cell and place in counted:
+                    yield line, (header[place], right) if columns.setting is None else (left, header[place]), cell
+        elif left or right or own.get(columns.counts[0]):
+            # Of merged cells, a spreadsheet saves the first alone.
+            setting = left or (setting if right else "")
+            yield line, (setting, right), own.get(columns.counts[0], "")
 
 
-def _outcome(cell: str) -> str:
-    """An outcome without the marks that keep it text in a spreadsheet, or that make it a float."""
-    return re.sub(r"[.,]0+$", "", cell.strip("='\"|>⟩")).lower()
+def _holds_rows(cell: str, separator: str) -> bool:
+    return any(re.search(r"\d", row) and row.count(separator) > 1 for row in cell.split("\n")[1:])
+
+
+def _check_not_totals(totals: Counter[_Label], columns: Columns) -> None:
+    """Refuse a column of "shots" that is alike for all outcomes, if another could be the counts."""
+    name = columns.header[columns.counts[0]]
+    if is_vague(name) and columns.skipped:
+        settings = {setting for setting, _ in totals}
+        if len({(label[0], n) for label, n in totals.items()}) == len(settings) < len(totals):
+            raise unclear_counts(name, columns.skipped[0])
 
 
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """The numbered rows that are neither empty nor comments, without their trailing blanks."""
+    """The numbered rows that are not empty, without their trailing blanks."""
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
             cells = [cell.strip() for cell in row]
             while cells and not cells[-1]:
                 cells.pop()
-            if cells and not cells[0].startswith("#"):
+            if cells:
                 yield reader.line_num, cells
     except csv.Error as error:
         raise InputError(f"row {reader.line_num} is not CSV: {error}") from None

@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction
 
+from qdecide.circuits.analysis.structure import active_qubits
 from qdecide.circuits.assembly import ready_position
-from qdecide.experiments.sampling.compiling import active_qubits
 
 
 def light_cone(circuit: QuantumCircuit, qubits: Iterable[int] = ()) -> QuantumCircuit:
@@ -22,7 +22,7 @@ def light_cone(circuit: QuantumCircuit, qubits: Iterable[int] = ()) -> QuantumCi
         elif step.clbits or not needed.isdisjoint(step.qubits):
             needed.update(step.qubits)
             kept.append(step)
-    return _with_steps(circuit, reversed(kept))
+    return with_steps(circuit, reversed(kept))
 
 
 def independent_parts(circuit: QuantumCircuit, width: int) -> list[QuantumCircuit]:
@@ -43,16 +43,17 @@ def independent_parts(circuit: QuantumCircuit, width: int) -> list[QuantumCircui
             parts[-1] |= qubits
         else:
             parts.append(qubits)
-    return [_with_steps(circuit, (s for s in steps if s.qubits[0] in part)) for part in parts]
+    return [with_steps(circuit, (s for s in steps if s.qubits[0] in part)) for part in parts]
 
 
 def halves(circuit: QuantumCircuit) -> tuple[QuantumCircuit, QuantumCircuit]:
     """The preparation and the measurement of a `prepared` circuit, without the barrier between."""
     cut = ready_position(circuit)
-    return _with_steps(circuit, circuit.data[:cut]), _with_steps(circuit, circuit.data[cut + 1 :])
+    return with_steps(circuit, circuit.data[:cut]), with_steps(circuit, circuit.data[cut + 1 :])
 
 
-def _with_steps(circuit: QuantumCircuit, steps: Iterable[CircuitInstruction]) -> QuantumCircuit:
+def with_steps(circuit: QuantumCircuit, steps: Iterable[CircuitInstruction]) -> QuantumCircuit:
+    """A circuit on the same bits, with other steps."""
     result = circuit.copy_empty_like()
     for step in steps:
         result.append(step, copy=False)

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.circuit import Clbit, Qubit
 
+from qdecide.circuits.analysis.inlining import inlined
+from qdecide.circuits.analysis.structure import active_qubits
 from qdecide.estimators.checks import qubit_indices, require_type
 from qdecide.estimators.errors import InputError
+from qdecide.estimators.text import printable, quoted
 
 
 @dataclass(frozen=True)
@@ -34,14 +37,20 @@ def user_state(circuit: QuantumCircuit, qubits: Sequence[int] | None = None) -> 
     if circuit.parameters:
         names = ", ".join(parameter.name for parameter in circuit.parameters[:5])
         raise InputError(f"the circuit has unbound parameters ({names}): assign them first")
-    layout = circuit.layout
-    places = layout.final_index_layout() if layout else list(range(circuit.num_qubits))
-    asked = range(len(places)) if qubits is None else qubits
-    chosen = [places[qubit] for qubit in qubit_indices(asked, len(places))]
+    if not circuit.num_qubits:
+        raise InputError(f"the circuit {quoted(circuit.name)} has no qubits")
+    # OpenQASM 3's physical qubits come with a layout, but with no circuit that it maps from.
+    layout, is_physical = circuit.layout, circuit.layout is not None and not circuit.qregs
+    places = (
+        layout.final_index_layout() if layout and not is_physical else range(circuit.num_qubits)
+    )
+    if qubits is None:
+        qubits = active_qubits(circuit) if is_physical else range(len(places))
+    chosen = [places[qubit] for qubit in qubit_indices(qubits, len(places))]
 
     kept, dropped = [], 0
     needed: set[Qubit | Clbit] = set()
-    for instruction in reversed(circuit.data):
+    for instruction in reversed(inlined(circuit).data):
         bits = {*instruction.qubits, *instruction.clbits}
         if instruction.name == "barrier" or (instruction.name == "measure" and not bits & needed):
             dropped += instruction.name == "measure"
@@ -52,9 +61,9 @@ def user_state(circuit: QuantumCircuit, qubits: Sequence[int] | None = None) -> 
         if instruction.name != "delay":
             needed |= bits
 
-    others = [i for i, qubit in enumerate(circuit.qubits) if qubit in needed and i not in chosen]
-    origin = (*chosen, *others)
-    result = QuantumCircuit(len(origin), name=circuit.name)
+    used = [index for index, qubit in enumerate(circuit.qubits) if qubit in needed]
+    origin = tuple(dict.fromkeys(chosen + used))
+    result = QuantumCircuit(len(origin), name=printable(circuit.name))
     if any(isinstance(bit, Clbit) for bit in needed):
         _copy_classical(circuit, result)
     moved = {circuit.qubits[old]: new for old, new in zip(origin, result.qubits, strict=True)}
