@@ -11,10 +11,10 @@ from qdecide.estimators import InputError
 from qdecide.experiments.reconstruction import (
     counts_from_experiment,
     counts_from_sampler,
+    estimate_file,
     read_calibration,
     read_counts,
 )
-from qdecide.experiments.reconstruction import estimate_file
 
 COUNTS = {"XY": {"00": 470, "10": 1530}, "ZY": {"01": 7}}
 RECORDS = [
@@ -43,7 +43,9 @@ FORMS = [
     "setting,00,01,10,11\nXY,470,0,1530,\nZY,,7\n",
     "[lab 2]\nsetting,outcome,count\nXY,00,470\n,10,1530\nZY,01,7\nTotal,,2007\n",
     "#,setting,outcome,count\n1,XY,00,470\n2,XY,10,1530\n3,ZY,01,7\n",
-    "# setting count outcome\nXY 470 00\nXY 1530 10\nZY 7 01\n".replace(" ", ",").replace("#,", "# "),
+    "# setting count outcome\nXY 470 00\nXY 1530 10\nZY 7 01\n".replace(" ", ",").replace(
+        "#,", "# "
+    ),
     ",XY,ZY\n00,470.0,\n10,1530.0,\n01,,7.0\n",
     'basis,bitstring,shots,note\nXY,00,470,"two\nlines"\nXY,10,1530\nZY,01,7\n',
 ]
@@ -95,7 +97,7 @@ def test_qubit_0_on_the_left_turns_settings_and_outcomes(tmp_path):
         ('{"XY": {"00": 5}', "not valid JSON"),
         ('{"00": 5}', "key '00'"),
         ('[{"setting": "XY", "outcome": 10, "count": 5}]', "record 1: .*must be a string"),
-        ("[" * 100_000, "not valid JSON"),
+        ('{"a":' * 100_000, "not valid JSON"),
         ("XY,00,5".encode("utf-16"), "not UTF-8"),
     ],
     ids=lambda value: str(value)[:40],
@@ -130,7 +132,7 @@ def test_damaged_files_are_read_or_refused_and_never_crash(tmp_path):
         '{"Calibration": {"readout_errors": [0.1]}, "Z": {"0": 90, "1": 10}}',
         '{"readout_errors": [0.1], "counts": {"Z": {"0": 90, "1": 10}}}',
         '[{"counts": {"Z": {"0": 90, "1": 10}, "calibration": {"readout_errors": [0.1]}}}]',
-        '{"calibration": {"readout_errors": [0.1]}}\n{"setting": "Z", "counts": {"0": 90, "1": 10}}',
+        '{"calibration": {"readout_errors": [0.1]}}\n{"Z": {"0": 90, "1": 10}}',
     ],
 )
 @pytest.mark.filterwarnings("ignore:The settings do not determine")

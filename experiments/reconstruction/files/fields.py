@@ -63,5 +63,3 @@ def parse_count(text: str, separator: str = "") -> float:
         return float(text.replace(",", "."))
     except ValueError:
         raise InputError(f"the count {quoted(text)} is not a number") from None
-
-

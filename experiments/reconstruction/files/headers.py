@@ -47,7 +47,9 @@ def columns_of(cells: list[str]) -> Columns | None:
 
     outcomes = _places(OUTCOME, list(map(plain_outcome, cells)))
     if len(outcomes) > 1 and outcome is None and (setting is not None or not cells[0]):
-        return _without_misprints(Columns(cells, setting or 0, None, outcomes), "an outcome in bits")
+        return _without_misprints(
+            Columns(cells, setting or 0, None, outcomes), "an outcome in bits"
+        )
     settings = _places(SETTING, cells)
     if len(settings) > 1 and setting is None and (outcome is not None or not cells[0]):
         return _without_misprints(Columns(cells, None, outcome or 0, settings), "a setting")

@@ -1,16 +1,23 @@
 """Counts in JSON: a mapping of settings, or a list of records."""
 
 import json
+import re
 from collections.abc import Iterable
 from typing import Any
 
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.reconstruction.data.labels import CountTable
 from qdecide.estimators.text import quoted
+from qdecide.experiments.reconstruction.files.fields import (
+    FIELD_NAMES,
+    SETTING,
+    find_field,
+    is_vague,
+    parse_count,
+    unclear_counts,
+    word,
+)
 from qdecide.experiments.reconstruction.files.qiskit_results import add_experiment_record
-from qdecide.experiments.reconstruction.files.fields import FIELD_NAMES, find_field, parse_count
-from qdecide.experiments.reconstruction.files.fields import SETTING, is_vague, unclear_counts, word
-import re
 
 
 class _Object(dict[str, Any]):

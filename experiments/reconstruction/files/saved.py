@@ -1,5 +1,6 @@
 """Reading saved counts and calibrations."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,6 @@ from qdecide.estimators.reconstruction.result import StateEstimate
 from qdecide.experiments.files import PathLike, read_text
 from qdecide.experiments.reconstruction.files.json_counts import add_json, parse_json
 from qdecide.experiments.reconstruction.files.tables import add_table
-import re
 
 MAX_FILE_MEGABYTES = 20
 

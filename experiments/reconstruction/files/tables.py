@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import dropwhile, islice
+from itertools import dropwhile
 
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.reconstruction.data.labels import CountTable, whole_count
@@ -14,7 +14,6 @@ from qdecide.experiments.reconstruction.files.fields import (
     parse_count,
     plain_outcome,
     unclear_counts,
-    word,
 )
 from qdecide.experiments.reconstruction.files.headers import Columns, columns_of
 
@@ -60,7 +59,7 @@ def _find_start(text: str) -> tuple[int, str, Columns]:
     """The first row that is a header or counts, under the separator that makes it one."""
     starts, commented = [], []
     for rank, separator in enumerate(_SEPARATORS):
-        before, others = None, 0
+        before, others = 0, 0
         for line, cells in _rows(text, separator):
             if _COMMENT.match(cells[0]):
                 # NumPy writes its header as a comment, and people head a column of numbers "#".
@@ -79,7 +78,7 @@ def _find_start(text: str) -> tuple[int, str, Columns]:
     if not starts:
         raise InputError("no header names the columns setting, outcome and count")
     line, rank, before, columns = min(starts)
-    if columns.headless and before is not None:
+    if columns.headless and before:
         raise InputError(f"row {before} is neither counts nor a header with known names")
     return line, _SEPARATORS[rank], columns
 
@@ -93,17 +92,27 @@ def _entries(
         if _COMMENT.match(cells[0]) or (cells == header and not columns.headless):
             continue
         if len(cells) > len(header):
-            raise InputError(f"row {line} has {len(cells)} cells, and the table {len(header)} columns")
+            raise InputError(
+                f"row {line} has {len(cells)} cells, and the table {len(header)} columns"
+            )
         if any(_holds_rows(cell, separator) for cell in cells if "\n" in cell):
             raise InputError(f"a quote is left open, and takes in the rows up to row {line}")
         own = dict(enumerate(cells))
-        left, right = (own.get(-1 if at is None else at, "") for at in (columns.setting, columns.outcome))
+        left, right = (
+            own.get(-1 if at is None else at, "") for at in (columns.setting, columns.outcome)
+        )
         if not _TOTALS.isdisjoint((left.lower(), right.lower())):
             continue
         if columns.setting is None or columns.outcome is None:
             for place, cell in enumerate(cells):
                 if cell and place in counted:
-                    yield line, (header[place], right) if columns.setting is None else (left, header[place]), cell
+                    yield (
+                        line,
+                        (header[place], right)
+                        if columns.setting is None
+                        else (left, header[place]),
+                        cell,
+                    )
         elif left or right or own.get(columns.counts[0]):
             # Of merged cells, a spreadsheet saves the first alone.
             setting = left or (setting if right else "")
