@@ -69,7 +69,7 @@ class _Inliner:
 
 def _own_definition(operation: Operation) -> QuantumCircuit | None:
     """The body of an operation that a user or a file defined; None for one from a library."""
-    kind = type(operation)
+    kind = getattr(operation, "base_class", type(operation))
     is_library = kind.__module__.startswith("qiskit") and "qasm" not in kind.__module__
     # An evolution runs as its product formula, whereas its matrix is the exact exponential.
     if is_library and kind not in (Gate, ControlledGate, Instruction, PauliEvolutionGate):

@@ -17,9 +17,14 @@ from qdecide.estimators.text import quoted
 _LETTERS = dict(zip("IXYZ", (np.eye(2, dtype=complex), *PAULIS), strict=True))
 
 
+def target_state(target: ArrayLike, states: ComplexArray) -> ComplexArray:
+    """A vector or a matrix, as a density matrix of the same size as the states."""
+    return _sized("target", density_matrix("target", target), states)
+
+
 def fidelity(states: ComplexArray, target: ArrayLike) -> FloatArray:
     """(Tr √(√σ ρ √σ))² for a target σ, given as a vector or a matrix."""
-    values, vectors = np.linalg.eigh(_sized("target", density_matrix("target", target), states))
+    values, vectors = np.linalg.eigh(target_state(target, states))
     support = values > ZERO_EIGENVALUE
     root = vectors[:, support] * np.sqrt(values[support])
     overlaps = np.linalg.eigvalsh(dagger(root) @ states @ root).clip(0)

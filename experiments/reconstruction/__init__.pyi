@@ -1,11 +1,11 @@
 from .asking import tomography as tomography
 from .asking import tomography_study as tomography_study
+from .figures.matrix import plot_matrix as plot_matrix
+from .figures.posterior import plot_bloch as plot_bloch
+from .figures.posterior import plot_fidelity as plot_fidelity
 from .files.qiskit_results import counts_from_experiment as counts_from_experiment
 from .files.qiskit_results import counts_from_sampler as counts_from_sampler
 from .files.saved import estimate_file as estimate_file
 from .files.saved import read_calibration as read_calibration
 from .files.saved import read_counts as read_counts
-from .figures.posterior import plot_bloch as plot_bloch
-from .figures.posterior import plot_fidelity as plot_fidelity
-from .matrix_plot import plot_matrix as plot_matrix
 from .result import TomographyResult as TomographyResult

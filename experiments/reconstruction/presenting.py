@@ -12,7 +12,7 @@ from qdecide.estimators.arrays import ComplexArray
 from qdecide.estimators.reconstruction.quantities import qubit_count
 from qdecide.estimators.reconstruction.result import LEVEL, Interval, StateEstimate
 from qdecide.estimators.schema import complex_to_json
-from qdecide.experiments.reconstruction import plots
+from qdecide.experiments.reconstruction.figures import matrix, posterior
 from qdecide.experiments.report.content import Plot, Section, Table
 
 _LISTED_ELEMENTS = 8
@@ -50,8 +50,8 @@ def estimate_section(
     heading = "value" if estimate.draws is None else f"mean [{LEVEL:.0%} credible interval]"
     rows = [(name, str(value)) for name, value in figures.items()]
     largest = [
-        (plots.element_label(estimate, i, j), *map(str, estimate.element(i, j)))
-        for i, j in plots.largest_elements(estimate, _LISTED_ELEMENTS)
+        (matrix.element_label(estimate, i, j), *map(str, estimate.element(i, j)))
+        for i, j in matrix.largest_elements(estimate, _LISTED_ELEMENTS)
     ]
     parts: list[str | Table | Plot] = [
         estimate.headline(),
@@ -60,7 +60,10 @@ def estimate_section(
         Table("largest-elements", "Its largest elements", ("element", "real", "imag"), largest),
         _matrix_table(estimate),
         Plot(
-            "matrix", "The density matrix.", partial(plots.plot_matrix, estimate), plots.MATRIX_SIZE
+            "matrix",
+            "The density matrix.",
+            partial(matrix.plot_matrix, estimate, target=target),
+            matrix.MATRIX_SIZE,
         ),
     ]
     if (report := estimate.convergence) is not None:
@@ -78,14 +81,14 @@ def _posterior_plots(estimate: StateEstimate, target: ComplexArray | None) -> li
     fidelity = Plot(
         "fidelity",
         f"The posterior of the fidelity with {against}.",
-        lambda figure: plots.plot_fidelity(estimate, reference, figure.add_subplot()),
+        lambda figure: posterior.plot_fidelity(estimate, reference, figure.add_subplot()),
     )
     spheres = [
         Plot(
             f"bloch-{qubit}",
             f"The posterior of qubit {qubit}'s Bloch vector.",
-            partial(plots.plot_bloch, estimate, qubit),
-            plots.BLOCH_SIZE,
+            partial(posterior.plot_bloch, estimate, qubit),
+            posterior.BLOCH_SIZE,
         )
         for qubit in range(qubit_count(estimate.state))
     ]

@@ -1,3 +1,4 @@
+import errno
 import json
 import multiprocessing
 import os
@@ -134,3 +135,24 @@ def test_a_subclass_that_estimates_in_its_own_way_is_stored_as_such(tmp_path):
     assert (again.measured.mean, again.analytic) == pytest.approx(
         (result.measured.mean, result.analytic)
     )
+
+
+def test_a_closed_pipe_does_not_cost_the_files(qdecide, monkeypatch):
+    def closed(*_):
+        raise BrokenPipeError
+
+    monkeypatch.setattr("qdecide.experiments.cli.terminal.show", closed)
+    assert qdecide("cluster --systems 9 --without-circuits --trials 9 --out kept").status == 1
+    assert json.loads(Path("kept/result.json").read_text())["trials"] == 9
+
+
+def test_a_folder_whose_first_write_failed_can_be_used_again(qdecide, monkeypatch):
+    def full(folder, name, record, write=RunFolder.write):
+        if name == "circuits.json":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(folder, name, record)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(RunFolder, "write", full)
+        qdecide("risk --trials 9 --out run").assert_refused("No space", status=1)
+    assert qdecide("risk --trials 9 --out run --json").json["trials"] == 9

@@ -15,7 +15,7 @@ from support.service import DEVICE, TOKEN, Hangup, Service
 
 from qdecide.experiments import measure_risk, plan, resume, risk_study
 from qdecide.experiments.ibm import remote
-from qdecide.experiments.runs import cost, folder
+from qdecide.experiments.runs import blocks, cost, folder
 
 RISK = f"risk --bloch 0.3,-0.5,0.6 --backend {DEVICE} --seed 1 --json"
 LINES = {
@@ -105,7 +105,8 @@ def test_a_stop_or_a_full_disk_at_each_write_loses_and_repeats_nothing(
 
         service.jobs.clear()
         with monkeypatch.context() as patch:
-            patch.setattr(folder, "write_atomically", failing)
+            for module in (folder, blocks):
+                patch.setattr(module, "write_atomically", failing)
             try:
                 replace(ready, out=out).run()
                 break

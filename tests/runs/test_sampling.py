@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit, qasm3, qpy, transpile
+from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 from qiskit.providers.basic_provider import BasicSimulator
 from qiskit.providers.fake_provider import GenericBackendV2
@@ -8,12 +8,10 @@ from qiskit.quantum_info import Statevector
 from qiskit_aer import AerSimulator
 
 from qdecide.circuits.analysis.structure import active_qubits
-from qdecide.circuits.analysis.user import user_state
 from qdecide.circuits.preparation import product_state_angles, product_state_circuit
-from qdecide.estimators import InputError
 from qdecide.estimators.states import haar_vectors
 from qdecide.estimators.statistics.measured import Tally, pooled
-from qdecide.experiments import measure_clustering, measure_risk, read_circuit
+from qdecide.experiments import measure_clustering, measure_risk
 from qdecide.experiments.sampling.compiling import compile_for
 from qdecide.experiments.sampling.device import find_device
 from qdecide.experiments.sampling.simulation import local_sampler
@@ -117,53 +115,3 @@ def test_pooled_tallies_equal_one_pass_over_all_draws():
     mean = means @ trials / trials.sum()
     stderr = np.sqrt(((trials * (means - mean)) ** 2).sum() * 30 / 29) / trials.sum()
     assert (found.mean, found.stderr) == pytest.approx((mean, stderr))
-
-
-def test_a_laid_out_circuit_gives_the_qubits_it_was_written_with():
-    circuit = QuantumCircuit(3)
-    circuit.ry(0.3, 0)
-    circuit.cx(0, 2)
-    circuit.cx(0, 1)
-    circuit.cx(1, 2)
-    circuit.rx(0.7, 1)
-    expected = Statevector(circuit).probabilities([2, 1])
-    circuit.measure_all()
-    laid_out = transpile(
-        circuit, find_device("fake_manila").backend, scheduling_method="asap", seed_transpiler=1
-    )
-    state = user_state(laid_out, [2, 1])
-    assert state.dropped == 3
-    np.testing.assert_allclose(
-        Statevector(state.circuit).probabilities([0, 1]), expected, atol=1e-9
-    )
-
-
-def test_circuit_files_in_each_format(tmp_path):
-    circuit = QuantumCircuit(2)
-    circuit.sx(1)
-    texts = {
-        "two": b'\xef\xbb\xbf// Title\r\nOPENQASM 2.0; include "qelib1.inc"; qreg q[2]; sx q[1];',
-        "three": qasm3.dumps(circuit).encode(),
-    }
-    for name, text in texts.items():
-        (tmp_path / name).write_bytes(text)
-    with (tmp_path / "binary").open("wb") as file:
-        qpy.dump(circuit, file)
-    for file in tmp_path.iterdir():
-        assert Statevector(read_circuit(file)).equiv(Statevector(circuit))
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (b"", "empty"),
-        (b"\xff\xfe", "utf-8"),
-        (b"QISKIT\x0d", "QPY"),
-        (b"OPENQASM 2.0; qreg q[99999999999];", "declares"),
-        (b"OPENQASM 3; qubit q; nope q;", "nope"),
-    ],
-)
-def test_bad_circuit_files_are_refused(tmp_path, content, cause):
-    (tmp_path / "bad").write_bytes(content)
-    with pytest.raises(InputError, match=cause):
-        read_circuit(tmp_path / "bad")

@@ -79,3 +79,31 @@ def test_a_newer_format_is_named(qdecide):
     qdecide("status run").assert_refused("not a run folder")
     Path("run/run.json").write_text('{"format": 2}')
     qdecide("resume run").assert_refused("format 2")
+
+
+@pytest.mark.parametrize(
+    ("file", "change"),
+    [
+        (
+            "bits/000000.npz",
+            lambda arrays: {name: -each.astype(int) for name, each in arrays.items()},
+        ),
+        ("bits/000000.npz", lambda arrays: {name: each | 128 for name, each in arrays.items()}),
+        ("bits/000000.npz", lambda arrays: {"circuit_0": arrays["circuit_0"]}),
+        ("draws/000000.npz", lambda arrays: arrays | {"truth_labels": arrays["truth_labels"][:1]}),
+        ("run.json", lambda record: record | {"block_sizes": [7]}),
+        ("run.json", lambda record: record | {"parameters": []}),
+        ("study.json", lambda record: record | {"systems": 10**9}),
+        ("study.json", lambda record: record | {"systems": 6}),
+        ("study.json", lambda record: record | {"table": []}),
+    ],
+)
+def test_a_folder_that_contradicts_itself_is_refused_and_left_alone(qdecide, file, change):
+    path = shutil.copytree(SAVED / "cluster", Path("run")) / file
+    if path.suffix == ".npz":
+        np.savez(path, **change(dict(np.load(path))))
+    else:
+        path.write_text(json.dumps(change(json.loads(path.read_text()))))
+    before = Path("run/run.json").read_bytes()
+    qdecide("resume run --trials 120").assert_refused("damaged")
+    assert Path("run/run.json").read_bytes() == before

@@ -1,17 +1,16 @@
 """The figure of an estimated density matrix, and the names of its elements."""
 
-from itertools import combinations
 from typing import TYPE_CHECKING, Any
+
 import numpy as np
 from numpy.typing import ArrayLike
+
 from qdecide.estimators.arrays import ComplexArray, FloatArray
-from qdecide.estimators.checks import require_type
-from qdecide.estimators.errors import InputError
+from qdecide.estimators.checks import flag, require_type
 from qdecide.estimators.reconstruction import quantities
 from qdecide.estimators.reconstruction.result import LEVEL, StateEstimate
-from qdecide.estimators.states import bloch_vector
-from qdecide.experiments.report.style import COLOURS, MARKERS, figure_for, require_axes
-from qdecide.estimators.checks import flag
+from qdecide.experiments.report.style import COLOURS, MARKERS, figure_for
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
@@ -19,6 +18,8 @@ if TYPE_CHECKING:
 
 MATRIX_SIZE = (8.0, 7.0)
 _PLOTTED_ELEMENTS = 16
+
+
 def plot_matrix(
     estimate: StateEstimate,
     figure: "Figure | None" = None,
@@ -28,12 +29,13 @@ def plot_matrix(
 ) -> "Figure":
     """Hinton diagrams of the real and imaginary parts, over the largest elements' intervals.
 
-    A `target` vector or matrix is drawn as outlines. `intervals=False` leaves out the lower panel.
+    A `target` vector or matrix is drawn as outlines, and the intervals are then of the difference
+    from it. `intervals=False` leaves out the lower panel.
     """
     require_type("estimate", estimate, StateEstimate)
     ideal = None if target is None else quantities.target_state(target, estimate.state)
     rows = [["real", "imag"], ["errors", "errors"]][: 1 + flag("intervals", intervals)]
-    figure = figure_for(figure, MATRIX_SIZE if intervals else (MATRIX_SIZE[0], 4.4))
+    figure = figure_for(figure, MATRIX_SIZE if intervals else (MATRIX_SIZE[0], 4.9))
     panels = figure.subplot_mosaic(rows, height_ratios=(3, 2)[: len(rows)])  # type: ignore[arg-type]
     largest = max(float(np.abs(each).max()) for each in (estimate.state, ideal) if each is not None)
     for name, part, title in (("real", np.real, "Re ρ"), ("imag", np.imag, "Im ρ")):
@@ -71,22 +73,28 @@ def _level(estimate: StateEstimate, index: int) -> str:
 
 def _element_intervals(axes: "Axes", estimate: StateEstimate, ideal: ComplexArray | None) -> None:
     places = largest_elements(estimate, _PLOTTED_ELEMENTS)
-    chosen = tuple(np.transpose(places))
-    for series, (name, part) in enumerate((("real", np.real), ("imaginary", np.imag))):
-        mean, low, high = estimate.intervals(lambda states, part=part: part(states[:, *chosen]))  # type: ignore[misc]
+    rows, columns = np.transpose(places)
+    origin = np.zeros_like(estimate.state) if ideal is None else ideal
+
+    def parts(states: ComplexArray) -> FloatArray:
+        elements = (states - origin)[:, rows, columns]
+        return np.stack([elements.real, elements.imag], axis=1)
+
+    ends = estimate.intervals(parts)
+    for series, name in enumerate(("real", "imaginary")):
+        mean, low, high = ends[:, series]
         across = np.arange(len(places)) + 0.3 * (series - 0.5)
         errors = None if estimate.draws is None else np.clip([mean - low, high - mean], 0, None)
         look: dict[str, Any] = {"color": COLOURS[series], "markersize": 2.5, "capsize": 3.5}
         axes.errorbar(across, mean, errors, fmt=MARKERS[series], linewidth=1, label=name, **look)
-        if ideal is not None:
-            label = "target" if series else None
-            axes.plot(across, part(ideal[chosen]), "x", color="black", markersize=4, label=label)
     axes.axhline(0, color="0.6", linewidth=0.6, zorder=0)
     labels = [element_label(estimate, i, j) for i, j in places]
     axes.set_xticks(range(len(places)), labels, rotation=45, ha="right", fontsize="small")
-    bars = "value" if estimate.draws is None else f"mean, {LEVEL:.0%} interval"
+    bars = "ρ" if ideal is None else "ρ − target"
+    if estimate.draws is not None:
+        bars += f", with {LEVEL:.0%} intervals"
     axes.set(xlabel="largest elements on and above the diagonal", ylabel=bars)
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False)
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
 
 
 def _squares(axes: "Axes", shares: FloatArray, face: str, edge: str, **look: Any) -> None:
@@ -97,7 +105,9 @@ def _squares(axes: "Axes", shares: FloatArray, face: str, edge: str, **look: Any
     # Smaller squares are below a pixel, and would be drawn as their outline alone.
     rows, columns = np.nonzero(shares > (dim / 300) ** 2)
     corners = np.array([(-1, -1), (-1, 1), (1, 1), (1, -1)]) * 0.47
-    squares = np.c_[columns, rows][:, None] + np.sqrt(shares[rows, columns])[:, None, None] * corners
+    squares = (
+        np.c_[columns, rows][:, None] + np.sqrt(shares[rows, columns])[:, None, None] * corners
+    )
     look |= {"facecolors": face, "edgecolors": edge, "linewidths": min(1.2, 20 / dim)}
     axes.add_collection(PolyCollection(list(squares), **look))
 
@@ -110,5 +120,3 @@ def _matrix_axes(axes: "Axes", estimate: StateEstimate, title: str) -> None:
     axes.set_yticks(ticks, labels, fontsize="small")
     axes.set(xlim=(-0.7, dim - 0.3), ylim=(dim - 0.3, -0.7), aspect="equal")
     axes.set(xlabel="column", ylabel="row", title=title)
-
-

@@ -1,4 +1,4 @@
-"""Figures of an estimated state. Each draws into what it is given, or into a new pyplot figure."""
+"""Figures of a posterior: a qubit's Bloch vector, and a fidelity."""
 
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import ComplexArray, FloatArray
+from qdecide.estimators.arrays import ComplexArray
 from qdecide.estimators.checks import require_type
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.reconstruction import quantities
 from qdecide.estimators.reconstruction.result import LEVEL, StateEstimate
 from qdecide.estimators.states import bloch_vector
-from qdecide.experiments.report.style import COLOURS, MARKERS, figure_for, require_axes
-from qdecide.estimators.checks import flag
+from qdecide.experiments.report.style import COLOURS, figure_for, require_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,8 +20,6 @@ if TYPE_CHECKING:
 
 BLOCH_SIZE = (10.0, 2.9)
 _PLOTTED_DRAWS = 500
-
-
 
 
 def plot_bloch(estimate: StateEstimate, qubit: int = 0, figure: "Figure | None" = None) -> "Figure":
@@ -80,18 +77,6 @@ def plot_fidelity(estimate: StateEstimate, target: ArrayLike, axes: "Axes | None
     axes.ticklabel_format(axis="x", useOffset=False)
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3)
     return axes
-
-
-
-
-
-
-
-
-
-
-
-
 
 
 def _draws(estimate: StateEstimate) -> ComplexArray:
