@@ -21,5 +21,5 @@ print(result)
 print("Readout error left in:", estimate_state(result.counts, seed=1).fidelity(result.ideal))
 print("<XXX>:", result.expectation("XXX"))
 
-plot_matrix(result).savefig("ghz-matrix.png")
+plot_matrix(result, target=result.ideal).savefig("ghz-matrix.png")
 plot_fidelity(result, result.ideal).figure.savefig("ghz-fidelity.png")
