@@ -43,9 +43,8 @@ FORMS = [
     "setting,00,01,10,11\nXY,470,0,1530,\nZY,,7\n",
     "[lab 2]\nsetting,outcome,count\nXY,00,470\n,10,1530\nZY,01,7\nTotal,,2007\n",
     "#,setting,outcome,count\n1,XY,00,470\n2,XY,10,1530\n3,ZY,01,7\n",
-    "# setting count outcome\nXY 470 00\nXY 1530 10\nZY 7 01\n".replace(" ", ",").replace(
-        "#,", "# "
-    ),
+    "# setting,count,outcome\nXY,470,00\nXY,1530,10\nZY,7,01\n",
+    "# basis state count\nXY,00,470\nXY,10,1530\nZY,01,7",
     ",XY,ZY\n00,470.0,\n10,1530.0,\n01,,7.0\n",
     'basis,bitstring,shots,note\nXY,00,470,"two\nlines"\nXY,10,1530\nZY,01,7\n',
 ]
@@ -90,7 +89,10 @@ def test_qubit_0_on_the_left_turns_settings_and_outcomes(tmp_path):
         ("outcome,XX,XY,XI\n00,1,2,3", "'XI' is not a setting"),
         ("setting,outcome,count\nZ,0,5\n#N/A,1,5", "row 3: unknown setting"),
         ('setting,outcome,count\nZZZZ,1111,5\nZZZZ,"1,000",5', "row 3: .*bits"),
-        ("setting,outcome,count\nZ,0,5\n,,5", "row 3"),
+        ("setting,outcome,count\nZ,0,5\n,,5", "row 3 has no setting"),
+        ("setting,outcome,count\nZ,0,5\n,0,5\nY,0,5", "row 3 has no setting"),
+        ("setting,outcome,count\nZ,0,5\n,1,5\nX,0,5\nX,1,5", "row 3 has no setting"),
+        ("setting,0,1\nZ,4,5\n,4,5", "row 3 has no setting"),
         ('{"counts": {"Z": {"0": 1}}, "X": {"0": 1}}', "'X' stands outside"),
         ('{"Z": {"0": -' + "9" * 400 + "}}", "from 0 up"),
         ('{"XY": {"00": 5, "1": 2}}', "'XY', outcome '1'"),

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import dropwhile
 
 from qdecide.estimators.errors import InputError
@@ -26,13 +26,15 @@ _TOTALS = {"total", "totals", "total:", "sum", "grand total"}
 
 # A setting and an outcome, as they are written.
 _Label = tuple[str, str]
+# A count as it is written, after its row and its label.
+_Entry = tuple[int, _Label, str]
 
 
 def add_table(table: CountTable, text: str) -> None:
     """Add rows of a setting, an outcome and a count; or a column for each outcome or setting."""
     start, separator, columns = _find_start(text)
     totals, first_rows = Counter[_Label](), dict[_Label, int]()
-    for line, label, amount in _entries(text, start, separator, columns):
+    for line, label, amount in _unmerged(_entries(text, start, separator, columns)):
         try:
             totals[label] += whole_count(parse_count(amount, separator))
         except InputError as error:
@@ -73,21 +75,22 @@ def _find_start(text: str) -> tuple[int, str, Columns]:
                 break
             else:
                 before = line
-    if commented and (not starts or min(starts)[3].headless):
+    if commented and not starts:
         return commented[0]
     if not starts:
         raise InputError("no header names the columns setting, outcome and count")
     line, rank, before, columns = min(starts)
+    for comment in commented if columns.headless else ():
+        if comment[1] == _SEPARATORS[rank] and len(comment[2].header) == len(columns.header):
+            return comment
     if columns.headless and before:
         raise InputError(f"row {before} is neither counts nor a header with known names")
     return line, _SEPARATORS[rank], columns
 
 
-def _entries(
-    text: str, start: int, separator: str, columns: Columns
-) -> Iterator[tuple[int, _Label, str]]:
-    """Each count of the table's body as it is written, with its row and its label."""
-    header, setting, counted = columns.header, "", set(columns.counts)
+def _entries(text: str, start: int, separator: str, columns: Columns) -> Iterator[_Entry]:
+    """Each count of the table's body."""
+    header, counted = columns.header, set(columns.counts)
     for line, cells in dropwhile(lambda row: row[0] < start, _rows(text, separator)):
         if _COMMENT.match(cells[0]) or (cells == header and not columns.headless):
             continue
@@ -114,9 +117,24 @@ def _entries(
                         cell,
                     )
         elif left or right or own.get(columns.counts[0]):
-            # Of merged cells, a spreadsheet saves the first alone.
-            setting = left or (setting if right else "")
-            yield line, (setting, right), own.get(columns.counts[0], "")
+            yield line, (left, right), own.get(columns.counts[0], "")
+
+
+def _unmerged(entries: Iterable[_Entry]) -> Iterator[_Entry]:
+    """Fill in the settings of merged cells, of which a spreadsheet saves the first alone."""
+    above, outcomes = "", set[str]()
+    first_blank, is_repeated = 0, False
+    for line, (setting, outcome), amount in entries:
+        if setting:
+            is_repeated |= setting == above
+            above, outcomes = setting, set()
+        else:
+            first_blank = first_blank or line
+        # Where other rows repeat their setting, or an outcome comes again, a blank is a gap.
+        if first_blank and (is_repeated or not above or not outcome or outcome in outcomes):
+            raise InputError(f"row {first_blank if is_repeated else line} has no setting")
+        outcomes.add(outcome)
+        yield line, (above, outcome), amount
 
 
 def _holds_rows(cell: str, separator: str) -> bool:
