@@ -82,5 +82,3 @@ def _copy_classical(source: QuantumCircuit, target: QuantumCircuit) -> None:
     # Samplers report registers only.
     if loose := [bit for bit in source.clbits if not source.find_bit(bit).registers]:
         target.add_register(ClassicalRegister(bits=loose))
-    for variable in source.iter_declared_vars():
-        target.add_uninitialized_var(variable)

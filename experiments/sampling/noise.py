@@ -39,8 +39,6 @@ def with_noise(compiled: QuantumCircuit, target: Target) -> NoisyCircuit:
     circuit = QuantumCircuit(len(physical))
     circuit.add_bits(timed.clbits)
     circuit.add_register(*timed.cregs)
-    for variable in timed.iter_declared_vars():
-        circuit.add_uninitialized_var(variable)
 
     @cache
     def relaxation(qubit: int, seconds: float) -> object:

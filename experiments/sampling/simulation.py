@@ -48,8 +48,8 @@ def local_sampler(
         options |= {"method": method, "max_memory_mb": -1}
         return AerSampler(on_a_line(fused(compiled, 7)), options)
 
-    # Conditions and variables can tie steps together that share no bit.
-    if compiled.has_control_flow_op() or compiled.num_vars:
+    # A condition can tie steps together that share no bit.
+    if compiled.has_control_flow_op():
         return _whole(compiled, device, options)
     circuit = light_cone(compiled)
     if (sampler := _prepared_once(circuit, device, options)) is not None:

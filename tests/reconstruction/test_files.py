@@ -45,6 +45,14 @@ FORMS = [
     "#,setting,outcome,count\n1,XY,00,470\n2,XY,10,1530\n3,ZY,01,7\n",
     "# setting,count,outcome\nXY,470,00\nXY,1530,10\nZY,7,01\n",
     "# basis state count\nXY,00,470\nXY,10,1530\nZY,01,7",
+    ",X,Z\n#TODO!\nsetting,result,count,measured\nXY,0.000000,470,1\nXY,10.0,1530,1\nZY,1,7,1",
+    'setting,0,1,10,11,T1,note\nXY,470,,1530,,50,"ok\nqubits 1, 2, 3 drifted"\nZY,,7,,,50',
+    json.dumps(
+        {"counts": COUNTS, "readout_error": 0.02, "calibrations": {"t1": 5}, "xyz": {"a": 1}}
+    ),
+    json.dumps(
+        [{"setting": s, "counts": each, "calibration": "May"} for s, each in COUNTS.items()]
+    ),
     ",XY,ZY\n00,470.0,\n10,1530.0,\n01,,7.0\n",
     'basis,bitstring,shots,note\nXY,00,470,"two\nlines"\nXY,10,1530\nZY,01,7\n',
 ]
@@ -81,6 +89,7 @@ def test_qubit_0_on_the_left_turns_settings_and_outcomes(tmp_path):
         ("setting,outcome,count,count\nXY,00,1,2", "more than one"),
         ("XQ,00,5\nXY,00,5", "row 1 is neither"),
         ("a,b\n1,2", "no header"),
+        ("basis,state,measured,count\nZ,0,1,5", "'state' or 'measured'"),
         ('setting,outcome,count,note\nZ,0,5,"5 inch\nZ,1,5,ok\nX,0,9,ok', "quote is left open"),
         ("setting,outcome,probability,shots\nZ,0,0.9,1000", "'shots' or under 'probability'"),
         ("setting,outcome,value,shots\nZ,0,9,10\nZ,1,1,10", "'shots' or under 'value'"),
@@ -132,7 +141,6 @@ def test_damaged_files_are_read_or_refused_and_never_crash(tmp_path):
     "text",
     [
         '{"Calibration": {"readout_errors": [0.1]}, "Z": {"0": 90, "1": 10}}',
-        '{"readout_errors": [0.1], "counts": {"Z": {"0": 90, "1": 10}}}',
         '[{"counts": {"Z": {"0": 90, "1": 10}, "calibration": {"readout_errors": [0.1]}}}]',
         '{"calibration": {"readout_errors": [0.1]}}\n{"Z": {"0": 90, "1": 10}}',
     ],

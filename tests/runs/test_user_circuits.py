@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit, qasm3, qpy, transpile
+from qiskit import QuantumCircuit, qasm2, qasm3, qpy, transpile
 from qiskit.circuit.library import PauliEvolutionGate
 from qiskit.quantum_info import DensityMatrix, SparsePauliOp, Statevector
 from qiskit_aer import AerSimulator
@@ -168,3 +168,39 @@ def test_a_file_name_that_is_not_text_loses_nothing(qdecide):
     outcome = qdecide("cluster --trials 9 --out run", name, name)
     assert (outcome.status, "\x1b" in outcome.out) == (0, False)
     assert qdecide("status run --json").json["finished"]
+
+
+@pytest.mark.parametrize("dumps", [qasm2.dumps, qasm3.dumps])
+def test_standard_gates_that_a_file_defines_keep_their_names(dumps, tmp_path):
+    circuit = QuantumCircuit(2)
+    circuit.ecr(1, 0)
+    circuit.rzx(0.3, 0, 1)
+    (tmp_path / "file").write_text(dumps(circuit))
+    assert user_state(read_circuit(tmp_path / "file")).circuit == circuit
+
+
+def test_a_controlled_gate_of_ones_own_is_not_its_namesake():
+    own, circuit = QuantumCircuit(1, name="h"), QuantumCircuit(2)
+    own.x(0)
+    circuit.x(0)
+    circuit.append(own.to_gate().control(1, annotated=True), [0, 1])
+    assert state_of(circuit).state[3, 3].real > 0.95
+
+
+def test_a_box_may_hold_a_condition_on_its_own_bit():
+    body, circuit = QuantumCircuit(2, 1), QuantumCircuit(2, 2)
+    body.x(0)
+    body.measure(0, 0)
+    with body.if_test((body.clbits[0], 1)):
+        body.x(1)
+    circuit.box(body, [1, 0], [1])
+    assert state_of(circuit).state[3, 3].real > 0.95
+
+
+def test_classical_stores_are_refused_and_never_dropped():
+    stored, varied = QuantumCircuit(1, 1), QuantumCircuit(1)
+    stored.store(stored.clbits[0], True)
+    varied.add_var("v", True)
+    for circuit in (stored, varied):
+        with pytest.raises(InputError, match="classical"):
+            state_of(circuit)

@@ -8,7 +8,7 @@ from qdecide.estimators.text import quoted
 # In order of preference.
 FIELD_NAMES = {
     "setting": ("setting", "basis", "bases", "pauli", "measurement"),
-    "outcome": ("outcome", "bitstring", "bits", "measured", "result", "state"),
+    "outcome": ("outcome", "bitstring", "bits", "result", "state"),
     "count": ("count", "frequency", "occurrence", "n", "shots"),
 }
 SETTING = "[XYZxyz]+|[Ss]+"
@@ -46,7 +46,7 @@ def unclear_counts(count_name: str, rival: str) -> InputError:
 
 def plain_outcome(cell: str) -> str:
     """An outcome without the marks that keep it text in a spreadsheet, or that make it a float."""
-    return re.sub(r"[.,]00?$", "", cell.strip("='\"|>⟩")).lower()
+    return re.sub(r"[.,](?!000$)0+$", "", cell.strip("='\"|>⟩")).lower()
 
 
 def parse_count(text: str, separator: str = "") -> float:

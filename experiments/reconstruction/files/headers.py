@@ -43,6 +43,8 @@ def columns_of(cells: list[str]) -> Columns | None:
         for name in columns.skipped if is_vague(cells[count]) else ():
             if re.search("count|hit|prob|freq|event|click", word(name)):
                 raise unclear_counts(cells[count], name)
+        if word(cells[outcome]) == "state" and "measured" in map(word, columns.skipped):
+            raise InputError("the outcomes may be under 'state' or 'measured': name one 'outcome'")
         return columns
 
     outcomes = _places(OUTCOME, list(map(plain_outcome, cells)))
@@ -62,9 +64,9 @@ def _places(pattern: str, cells: list[str]) -> tuple[int, ...]:
 
 def _without_misprints(columns: Columns, kind: str) -> Columns:
     """Refuse a heading that looks like a mistyped label, since its counts would be lost."""
-    headings = [columns.header[place].upper() for place in columns.counts]
-    signs = set("".join(headings))
+    width = len(columns.header[columns.counts[0]])
+    lookalike = "[XYZI]" if columns.setting is None else "[01Oo]"
     for name in columns.skipped:
-        if name[0].isdigit() or (len(name) == len(headings[0]) and signs & set(name.upper())):
+        if name[0].isdigit() or re.fullmatch(f"{lookalike}{{{width}}}", name):
             raise InputError(f"the column {quoted(name)} is not {kind}")
     return columns

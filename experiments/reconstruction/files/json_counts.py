@@ -10,6 +10,7 @@ from qdecide.estimators.reconstruction.data.labels import CountTable
 from qdecide.estimators.text import quoted
 from qdecide.experiments.reconstruction.files.fields import (
     FIELD_NAMES,
+    OUTCOME,
     SETTING,
     find_field,
     is_vague,
@@ -63,13 +64,12 @@ def _add_object(table: CountTable, content: Any) -> list[Any]:
     if isinstance(content.get("metadata"), dict) and "m_idx" in content["metadata"]:
         add_experiment_record(table, content)
         return []
-    calibrations, pairs = [], []
-    for key, value in content.pairs:
-        if (name := word(key)) not in ("calibration", "readouterror"):
-            pairs.append((key, value))
-        elif value is not None:
-            calibrations.append(value if name == "calibration" else {"readout_errors": value})
-
+    pairs = [(key, value) for key, value in content.pairs if key.lower() != "calibration"]
+    calibrations = [
+        value
+        for key, value in content.pairs
+        if key.lower() == "calibration" and _is_calibration(value)
+    ]
     keys, values = [key for key, _ in pairs], [value for _, value in pairs]
     setting, outcome, count = (find_field(keys, field) for field in FIELD_NAMES)
     if count is not None and setting is not None and outcome is not None:
@@ -79,7 +79,7 @@ def _add_object(table: CountTable, content: Any) -> list[Any]:
         table.add(values[setting], _numbers([(values[outcome], values[count])]))
     elif count is not None and isinstance(inner := values[count], _Object | list):
         for key, value in pairs:
-            if re.fullmatch(SETTING, key) and isinstance(value, _Object):
+            if re.fullmatch(SETTING, key) and _is_counts(value):
                 raise InputError(f"the setting {quoted(key)} stands outside {quoted(keys[count])}")
         if setting is not None and isinstance(inner, _Object) and not _is_nested(inner):
             table.add(values[setting], _numbers(inner.pairs))
@@ -94,6 +94,17 @@ def _add_object(table: CountTable, content: Any) -> list[Any]:
                 )
             table.add(key, _numbers(outcomes.pairs))
     return calibrations
+
+
+def _is_calibration(value: Any) -> bool:
+    """Whether it is meant as one, and is not a date or a remark on the device."""
+    return isinstance(value, list) or (
+        isinstance(value, dict) and any(word(key) in ("count", "readouterror") for key in value)
+    )
+
+
+def _is_counts(value: Any) -> bool:
+    return isinstance(value, dict) and any(re.fullmatch(OUTCOME, key) for key in value)
 
 
 def _is_nested(content: _Object) -> bool:

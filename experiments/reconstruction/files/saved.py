@@ -48,7 +48,10 @@ def counts_and_calibration(
         if Path(path).suffix.lower() != ".json" and not re.match(r"\s*(\[\s*)?{", text):
             add_table(table, text)
             return table.labelled(), None
-        saved = add_json(table, parse_json(text))
+        saved = add_json(table, content := parse_json(text))
+        # In its documented place, even a malformed one is meant to apply.
+        if isinstance(content, dict) and content.get("calibration") is not None:
+            saved.append(content["calibration"])
         if any(each != saved[0] for each in saved):
             raise InputError("it holds different calibrations, and the counts can have only one")
         return table.labelled(), _calibration(saved[0]) if saved else None

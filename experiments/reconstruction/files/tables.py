@@ -10,6 +10,7 @@ from itertools import dropwhile
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.reconstruction.data.labels import CountTable, whole_count
 from qdecide.experiments.reconstruction.files.fields import (
+    SETTING,
     is_vague,
     parse_count,
     plain_outcome,
@@ -21,7 +22,7 @@ _SEPARATORS = ",;\t| "
 # How many rows of title and notes may stand above the header.
 _PREAMBLE_ROWS = 50
 # A spreadsheet's error values start as comments do.
-_COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[?!]$)")
+_COMMENT = re.compile(r"#(?!N/A$|NAME\?|(REF|VALUE|NUM|NULL|DIV/0)!)")
 _TOTALS = {"total", "totals", "total:", "sum", "grand total"}
 
 # A setting and an outcome, as they are written.
@@ -42,10 +43,12 @@ def add_table(table: CountTable, text: str) -> None:
         first_rows.setdefault(label, line)
     _check_not_totals(totals, columns)
 
-    outcomes = {written: plain_outcome(written) for _, written in totals}
+    headings = [columns.header[place] for place in columns.counts if columns.outcome is None]
+    outcomes = {each: plain_outcome(each) for each in (*headings, *(label[1] for label in totals))}
+    widths = {len(setting) for setting, _ in totals}
     # Spreadsheets read 01 as a number. They do so to every row, so one kept zero rules it out.
     zeros_lost = not any(re.fullmatch("0[0-3 ]+", each) for each in outcomes.values()) and any(
-        len(outcomes[written]) == len(setting) for setting, written in totals
+        len(each) in widths for each in outcomes.values()
     )
     for (setting, written), total in totals.items():
         outcome = outcomes[written]
@@ -59,7 +62,8 @@ def add_table(table: CountTable, text: str) -> None:
 
 def _find_start(text: str) -> tuple[int, str, Columns]:
     """The first row that is a header or counts, under the separator that makes it one."""
-    starts, commented = [], []
+    # A comment, or a row of settings, is the header only where no plain header follows.
+    starts, doubtful = [], []
     for rank, separator in enumerate(_SEPARATORS):
         before, others = 0, 0
         for line, cells in _rows(text, separator):
@@ -67,22 +71,24 @@ def _find_start(text: str) -> tuple[int, str, Columns]:
                 # NumPy writes its header as a comment, and people head a column of numbers "#".
                 columns = columns_of([cells[0].lstrip("# "), *cells[1:]])
                 if columns is not None and len(columns.counts) == 1 and not columns.headless:
-                    commented.append((line, separator, columns))
-            elif (columns := columns_of(cells)) is not None:
+                    doubtful.append((line, separator, columns))
+            elif (columns := columns_of(cells)) is not None and columns.setting is None:
+                doubtful.append((line, separator, columns))
+            elif columns is not None:
                 starts.append((line, rank, before, columns))
                 break
             elif (others := others + 1) == _PREAMBLE_ROWS:
                 break
             else:
                 before = line
-    if commented and not starts:
-        return commented[0]
+    if doubtful and not starts:
+        return doubtful[0]
     if not starts:
         raise InputError("no header names the columns setting, outcome and count")
     line, rank, before, columns = min(starts)
-    for comment in commented if columns.headless else ():
-        if comment[1] == _SEPARATORS[rank] and len(comment[2].header) == len(columns.header):
-            return comment
+    for found in doubtful if columns.headless else ():
+        if found[1] == _SEPARATORS[rank] and len(found[2].header) == len(columns.header):
+            return found
     if columns.headless and before:
         raise InputError(f"row {before} is neither counts nor a header with known names")
     return line, _SEPARATORS[rank], columns
@@ -138,7 +144,11 @@ def _unmerged(entries: Iterable[_Entry]) -> Iterator[_Entry]:
 
 
 def _holds_rows(cell: str, separator: str) -> bool:
-    return any(re.search(r"\d", row) and row.count(separator) > 1 for row in cell.split("\n")[1:])
+    """Whether a cell's later lines look like the table's rows, and not like a long remark."""
+    rows = (list(map(str.strip, line.split(separator))) for line in cell.split("\n")[1:])
+    return any(
+        sum(bool(re.fullmatch(f"{SETTING}|[\\d.]+", each)) for each in row) > 2 for row in rows
+    )
 
 
 def _check_not_totals(totals: Counter[_Label], columns: Columns) -> None:
