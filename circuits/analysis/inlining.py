@@ -130,6 +130,9 @@ def _own_definition(operation: Operation) -> QuantumCircuit | None:
         body = getattr(operation, "definition", None)
     except (QiskitError, ArithmeticError) as error:
         raise InputError(f"the gate {quoted(operation.name)} cannot be built: {error}") from None
-    if body is None and operation.name in _STANDARD:
+    # An opaque gate can mean nothing but its namesake, if that fits.
+    if body is None and _signature(_STANDARD.get(operation.name, operation)) != _signature(
+        operation
+    ):
         raise InputError(f"the circuit's own gate {quoted(operation.name)} has no definition")
     return body

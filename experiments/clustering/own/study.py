@@ -40,6 +40,7 @@ from qdecide.experiments.runs.study import (
 from qdecide.experiments.sampling.device import Device
 from qdecide.experiments.sampling.ideal import ideal_state
 
+# A system of more qubits takes too long to diagonalise.
 _MAX_EXACT_QUBITS = 10
 
 

@@ -1,6 +1,9 @@
 """Finding the header of a table of counts, and what stands in each column."""
 
+import csv
+import io
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from qdecide.estimators.errors import InputError
@@ -15,6 +18,12 @@ from qdecide.experiments.reconstruction.files.fields import (
     unclear_counts,
     word,
 )
+
+_SEPARATORS = ",;\t| "
+# How many rows of title and notes may stand above the header.
+_PREAMBLE_ROWS = 50
+# A spreadsheet's error values start as comments do.
+COMMENT = re.compile(r"#(?!N/A$|NAME\?|(REF|VALUE|NUM|NULL|DIV/0)!)")
 
 
 class Columns(NamedTuple):
@@ -33,7 +42,55 @@ class Columns(NamedTuple):
         return [name for place, name in enumerate(self.header) if name and place not in used]
 
 
-def columns_of(cells: list[str]) -> Columns | None:
+def find_start(text: str) -> tuple[int, str, Columns]:
+    """The first row that is a header or counts, under the separator that makes it one."""
+    # A comment, or a row of settings, is the header only where no plain header follows.
+    starts, doubtful = [], []
+    for rank, separator in enumerate(_SEPARATORS):
+        before, others = 0, 0
+        for line, cells in rows_of(text, separator):
+            if COMMENT.match(cells[0]):
+                # NumPy writes its header as a comment, and people head a column of numbers "#".
+                columns = _columns([cells[0].lstrip("# "), *cells[1:]])
+                if columns is not None and len(columns.counts) == 1 and not columns.headless:
+                    doubtful.append((line, separator, columns))
+            elif (columns := _columns(cells)) is not None and columns.setting is None:
+                doubtful.append((line, separator, columns))
+            elif columns is not None:
+                starts.append((line, rank, before, columns))
+                break
+            elif (others := others + 1) == _PREAMBLE_ROWS:
+                break
+            else:
+                before = line
+    if doubtful and not starts:
+        return doubtful[0]
+    if not starts:
+        raise InputError("no header names the columns setting, outcome and count")
+    line, rank, before, columns = min(starts)
+    for found in doubtful if columns.headless else ():
+        if found[1] == _SEPARATORS[rank] and len(found[2].header) == len(columns.header):
+            return found
+    if columns.headless and before:
+        raise InputError(f"row {before} is neither counts nor a header with known names")
+    return line, _SEPARATORS[rank], columns
+
+
+def rows_of(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The numbered rows that are not empty, without their trailing blanks."""
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise InputError(f"row {reader.line_num} is not CSV: {error}") from None
+
+
+def _columns(cells: list[str]) -> Columns | None:
     """The columns, if this row is a header, or is counts that need none."""
     if re.fullmatch("[XYZS]+", cells[0].upper()) and len(cells) == 3 and cells[1][:1].isdigit():
         return Columns(cells, 0, 1, (2,), headless=True)

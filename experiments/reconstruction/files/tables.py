@@ -1,7 +1,5 @@
 """Counts in CSV, as programs write it and as spreadsheets save it again."""
 
-import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -16,13 +14,8 @@ from qdecide.experiments.reconstruction.files.fields import (
     plain_outcome,
     unclear_counts,
 )
-from qdecide.experiments.reconstruction.files.headers import Columns, columns_of
+from qdecide.experiments.reconstruction.files.headers import COMMENT, Columns, find_start, rows_of
 
-_SEPARATORS = ",;\t| "
-# How many rows of title and notes may stand above the header.
-_PREAMBLE_ROWS = 50
-# A spreadsheet's error values start as comments do.
-_COMMENT = re.compile(r"#(?!N/A$|NAME\?|(REF|VALUE|NUM|NULL|DIV/0)!)")
 _TOTALS = {"total", "totals", "total:", "sum", "grand total"}
 
 # A setting and an outcome, as they are written.
@@ -33,7 +26,7 @@ _Entry = tuple[int, _Label, str]
 
 def add_table(table: CountTable, text: str) -> None:
     """Add rows of a setting, an outcome and a count; or a column for each outcome or setting."""
-    start, separator, columns = _find_start(text)
+    start, separator, columns = find_start(text)
     totals, first_rows = Counter[_Label](), dict[_Label, int]()
     for line, label, amount in _unmerged(_entries(text, start, separator, columns)):
         try:
@@ -60,45 +53,11 @@ def add_table(table: CountTable, text: str) -> None:
             raise InputError(f"row {first_rows[setting, written]}: {error}") from None
 
 
-def _find_start(text: str) -> tuple[int, str, Columns]:
-    """The first row that is a header or counts, under the separator that makes it one."""
-    # A comment, or a row of settings, is the header only where no plain header follows.
-    starts, doubtful = [], []
-    for rank, separator in enumerate(_SEPARATORS):
-        before, others = 0, 0
-        for line, cells in _rows(text, separator):
-            if _COMMENT.match(cells[0]):
-                # NumPy writes its header as a comment, and people head a column of numbers "#".
-                columns = columns_of([cells[0].lstrip("# "), *cells[1:]])
-                if columns is not None and len(columns.counts) == 1 and not columns.headless:
-                    doubtful.append((line, separator, columns))
-            elif (columns := columns_of(cells)) is not None and columns.setting is None:
-                doubtful.append((line, separator, columns))
-            elif columns is not None:
-                starts.append((line, rank, before, columns))
-                break
-            elif (others := others + 1) == _PREAMBLE_ROWS:
-                break
-            else:
-                before = line
-    if doubtful and not starts:
-        return doubtful[0]
-    if not starts:
-        raise InputError("no header names the columns setting, outcome and count")
-    line, rank, before, columns = min(starts)
-    for found in doubtful if columns.headless else ():
-        if found[1] == _SEPARATORS[rank] and len(found[2].header) == len(columns.header):
-            return found
-    if columns.headless and before:
-        raise InputError(f"row {before} is neither counts nor a header with known names")
-    return line, _SEPARATORS[rank], columns
-
-
 def _entries(text: str, start: int, separator: str, columns: Columns) -> Iterator[_Entry]:
     """Each count of the table's body."""
     header, counted = columns.header, set(columns.counts)
-    for line, cells in dropwhile(lambda row: row[0] < start, _rows(text, separator)):
-        if _COMMENT.match(cells[0]) or (cells == header and not columns.headless):
+    for line, cells in dropwhile(lambda row: row[0] < start, rows_of(text, separator)):
+        if COMMENT.match(cells[0]) or (cells == header and not columns.headless):
             continue
         if len(cells) > len(header):
             raise InputError(
@@ -106,24 +65,20 @@ def _entries(text: str, start: int, separator: str, columns: Columns) -> Iterato
             )
         if any(_holds_rows(cell, separator) for cell in cells if "\n" in cell):
             raise InputError(f"a quote is left open, and takes in the rows up to row {line}")
-        own = dict(enumerate(cells))
-        left, right = (
-            own.get(-1 if at is None else at, "") for at in (columns.setting, columns.outcome)
-        )
-        if not _TOTALS.isdisjoint((left.lower(), right.lower())):
+        setting, outcome = _cell(cells, columns.setting), _cell(cells, columns.outcome)
+        if not _TOTALS.isdisjoint((setting.lower(), outcome.lower())):
             continue
-        if columns.setting is None or columns.outcome is None:
-            for place, cell in enumerate(cells):
-                if cell and place in counted:
-                    yield (
-                        line,
-                        (header[place], right)
-                        if columns.setting is None
-                        else (left, header[place]),
-                        cell,
-                    )
-        elif left or right or own.get(columns.counts[0]):
-            yield line, (left, right), own.get(columns.counts[0], "")
+        filled = [place for place, cell in enumerate(cells) if cell and place in counted]
+        if columns.setting is None:
+            yield from ((line, (header[place], outcome), cells[place]) for place in filled)
+        elif columns.outcome is None:
+            yield from ((line, (setting, header[place]), cells[place]) for place in filled)
+        elif setting or outcome or filled:
+            yield line, (setting, outcome), _cell(cells, columns.counts[0])
+
+
+def _cell(cells: list[str], place: int | None) -> str:
+    return cells[place] if place is not None and place < len(cells) else ""
 
 
 def _unmerged(entries: Iterable[_Entry]) -> Iterator[_Entry]:
@@ -158,17 +113,3 @@ def _check_not_totals(totals: Counter[_Label], columns: Columns) -> None:
         settings = {setting for setting, _ in totals}
         if len({(label[0], n) for label, n in totals.items()}) == len(settings) < len(totals):
             raise unclear_counts(name, columns.skipped[0])
-
-
-def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """The numbered rows that are not empty, without their trailing blanks."""
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-    try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
-                yield reader.line_num, cells
-    except csv.Error as error:
-        raise InputError(f"row {reader.line_num} is not CSV: {error}") from None
