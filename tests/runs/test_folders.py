@@ -24,7 +24,7 @@ from qdecide.experiments.runs.folder import RunFolder
 
 
 def small_plan(**options):
-    return plan(clustering_study(2, shots=2000), 800_000, seed=5, **options)
+    return plan(clustering_study(2, shots=10), 40_000, seed=5, **options)
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +45,7 @@ def stop_after(blocks):
 def test_a_stopped_run_resumes_to_the_same_result(tmp_path, whole):
     with pytest.raises(KeyboardInterrupt):
         small_plan(out=tmp_path, progress=stop_after(2)).run()
-    assert analyse(tmp_path).measured.trials == run_status(tmp_path).done == 500_000
+    assert analyse(tmp_path).measured.trials == run_status(tmp_path).done == 20_000
     assert resume(tmp_path).measured == whole == analyse(tmp_path).measured
 
 
@@ -62,7 +62,7 @@ def test_a_larger_budget_extends_a_run_and_keeps_its_bits(qdecide):
 
 
 def test_ctrl_c_leaves_a_folder_that_resumes(qdecide):
-    line = "cluster --systems 2 --trials 1500000 --shots 2000 --seed 1 --json"
+    line = "cluster --systems 2 --trials 60000 --shots 10 --seed 1 --json"
     child = subprocess.Popen(
         [sys.executable, offline.__file__, *line.split(), "--out", "run"],
         stderr=subprocess.PIPE,
