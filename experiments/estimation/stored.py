@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pydantic import PlainSerializer, PlainValidator
 
 from qdecide.estimators.arrays import ComplexArray
-from qdecide.estimators.bayes.predictive import BayesEstimator, Estimator, is_bayesian
+from qdecide.estimators.bayes.predictive import BayesEstimator, Estimator, design_of, is_bayesian
 from qdecide.estimators.bayes.prior import Prior
 from qdecide.estimators.measurements.design import Design
 from qdecide.estimators.measurements.povm import Povm
@@ -73,6 +73,7 @@ def _stored(estimator: Estimator) -> dict[str, Any]:
 
 def _restored(value: Any) -> Any:
     if not isinstance(value, dict):
+        design_of(value)
         return value
     record = StoredEstimator.model_validate(value)
     if record.weights is None:

@@ -35,6 +35,7 @@ class Manifest(Record):
     parameters: list[list[str]]
     layouts: list[list[int]]
     versions: dict[str, str]
+    noise_digest: str | None = None
 
 
 class _Circuits(Record):

@@ -170,6 +170,7 @@ def plan(study: Study[Any, Result], budget: int, **options: Unpack[RunOptions]) 
         parameters=[[parameter.name for parameter in each.parameters] for each in circuits],
         layouts=[active_qubits(circuit) for circuit in compiled],
         versions=versions(),
+        noise_digest=device.noise_digest,
     )
     return Plan(
         study, device, compiled, manifest, out, options.get("executor"), options.get("progress")

@@ -64,9 +64,8 @@ def resume(
     """Finish a run, and return its result.
 
     A larger `budget` (the trials or shots in all) extends it, and `retry` sends failed jobs again.
-    `backend` is needed only where the run's backend was an object that no name finds: give the
-    same one, since only its name is checked. `approve` is called before device time beyond the
-    first plan is spent, and may raise to stop that.
+    `backend` is needed only where the run's backend was an object that no name finds. `approve` is
+    called before device time beyond the first plan is spent, and may raise to stop that.
     """
     folder = RunFolder(as_path(path))
     folder.manifest()
@@ -111,4 +110,6 @@ def _same_device(manifest: Manifest, backend: str | BackendV2 | None) -> Device:
     device = find_device(name if backend is None else backend)
     if (device.name, device.kind) != (name, manifest.backend_kind):
         raise InputError(f"the run was on {name}, so it cannot go on with {device.name}")
+    if manifest.noise_digest not in (None, device.noise_digest):
+        raise InputError(f"the run was on {name} under another noise model than this backend's")
     return device

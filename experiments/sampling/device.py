@@ -1,5 +1,7 @@
 """Backends by name or as objects, sorted by how they are sampled."""
 
+import hashlib
+import json
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache
@@ -42,6 +44,18 @@ class Device:
             return self.kind != "ideal"
         options = getattr(self.backend, "options", None)
         return not hasattr(options, "seed_simulator") or bool(getattr(options, "noise_model", None))
+
+    @property
+    def noise_digest(self) -> str | None:
+        """Tells simulator objects of one name apart by their noise models; None for other kinds."""
+        if self.kind != "other":
+            return None
+        model = getattr(getattr(self.backend, "options", None), "noise_model", None)
+        describe = getattr(model, "to_dict", None)
+        errors = describe(serializable=True)["errors"] if describe else []
+        # Aer gives each error a random id.
+        texts = sorted(json.dumps(error | {"id": None}, sort_keys=True) for error in errors)
+        return hashlib.sha256("".join(texts).encode()).hexdigest()[:16]
 
 
 def find_device(backend: "str | BackendV2 | Device") -> Device:

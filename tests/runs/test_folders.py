@@ -11,10 +11,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from qiskit_aer import AerSimulator
+from qiskit_aer.noise import NoiseModel, amplitude_damping_error, depolarizing_error
 from support import offline
 
 from qdecide.estimators import (
     BayesEstimator,
+    InputError,
     QdecideError,
     measurement_design,
     sphere_prior,
@@ -156,3 +159,19 @@ def test_a_folder_whose_first_write_failed_can_be_used_again(qdecide, monkeypatc
         patch.setattr(RunFolder, "write", full)
         qdecide("risk --trials 9 --out run").assert_refused("No space", status=1)
     assert qdecide("risk --trials 9 --out run --json").json["trials"] == 9
+
+
+def test_a_run_goes_on_only_under_the_same_noise_model(tmp_path):
+    def simulator(rate):
+        noise = NoiseModel()
+        noise.add_all_qubit_quantum_error(
+            amplitude_damping_error(rate).tensor(depolarizing_error(rate, 1)), ["cx", "cz"]
+        )
+        noise.add_all_qubit_readout_error([[0.9, 0.1], [0.2, 0.8]])
+        return AerSimulator(noise_model=noise)
+
+    measure_risk(trials=9, backend=simulator(0.1), out=tmp_path)
+    for other in (simulator(0.2), AerSimulator()):
+        with pytest.raises(InputError, match="another noise model"):
+            resume(tmp_path, budget=20, backend=other)
+    assert resume(tmp_path, budget=20, backend=simulator(0.1)).measured.trials == 20

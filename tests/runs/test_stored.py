@@ -74,6 +74,12 @@ def test_damaged_folders_are_refused_or_read_and_never_crash(tmp_path):
     assert refused > 120
 
 
+def test_a_stored_estimator_that_is_none_is_refused(qdecide):
+    file = shutil.copytree(SAVED / "risk", Path("run")) / "study.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"estimator": None}))
+    qdecide("status run").assert_refused("damaged")
+
+
 def test_a_newer_format_is_named(qdecide):
     Path("run").mkdir()
     qdecide("status run").assert_refused("not a run folder")
