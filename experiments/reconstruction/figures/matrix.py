@@ -45,7 +45,9 @@ def plot_matrix(
         _squares(panels[name], -shares, "none", COLOURS[1], label="negative")
         if ideal is not None:
             shares = np.abs(part(ideal)) / largest
-            _squares(panels[name], shares, "none", "black", label="target", linestyles=":")
+            _squares(
+                panels[name], shares, "none", "black", label="size in the target", linestyles=":"
+            )
     handles, labels = panels["real"].get_legend_handles_labels()
     scale = f"area ∝ size; a whole cell is {largest:.2g}"
     figure.legend(handles, labels, title=scale, loc="outside upper center", ncols=3, frameon=False)
