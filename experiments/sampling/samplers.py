@@ -10,6 +10,7 @@ from qiskit import QuantumCircuit
 from qiskit.providers import BackendV2
 from qiskit.result import Result
 
+from qdecide.circuits.analysis.structure import measures_last
 from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.errors import InputError, QdecideError
 
@@ -50,7 +51,8 @@ class AerSampler:
             return [experiment.data.counts for experiment in result.results]
 
         # Binding at run time is much faster, but can crash with control flow or shot branching.
-        can_share_a_call = shots <= _AER_SEED_STRIDE and not self.circuit.has_control_flow_op()
+        is_apart = shots <= _AER_SEED_STRIDE or self._is_simulated_once()
+        can_share_a_call = is_apart and not self.circuit.has_control_flow_op()
         if columns and rows > 1 and can_share_a_call:
             is_late = not simulator.options.shot_branching_enable
             histograms = run(
@@ -62,6 +64,13 @@ class AerSampler:
                 bound = self.circuit.assign_parameters({p: v[row] for p, v in columns.items()})
                 histograms += run(bound, runtime_parameter_bind_enable=False)
         return _shuffled_shots(histograms, rng)
+
+    def _is_simulated_once(self) -> bool:
+        """Whether Aer draws all shots from one final state, and so takes no seed for each."""
+        method = self.options.get("method")
+        is_pure = "noise_model" not in self.options and "reset" not in self.circuit.count_ops()
+        is_exact = method == "density_matrix" or (method == "statevector" and is_pure)
+        return is_exact and measures_last(self.circuit)
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,7 @@ def coin(*, reset):
     [
         ("aer", False, 1),
         ("aer", False, 2113),
+        ("aer", False, 9000),
         ("aer", True, 7),
         ("aer", True, 4300),
         (AerSimulator(shot_branching_enable=True), True, 7),
@@ -53,6 +54,14 @@ def test_shots_are_independent_across_rows_and_seeds(backend, reset, shots):
     assert abs((errors**2).mean() - 1) < 4.5 * (2 / 200) ** 0.5
     assert abs((errors[:, 1:] * errors[:, :-1]).mean()) < 4.5 / 195**0.5
     assert abs((errors[1:] * errors[:-1]).mean()) < 4.5 / 160**0.5
+
+
+def test_long_noisy_experiments_that_share_a_call_are_independent():
+    shots = 9000
+    totals = sample("fake_manila", coin(reset=True), np.full(120, np.pi / 2), shots).sum(axis=1)
+    errors = (totals - totals.mean()) / (shots / 4) ** 0.5
+    assert abs(errors.var() - 1) < 4.5 * (2 / 120) ** 0.5
+    assert abs((errors[1:] * errors[:-1]).mean()) < 4.5 / 119**0.5
 
 
 def test_shots_are_not_grouped_by_outcome():
