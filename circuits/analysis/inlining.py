@@ -20,6 +20,7 @@ from qiskit.circuit.library import PauliEvolutionGate, get_standard_gate_name_ma
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Operator
 
+from qdecide.circuits.analysis.cutting import with_steps
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
 
@@ -43,10 +44,7 @@ class _Inliner:
         self._steps = 0
 
     def circuit(self, source: QuantumCircuit) -> QuantumCircuit:
-        result = source.copy_empty_like()
-        for step in self._expanded(source, source.qubits, source.clbits):
-            result.append(step, copy=False)
-        return result
+        return with_steps(source, self._expanded(source, source.qubits, source.clbits))
 
     def _expanded(
         self, source: QuantumCircuit, qubits: Sequence[Qubit], clbits: Sequence[Clbit]

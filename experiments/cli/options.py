@@ -44,6 +44,7 @@ DryRun = Annotated[
     bool, Option("--dry-run", help="Show what the run would take, and stop.", rich_help_panel=_RUN)
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]
+Dim = Annotated[int | None, Option(help="The dimension: 2 by default.")]
 Trials = Annotated[int, Option(help="The number of estimates or guesses.")]
 
 

@@ -32,6 +32,7 @@ from qdecide.experiments.clustering.variants import with_source
 from qdecide.experiments.report.content import Section
 from qdecide.experiments.runs.study import Block, Provenance, SharedDrawStudy
 from qdecide.experiments.sampling.device import Device
+from qdecide.experiments.sampling.simulation import CHEAP_NOISY_QUBITS
 
 _CIRCUITS = {
     "classical": ("computational-basis", symbol_circuit),
@@ -60,7 +61,7 @@ class RivalStudy(SharedDrawStudy[Tally, ClusteringResult]):
         seconds = 3e-4 + 2e-5 * (circuit.size() + 2 * self.systems * self.dim)
         if device.kind == "fake":
             # The systems are simulated apart, a few qubits at a time.
-            width = max(5, circuit.num_qubits // self.systems)
+            width = max(CHEAP_NOISY_QUBITS, circuit.num_qubits // self.systems)
             seconds += 2e-8 * circuit.size() * 4.0**width
         return self.sharing(budget, seconds)
 

@@ -1,7 +1,5 @@
 """The clustering paper's Table II, and the misprints of both papers."""
 
-from typing import TYPE_CHECKING
-
 from qdecide.estimators.clustering.success import clustering_success
 from qdecide.estimators.loss import relative_entropy
 from qdecide.estimators.misprints import (
@@ -14,10 +12,6 @@ from qdecide.estimators.statistics.claims import Claim
 from qdecide.experiments.clustering.asking import measure_clustering
 from qdecide.experiments.report.content import Section, Table
 from qdecide.experiments.runs.options import RunOptions
-
-if TYPE_CHECKING:
-    pass
-
 
 # As printed, for d = 3 and N = 2 to 6.
 _TABLE_TWO = {

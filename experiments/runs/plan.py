@@ -84,7 +84,9 @@ class Plan(Generic[Result]):
         with folder.locked():
             if (self.out / "run.json").exists():
                 raise InputError(f"{self.out} has just been taken by another run")
-            folder.create(self.manifest, self.study, self.compiled)
+            # Only a folder needs the digest, which takes seconds for a whole device's noise.
+            manifest = self.manifest.model_copy(update={"noise_digest": self.device.noise_digest})
+            folder.create(manifest, self.study, self.compiled)
             return self.finish(folder)
 
     def finish(self, folder: RunFolder, *, retry: bool = False) -> Result:
@@ -92,7 +94,7 @@ class Plan(Generic[Result]):
         store, scores = BlockStore(folder.path, self.study, self.manifest.block_sizes), Scores()
         # A damaged folder is refused before it is changed.
         store.add_scores(scores)
-        if self.manifest != folder.manifest():
+        if self.manifest.block_sizes != folder.manifest().block_sizes:
             folder.write("run.json", self.manifest)
         if self.device.kind == "ibm":
             from qdecide.experiments.ibm.remote import RemoteRun
@@ -170,7 +172,6 @@ def plan(study: Study[Any, Result], budget: int, **options: Unpack[RunOptions]) 
         parameters=[[parameter.name for parameter in each.parameters] for each in circuits],
         layouts=[active_qubits(circuit) for circuit in compiled],
         versions=versions(),
-        noise_digest=device.noise_digest,
     )
     return Plan(
         study, device, compiled, manifest, out, options.get("executor"), options.get("progress")

@@ -24,6 +24,8 @@ MAX_DENSITY_QUBITS = 12
 MAX_NOISY_SHOT_WORK = 5_000_000
 # Up to this many qubits a statevector costs less than a further call to Aer.
 _CHEAP_QUBITS = 10
+# The same for a density matrix.
+CHEAP_NOISY_QUBITS = _CHEAP_QUBITS // 2
 
 
 def local_sampler(
@@ -54,7 +56,7 @@ def local_sampler(
     circuit = light_cone(compiled)
     if (sampler := _prepared_once(circuit, device, options)) is not None:
         return sampler
-    parts = independent_parts(circuit, _CHEAP_QUBITS // 2 if device.is_noisy else _CHEAP_QUBITS)
+    parts = independent_parts(circuit, CHEAP_NOISY_QUBITS if device.is_noisy else _CHEAP_QUBITS)
     return ProductSampler([_whole(part, device, options) for part in parts])
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
-from qdecide.estimators.checks import TOLERANCE, complex_array, real_array, require_function
+from qdecide.estimators.checks import TOLERANCE, real_array, require_function
 from qdecide.estimators.coordinates import to_coordinates
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.minimax.models.symmetry import Symmetry
@@ -170,10 +170,10 @@ def parametric_family(function: Callable[..., ArrayLike], bounds: ArrayLike) -> 
     def states(rows: FloatArray) -> ComplexArray:
         given = [function(*row) for row in rows.tolist()]
         try:
-            arrays = [complex_array("states", each) for each in given]
+            arrays = [np.asarray(each, dtype=complex) for each in given]
             matrices = [each if each.ndim > 1 else np.outer(each, each.conj()) for each in arrays]
             return density_matrices("states", matrices).reshape(len(rows), *shape)
-        except ValueError:
+        except (TypeError, ValueError, OverflowError):
             # One check of the stack is quick; one for each state names the parameters at fault.
             for row in rows.tolist():
                 state_at(row)

@@ -29,7 +29,7 @@ def risk(
     bloch: Annotated[
         str | None, typer.Option(help="The true qubit state as x,y,z. By default one is drawn.")
     ] = None,
-    dim: Annotated[int | None, typer.Option(help="The dimension: 2 by default.")] = None,
+    dim: options.Dim = None,
     estimator: Annotated[
         Path | None, typer.Option(help="An estimator that qdecide minimax saved, with its design.")
     ] = None,
@@ -47,9 +47,9 @@ def risk(
         from qdecide.experiments.minimax import load_estimator
 
         saved = load_estimator(estimator)
-    checked_options(trials, {"backend": flags.backend, "seed": flags.seed, "out": flags.out})
     # Without --bloch, the seed draws the true state too.
     flags = replace(flags, seed=recorded_seed(flags.seed))
+    checked_options(trials, {"backend": flags.backend, "seed": flags.seed, "out": flags.out})
     with progress_bar("Finding the estimator") as bar:
         bar(0, 1)
         study = risk_study(

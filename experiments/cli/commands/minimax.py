@@ -29,7 +29,7 @@ def minimax(
         ),
     ] = "sic",
     copies: Annotated[int, typer.Option(help="Copies measured for each estimate.")] = 1,
-    dim: Annotated[int | None, typer.Option(help="The dimension: 2 by default.")] = None,
+    dim: options.Dim = None,
     family: Annotated[
         str, typer.Option(help=f"The possible states: {_FAMILIES}. A cap is about +Z, in radians.")
     ] = "all",

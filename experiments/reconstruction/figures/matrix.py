@@ -76,10 +76,10 @@ def _level(estimate: StateEstimate, index: int) -> str:
 def _element_intervals(axes: "Axes", estimate: StateEstimate, ideal: ComplexArray | None) -> None:
     places = largest_elements(estimate, _PLOTTED_ELEMENTS)
     rows, columns = np.transpose(places)
-    origin = np.zeros_like(estimate.state) if ideal is None else ideal
+    origin = 0 if ideal is None else ideal[rows, columns]
 
     def parts(states: ComplexArray) -> FloatArray:
-        elements = (states - origin)[:, rows, columns]
+        elements = states[:, rows, columns] - origin
         return np.stack([elements.real, elements.imag], axis=1)
 
     ends = estimate.intervals(parts)
