@@ -2,10 +2,10 @@ from .clustering.measurement import ClusteringCircuit as ClusteringCircuit
 from .clustering.measurement import SizeCircuit as SizeCircuit
 from .clustering.measurement import clustering_circuit as clustering_circuit
 from .clustering.measurement import size_circuit as size_circuit
-from .clustering.schur import SchurLabel as SchurLabel
-from .clustering.schur import schur_label as schur_label
-from .clustering.schur import schur_transform as schur_transform
 from .povm.frames import frame_angles as frame_angles
 from .povm.frames import frame_circuit as frame_circuit
 from .povm.naimark import PovmCircuit as PovmCircuit
 from .povm.naimark import povm_circuit as povm_circuit
+from .schur.transform import SchurLabel as SchurLabel
+from .schur.transform import schur_label as schur_label
+from .schur.transform import schur_transform as schur_transform

@@ -218,7 +218,7 @@ def scratch(tmp_path, monkeypatch):
 
 def test_every_public_function_has_a_call():
     functions = {name for name, value in PUBLIC.items() if inspect.isfunction(value)}
-    assert functions - CALLS.keys() == {"minimax_sections"}
+    assert functions - CALLS.keys() == set()
 
 
 @pytest.mark.parametrize("name", [*CALLS, *METHODS])

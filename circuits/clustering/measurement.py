@@ -9,10 +9,10 @@ from qiskit import QuantumCircuit
 
 from qdecide.circuits.assembly import measured
 from qdecide.circuits.bits import bits_value, qubits_for, split_outcomes
-from qdecide.circuits.clustering.coupling.cascade import Cascade
-from qdecide.circuits.clustering.coupling.permutations import MAX_QUDITS, couple_qudits
-from qdecide.circuits.clustering.schur import MAX_QUBITS
 from qdecide.circuits.clustering.short import ShortCircuit, short_circuits
+from qdecide.circuits.schur.cascade import Cascade
+from qdecide.circuits.schur.permutations import MAX_QUDITS, couple_qudits
+from qdecide.circuits.schur.transform import MAX_QUBITS
 from qdecide.circuits.synthesis import circuit_columns
 from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.checks import whole_number

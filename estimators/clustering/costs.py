@@ -10,9 +10,9 @@ import numpy as np
 
 from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.checks import one_of
-from qdecide.estimators.clustering.irreps import seed_overlaps, shape_weight
 from qdecide.estimators.clustering.source import smaller_as_ones
 from qdecide.estimators.errors import InputError
+from qdecide.estimators.symmetric_group.irreps import seed_overlaps, shape_weight
 
 COSTS = ("error", "hamming", "trace", "infidelity")
 # A name, or a function of the guess and the truth, each a tuple of 0/1 labels.

@@ -16,7 +16,6 @@ from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
 from qdecide.estimators.checks import number_between, whole_number
 from qdecide.estimators.clustering.costs import Cost, cost_table
 from qdecide.estimators.clustering.guessing import guess_sizes
-from qdecide.estimators.clustering.irreps import coupling_matrix, paths, schur_vector
 from qdecide.estimators.clustering.source import (
     all_clusterings,
     canonical,
@@ -26,6 +25,7 @@ from qdecide.estimators.clustering.source import (
 )
 from qdecide.estimators.clustering.success import fair_binomial
 from qdecide.estimators.statistics.seeds import Seed, generator
+from qdecide.estimators.symmetric_group.irreps import coupling_matrix, paths, schur_vector
 
 MAX_DISTRIBUTION_SYSTEMS = 10_000
 MAX_DENSE_SYSTEMS = 10

@@ -14,10 +14,10 @@ import numpy as np
 
 from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.clustering.costs import Cost, checked_cost, cost_table
-from qdecide.estimators.clustering.irreps import clebsch_gordan_squares, shape_weight
 from qdecide.estimators.clustering.source import checked_size
 from qdecide.estimators.clustering.success import fair_binomial
 from qdecide.estimators.errors import InputError
+from qdecide.estimators.symmetric_group.irreps import clebsch_gordan_squares, shape_weight
 
 MAX_GUESSING_SYSTEMS = 64
 _TIE = 1e-11

@@ -4,6 +4,9 @@ from .assessment import WorstCase as WorstCase
 from .assessment import dominating_estimator as dominating_estimator
 from .assessment import dominating_predictor as dominating_predictor
 from .assessment import worst_case as worst_case
+from .baselines import HedgedLikelihood as HedgedLikelihood
+from .baselines import best_hedged_likelihood as best_hedged_likelihood
+from .baselines import failure_chance as failure_chance
 from .choice import Ranked as Ranked
 from .choice import rank_measurements as rank_measurements
 from .choice import search_measurement as search_measurement
@@ -22,8 +25,5 @@ from .models.regions import bloch_cap as bloch_cap
 from .models.regions import bloch_disc as bloch_disc
 from .models.regions import bounded_purity as bounded_purity
 from .models.regions import pure_states as pure_states
-from .rivals import HedgedLikelihood as HedgedLikelihood
-from .rivals import best_hedged_likelihood as best_hedged_likelihood
-from .rivals import failure_chance as failure_chance
 from .solver.bounds import Bounds as Bounds
 from .solver.bounds import StoppedShortWarning as StoppedShortWarning

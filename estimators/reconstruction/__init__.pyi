@@ -1,4 +1,4 @@
-from .data.calibration import Calibration as Calibration
+from .estimate import Calibration as Calibration
 from .estimate import EstimateWarning as EstimateWarning
 from .estimate import estimate_state as estimate_state
 from .goodness import Goodness as Goodness

@@ -7,12 +7,12 @@ import numpy as np
 from qdecide.estimators.arrays import dagger
 from qdecide.estimators.bayes.prior import Prior
 from qdecide.estimators.checks import whole_number
-from qdecide.estimators.reconstruction.data.calibration import (
+from qdecide.estimators.data.calibration import (
     is_uncertain,
     with_calibration_noise,
 )
-from qdecide.estimators.reconstruction.data.likelihood import Likelihood
-from qdecide.estimators.reconstruction.data.observations import Observations
+from qdecide.estimators.data.likelihood import Likelihood
+from qdecide.estimators.data.observations import Observations
 from qdecide.estimators.reconstruction.point_fits import (
     nearest_state,
     one_thread,

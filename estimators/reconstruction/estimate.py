@@ -11,17 +11,17 @@ from numpy.typing import ArrayLike
 from qdecide.estimators.arrays import ComplexArray
 from qdecide.estimators.bayes.prior import Prior
 from qdecide.estimators.checks import one_of
+from qdecide.estimators.data.calibration import (
+    Calibration,
+)
+from qdecide.estimators.data.labels import Side
+from qdecide.estimators.data.observations import Observations, observations
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.reconstruction.bayesian import (
     MAX_STEPS,
     bayesian_estimate,
 )
-from qdecide.estimators.reconstruction.data.calibration import (
-    Calibration,
-)
-from qdecide.estimators.reconstruction.data.labels import Side
-from qdecide.estimators.reconstruction.data.observations import Observations, observations
 from qdecide.estimators.reconstruction.point_fits import (
     linear_inversion,
     maximum_likelihood,
@@ -30,6 +30,8 @@ from qdecide.estimators.reconstruction.posterior.priors import SpectralPrior
 from qdecide.estimators.reconstruction.result import METHODS, StateEstimate
 from qdecide.estimators.statistics.seeds import Seed, recorded_seed
 from qdecide.estimators.text import quoted
+
+__all__ = ["Calibration", "EstimateWarning", "checked_method", "estimate_state"]
 
 
 class EstimateWarning(UserWarning):

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import gammaincc
 
 from qdecide.estimators.arrays import ComplexArray
-from qdecide.estimators.reconstruction.data.calibration import (
+from qdecide.estimators.data.calibration import (
     Detector,
     is_uncertain,
     with_calibration_noise,
 )
-from qdecide.estimators.reconstruction.data.likelihood import Likelihood
+from qdecide.estimators.data.likelihood import Likelihood
 
 # The share of sound experiments that may be reported as misfits.
 FALSE_ALARM = 1e-3

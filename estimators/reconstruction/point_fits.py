@@ -10,8 +10,8 @@ from scipy.sparse.linalg import LinearOperator, cg
 from threadpoolctl import ThreadpoolController
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger
+from qdecide.estimators.data.likelihood import Likelihood
 from qdecide.estimators.errors import QdecideError
-from qdecide.estimators.reconstruction.data.likelihood import Likelihood
 from qdecide.estimators.states import from_spectrum
 
 # A search ends once a round gains fewer nats than this: a few hundredths of a standard error.

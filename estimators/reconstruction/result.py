@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.checks import real_array, require_function, whole_number
+from qdecide.estimators.data.calibration import Detector
+from qdecide.estimators.data.likelihood import Likelihood
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.loss import entropy
 from qdecide.estimators.reconstruction import quantities
-from qdecide.estimators.reconstruction.data.calibration import Detector
-from qdecide.estimators.reconstruction.data.likelihood import Likelihood
 from qdecide.estimators.reconstruction.goodness import Goodness, goodness_of_fit
 from qdecide.estimators.reconstruction.point_fits import maximum_likelihood, one_thread
 from qdecide.estimators.reconstruction.posterior.sampler import Convergence

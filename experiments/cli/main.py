@@ -10,10 +10,10 @@ from qdecide.estimators.errors import InputError, QdecideError
 from qdecide.estimators.text import printable
 from qdecide.experiments.cli.commands import (
     clustering,
-    estimation,
     minimax,
     reconstruction,
     reproduce,
+    risk,
     runs,
 )
 
@@ -23,7 +23,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (reproduce, estimation, clustering, minimax, reconstruction, runs):
+for module in (reproduce, risk, clustering, minimax, reconstruction, runs):
     app.add_typer(module.commands)
 
 

@@ -87,6 +87,6 @@ def measurement_or_file(text: str) -> "str | Povm":
     """A measurement's name as it is, or the POVM in a JSON file."""
     if not text.lower().endswith(".json"):
         return text
-    from qdecide.experiments.estimation.povm_file import read_povm
+    from qdecide.experiments.io.povm_file import read_povm
 
     return read_povm(text)

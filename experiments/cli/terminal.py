@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 
 from qdecide.estimators.text import printable
-from qdecide.experiments.files import write_atomically
+from qdecide.experiments.io.files import write_atomically
 from qdecide.experiments.report.content import Section, Table, cell_text
 from qdecide.experiments.report.page import json_text, write_report
 

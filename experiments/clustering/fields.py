@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from qdecide.circuits.clustering.schur import MAX_QUBITS
+from qdecide.circuits.schur.transform import MAX_QUBITS
 
 # A general state of a system takes about twice as many gates and parameters as it has levels.
 MAX_PREPARED_DIM = 256

@@ -16,15 +16,15 @@ from qdecide.estimators.clustering.distribution import survivor_fidelity
 from qdecide.estimators.clustering.source import draw_source, is_same_clustering, system_states
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.statistics.measured import Measured, Tally, pooled
-from qdecide.experiments.clustering.effort import check_simulable, draw_seconds, method_for
+from qdecide.experiments.backends.device import Device
 from qdecide.experiments.clustering.fields import Systems
+from qdecide.experiments.clustering.simulation_cost import check_simulable, draw_seconds, method_for
 from qdecide.experiments.clustering.variants import with_source
 from qdecide.experiments.report.comparison import comparison_keys, comparison_table, run_line
 from qdecide.experiments.report.content import Section
 from qdecide.experiments.runs.options import RunOptions
 from qdecide.experiments.runs.plan import plan
 from qdecide.experiments.runs.study import Block, Provenance, SharedDrawStudy, checked_shots
-from qdecide.experiments.sampling.device import Device
 
 
 @dataclass(frozen=True)

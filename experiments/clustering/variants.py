@@ -22,8 +22,8 @@ from qdecide.estimators.clustering.success import clustering_success
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.channels import apply_to_each, linear_map, probe_vectors
 from qdecide.estimators.states import projectors
-from qdecide.experiments.sampling.compiling import compile_for
-from qdecide.experiments.sampling.device import Device
+from qdecide.experiments.backends.compiling import compile_for
+from qdecide.experiments.backends.device import Device
 
 OPTIMAL = "optimal"
 # Decoding a short circuit takes a table of all its outcomes, and the states as dense matrices.
@@ -102,7 +102,7 @@ def _noisy_chances(
     measurement: QuantumCircuit, systems: int, dim: int, device: Device
 ) -> FloatArray | None:
     """`[x, v]`: the chance of outcome v in clustering x, with noise in the preparation too."""
-    from qdecide.experiments.sampling.prediction import Prediction, is_predictable
+    from qdecide.experiments.backends.prediction import Prediction, is_predictable
 
     logical, width = with_source(measurement, systems, dim), qubits_for(dim)
     compiled = compile_for(device, logical)

@@ -10,8 +10,8 @@ from qdecide.estimators.errors import InputError
 from qdecide.estimators.minimax.estimator import MinimaxEstimator
 from qdecide.estimators.minimax.solver.bounds import Bounds, Evidence
 from qdecide.estimators.schema import FloatField, Record, first_fault
-from qdecide.experiments.estimation.stored import StoredEstimator
-from qdecide.experiments.files import PathLike, as_path, read_text, write_atomically
+from qdecide.experiments.io.files import PathLike, as_path, read_text, write_atomically
+from qdecide.experiments.risk.stored import StoredEstimator
 
 MAX_MEGABYTES = 200
 

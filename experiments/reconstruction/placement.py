@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from qiskit import QuantumCircuit
 from qiskit.transpiler.passes import Optimize1qGatesDecomposition
 
-from qdecide.circuits.analysis.cutting import halves, with_steps
 from qdecide.circuits.assembly import ready_position, ready_qubits, with_preparation
-from qdecide.circuits.reconstruction import Readout, known_state_circuit
+from qdecide.circuits.reconstruction.readout import Readout, known_state_circuit
+from qdecide.circuits.transforms.cutting import halves, with_steps
 from qdecide.estimators.errors import InputError
-from qdecide.experiments.sampling.compiling import compile_for, live_target
-from qdecide.experiments.sampling.device import Device
+from qdecide.experiments.backends.compiling import compile_for, live_target
+from qdecide.experiments.backends.device import Device
 
 
 def as_written(

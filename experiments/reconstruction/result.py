@@ -6,12 +6,12 @@ from functools import cached_property
 from qiskit import QuantumCircuit
 
 from qdecide.estimators.arrays import ComplexArray, IntArray
+from qdecide.estimators.data.calibration import Calibration
+from qdecide.estimators.data.labels import LabelledCounts
 from qdecide.estimators.measurements.povm import Povm
-from qdecide.estimators.reconstruction.data.calibration import Calibration
-from qdecide.estimators.reconstruction.data.labels import LabelledCounts
 from qdecide.estimators.reconstruction.result import Interval, StateEstimate
+from qdecide.experiments.backends.ideal import ideal_state
 from qdecide.experiments.runs.study import Provenance
-from qdecide.experiments.sampling.ideal import ideal_state
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -11,10 +11,10 @@ from pydantic_core import to_json
 
 from qdecide.estimators.statistics.claims import FALSE_ALARM, Verdict, judge
 from qdecide.estimators.statistics.measured import Measured
-from qdecide.experiments.files import write_atomically
+from qdecide.experiments.io.files import write_atomically
 from qdecide.experiments.report.content import Cell, Plot, Section, Table, cell_text
 from qdecide.experiments.report.style import SETTINGS
-from qdecide.experiments.versions import versions
+from qdecide.experiments.report.versions import versions
 
 
 def write_report(

@@ -12,7 +12,7 @@ from qiskit.circuit import CircuitError
 
 from qdecide.estimators.arrays import IntArray
 from qdecide.estimators.errors import InputError, QdecideError
-from qdecide.experiments.files import write_atomically
+from qdecide.experiments.io.files import write_atomically
 from qdecide.experiments.runs.study import Block, Study
 
 # The score of each block, under its index.

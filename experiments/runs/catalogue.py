@@ -7,13 +7,13 @@ from qdecide.estimators.errors import InputError
 from qdecide.experiments.runs.study import Study
 
 _STUDIES = {
-    "risk": "estimation.risk:RiskStudy",
-    "uniform-risk": "estimation.uniform:UniformRiskStudy",
-    "cluster": "clustering.study:ClusteringStudy",
-    "cluster-inputs": "clustering.own.study:InputStudy",
-    "cluster-rival": "clustering.rivals:RivalStudy",
+    "risk": "risk.experiment:RiskStudy",
+    "uniform-risk": "risk.uniform:UniformRiskStudy",
+    "cluster": "clustering.experiment:ClusteringStudy",
+    "cluster-inputs": "clustering.user_circuits.experiment:InputStudy",
+    "cluster-rival": "clustering.baselines:RivalStudy",
     "cluster-survival": "clustering.survival:SurvivalStudy",
-    "tomography": "reconstruction.study:TomographyStudy",
+    "tomography": "reconstruction.experiment:TomographyStudy",
 }
 
 

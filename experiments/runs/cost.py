@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from qiskit import QuantumCircuit
 
-from qdecide.circuits.analysis.structure import two_qubit_gates
+from qdecide.circuits.transforms.structure import two_qubit_gates
 from qdecide.estimators.errors import InputError
+from qdecide.experiments.backends.device import Device
 from qdecide.experiments.runs.study import Block
-from qdecide.experiments.sampling.device import Device
 
 # The service takes 10 million executions a job. Twirling can round a row's shots up by half.
 MAX_JOB_EXECUTIONS = 5_000_000

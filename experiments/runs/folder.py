@@ -11,12 +11,12 @@ from pydantic import Field, NonNegativeInt, ValidationError
 
 from qdecide.estimators.errors import InputError, QdecideError
 from qdecide.estimators.schema import Record, first_fault
-from qdecide.experiments.circuit_files import CircuitField
-from qdecide.experiments.files import LOCK_NAME, write_atomically
+from qdecide.experiments.backends.device import DeviceKind
+from qdecide.experiments.io.circuit_files import CircuitField
+from qdecide.experiments.io.files import LOCK_NAME, write_atomically
 from qdecide.experiments.runs.catalogue import study_class
 from qdecide.experiments.runs.options import MAX_BUDGET
 from qdecide.experiments.runs.study import Study
-from qdecide.experiments.sampling.device import DeviceKind
 
 FORMAT = 1
 Stored = TypeVar("Stored", bound=Record)

@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from qdecide.estimators.arrays import IntArray
+from qdecide.experiments.backends.samplers import Sampler
 from qdecide.experiments.runs.seeds import block_stream
 from qdecide.experiments.runs.study import Block, Study
-from qdecide.experiments.sampling.samplers import Sampler
 
 # A block's index, its score, and its draws and bits if they are to be kept.
 Sampled: TypeAlias = tuple[int, Any, tuple[Block, list[IntArray]] | None]

@@ -8,8 +8,8 @@ from qiskit.providers import BackendV2
 
 from qdecide.estimators.checks import require_function, require_type, whole_number
 from qdecide.estimators.statistics.seeds import Seed, recorded_seed
-from qdecide.experiments.files import PathLike, check_new_folder
-from qdecide.experiments.sampling.device import Device, find_device
+from qdecide.experiments.backends.device import Device, find_device
+from qdecide.experiments.io.files import PathLike, check_new_folder
 
 MAX_BUDGET = 10**9
 # Called with the work done and the work in all.

@@ -12,11 +12,15 @@ from typing import Any, Generic, Unpack
 
 from qiskit import QuantumCircuit
 
-from qdecide.circuits.analysis.structure import active_qubits
+from qdecide.circuits.transforms.structure import active_qubits
 from qdecide.estimators.checks import require_type, whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.statistics.seeds import recorded_seed
-from qdecide.experiments.files import check_new_folder
+from qdecide.experiments.backends.device import Device, find_device
+from qdecide.experiments.backends.samplers import Sampler
+from qdecide.experiments.backends.simulation import local_sampler
+from qdecide.experiments.io.files import check_new_folder
+from qdecide.experiments.report.versions import versions
 from qdecide.experiments.runs.blocks import BlockStore, Scores
 from qdecide.experiments.runs.cost import Cost, run_cost
 from qdecide.experiments.runs.folder import Manifest, RunFolder
@@ -24,10 +28,6 @@ from qdecide.experiments.runs.local import BlockWork, sample_blocks
 from qdecide.experiments.runs.options import Progress, RunOptions, checked_options
 from qdecide.experiments.runs.seeds import block_stream
 from qdecide.experiments.runs.study import Block, Provenance, Result, Study
-from qdecide.experiments.sampling.device import Device, find_device
-from qdecide.experiments.sampling.samplers import Sampler
-from qdecide.experiments.sampling.simulation import local_sampler
-from qdecide.experiments.versions import versions
 
 MAX_BLOCKS = 10**6
 MAX_CLBITS = 63
@@ -97,7 +97,7 @@ class Plan(Generic[Result]):
         if self.manifest.block_sizes != folder.manifest().block_sizes:
             folder.write("run.json", self.manifest)
         if self.device.kind == "ibm":
-            from qdecide.experiments.ibm.remote import RemoteRun
+            from qdecide.experiments.backends.ibm.remote import RemoteRun
 
             for index in range(len(store.sizes)):
                 if not store.has("draws", index):

@@ -9,15 +9,15 @@ from qiskit.providers import BackendV2
 
 from qdecide.estimators.checks import whole_number
 from qdecide.estimators.errors import InputError
-from qdecide.experiments.files import PathLike, as_path
-from qdecide.experiments.ibm.ledger import Job, read_jobs
+from qdecide.experiments.backends.device import Device, find_device, ibm_device
+from qdecide.experiments.backends.ibm.ledger import Job, read_jobs
+from qdecide.experiments.io.files import PathLike, as_path
 from qdecide.experiments.runs.blocks import BlockStore, Scores
 from qdecide.experiments.runs.cost import Cost
 from qdecide.experiments.runs.folder import Manifest, RunFolder
 from qdecide.experiments.runs.options import MAX_BUDGET, Progress, check_helpers
 from qdecide.experiments.runs.plan import Plan, checked_blocks, concluded
 from qdecide.experiments.runs.study import Study
-from qdecide.experiments.sampling.device import Device, find_device, ibm_device
 
 
 @dataclass(frozen=True)
@@ -92,8 +92,8 @@ def resume(
 
 def service_states(status: RunStatus) -> dict[str, str]:
     """Ask IBM's service for the state of each job of a run, by its id."""
-    from qdecide.experiments.ibm.remote import listed_jobs
-    from qdecide.experiments.ibm.service import service_errors
+    from qdecide.experiments.backends.ibm.remote import listed_jobs
+    from qdecide.experiments.backends.ibm.service import service_errors
 
     backend = _same_device(status.manifest, None).backend
     listed = listed_jobs(backend, status.manifest.id)

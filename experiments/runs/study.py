@@ -15,9 +15,9 @@ from qiskit import QuantumCircuit
 from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.checks import whole_number
 from qdecide.estimators.schema import Record
+from qdecide.experiments.backends.compiling import compile_for
+from qdecide.experiments.backends.device import Device
 from qdecide.experiments.report.content import Section
-from qdecide.experiments.sampling.compiling import compile_for
-from qdecide.experiments.sampling.device import Device
 
 Score = TypeVar("Score")
 Result = TypeVar("Result")

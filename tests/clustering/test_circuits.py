@@ -18,9 +18,9 @@ from support.brute import (
 )
 
 from qdecide.circuits import clustering_circuit, schur_label, schur_transform, size_circuit
-from qdecide.circuits.clustering.coupling.counter import increment
 from qdecide.circuits.clustering.measurement import circuit_for_sizes, short_measurement
 from qdecide.circuits.clustering.short import short_circuits
+from qdecide.circuits.schur.counter import increment
 from qdecide.estimators import InputError, clustering_success, guess_distribution, optimal_guessing
 from qdecide.estimators.clustering.costs import COSTS
 from qdecide.estimators.clustering.distribution import product_guess_chances

@@ -16,7 +16,7 @@ from qdecide.estimators import (
     success_asymptote,
 )
 from qdecide.estimators.clustering.costs import COSTS, cost_table, costs_of
-from qdecide.estimators.clustering.irreps import paths, schur_vector
+from qdecide.estimators.symmetric_group.irreps import paths, schur_vector
 
 PROTOCOLS = ("quantum", "classical", "known_quantum", "unambiguous", "known_classical")
 # Computed apart from the product, in the order of PROTOCOLS.

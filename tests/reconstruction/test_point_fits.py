@@ -3,7 +3,7 @@ import pytest
 from reconstruction import oracles
 
 from qdecide.estimators import InputError, Povm, bloch_vector, estimate_state, sic_povm
-from qdecide.estimators.reconstruction.data.effects import ProductEffects, tensor_products
+from qdecide.estimators.data.effects import ProductEffects, tensor_products
 from qdecide.estimators.reconstruction.point_fits import nearest_state
 
 

@@ -19,8 +19,8 @@ from qdecide.estimators import (
     relative_entropy,
     sic_povm,
 )
+from qdecide.estimators.data.effects import ProductEffects
 from qdecide.estimators.reconstruction import ConvergenceError, EstimateWarning
-from qdecide.estimators.reconstruction.data.effects import ProductEffects
 from qdecide.estimators.reconstruction.posterior.convergence import mixing
 from qdecide.estimators.reconstruction.posterior.priors import PRIORS
 from qdecide.estimators.reconstruction.quantities import reduced

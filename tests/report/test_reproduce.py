@@ -12,9 +12,10 @@ import pytest
 
 from qdecide.estimators import BayesEstimator, Measured, Prior, bloch_state
 from qdecide.estimators.statistics.claims import Claim, judge
-from qdecide.experiments.clustering import study, variants
-from qdecide.experiments.estimation import asking
-from qdecide.experiments.reproduction import report
+from qdecide.experiments.clustering import experiment as study
+from qdecide.experiments.clustering import variants
+from qdecide.experiments.papers import report
+from qdecide.experiments.risk import api as asking
 
 
 def only(monkeypatch, *steps):

@@ -8,14 +8,14 @@ from qiskit.quantum_info import DensityMatrix, Statevector, partial_trace, rando
 from qiskit_aer import AerSimulator
 from scipy.stats import chisquare
 
-from qdecide.circuits.analysis.cutting import independent_parts, light_cone
-from qdecide.circuits.analysis.structure import active_qubits
+from qdecide.circuits.transforms.cutting import independent_parts, light_cone
+from qdecide.circuits.transforms.structure import active_qubits
 from qdecide.estimators import InputError
 from qdecide.experiments import clustering_study, plan, tomography
+from qdecide.experiments.backends.device import find_device
+from qdecide.experiments.backends.noise import with_noise
+from qdecide.experiments.backends.simulation import local_sampler
 from qdecide.experiments.reconstruction import tomography_study
-from qdecide.experiments.sampling.device import find_device
-from qdecide.experiments.sampling.noise import with_noise
-from qdecide.experiments.sampling.simulation import local_sampler
 
 
 def ladder(qubits):

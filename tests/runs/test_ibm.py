@@ -14,7 +14,7 @@ from support import offline
 from support.service import DEVICE, TOKEN, Hangup, Service
 
 from qdecide.experiments import measure_risk, plan, resume, risk_study
-from qdecide.experiments.ibm import remote
+from qdecide.experiments.backends.ibm import remote
 from qdecide.experiments.runs import blocks, cost, folder
 
 RISK = f"risk --bloch 0.3,-0.5,0.6 --backend {DEVICE} --seed 1 --json"
@@ -43,7 +43,7 @@ def service(monkeypatch, tmp_path):
 @pytest.fixture
 def small_jobs(monkeypatch):
     """A job for every 100 trials."""
-    monkeypatch.setattr("qdecide.experiments.estimation.risk.MAX_SHOTS", 100)
+    monkeypatch.setattr("qdecide.experiments.risk.experiment.MAX_SHOTS", 100)
     monkeypatch.setattr(cost, "MAX_JOB_EXECUTIONS", 100)
 
 
@@ -214,7 +214,7 @@ def test_python_keeps_a_folder_and_shows_its_path(service, caplog):
 
 def test_without_an_account_or_the_extra_one_line_says_what_to_do(qdecide, monkeypatch):
     qdecide("risk --backend ibm_nowhere").assert_refused("save_account")
-    monkeypatch.setattr("qdecide.experiments.sampling.device.has_ibm_extra", lambda: False)
+    monkeypatch.setattr("qdecide.experiments.backends.device.has_ibm_extra", lambda: False)
     qdecide("risk --backend ibm_nowhere").assert_refused("[ibm]")
 
 

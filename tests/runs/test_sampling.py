@@ -7,14 +7,14 @@ from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.quantum_info import Statevector
 from qiskit_aer import AerSimulator
 
-from qdecide.circuits.analysis.structure import active_qubits
 from qdecide.circuits.preparation import product_state_angles, product_state_circuit
+from qdecide.circuits.transforms.structure import active_qubits
 from qdecide.estimators.states import haar_vectors
 from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.experiments import measure_clustering, measure_risk
-from qdecide.experiments.sampling.compiling import compile_for
-from qdecide.experiments.sampling.device import find_device
-from qdecide.experiments.sampling.simulation import local_sampler
+from qdecide.experiments.backends.compiling import compile_for
+from qdecide.experiments.backends.device import find_device
+from qdecide.experiments.backends.simulation import local_sampler
 
 
 def sample(backend, circuit, values, shots, seed=0):

@@ -11,7 +11,7 @@ from qiskit.quantum_info import DensityMatrix, SparsePauliOp, Statevector
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, depolarizing_error
 
-from qdecide.circuits.analysis.user import user_state
+from qdecide.circuits.transforms.user import user_state
 from qdecide.estimators import InputError
 from qdecide.experiments import (
     cluster_circuits,
@@ -19,8 +19,8 @@ from qdecide.experiments import (
     read_circuit,
     tomography,
 )
+from qdecide.experiments.backends.device import find_device
 from qdecide.experiments.reconstruction import tomography_study
-from qdecide.experiments.sampling.device import find_device
 
 
 def test_a_laid_out_circuit_gives_the_qubits_it_was_written_with():
@@ -157,7 +157,7 @@ DOUBLING = "".join(f"gate g{n + 1} a {{ g{n} a; g{n} a; }}" for n in range(40))
     ids=range(5),
 )
 def test_circuits_that_cannot_run_are_refused(qdecide, monkeypatch, body, cause):
-    monkeypatch.setattr("qdecide.circuits.analysis.inlining.MAX_INLINED_STEPS", 1000)
+    monkeypatch.setattr("qdecide.circuits.transforms.inlining.MAX_INLINED_STEPS", 1000)
     Path("bad.qasm").write_text(HEADER + body)
     qdecide("tomography bad.qasm").assert_refused(cause)
 

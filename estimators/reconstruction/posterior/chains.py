@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from qdecide.estimators.arrays import ComplexArray, dagger
+from qdecide.estimators.data.likelihood import Likelihood
 from qdecide.estimators.errors import QdecideError
-from qdecide.estimators.reconstruction.data.likelihood import Likelihood
 from qdecide.estimators.reconstruction.posterior.dynamics import (
     Posterior,
     Speeds,

@@ -4,8 +4,8 @@ import numpy as np
 
 from qdecide.estimators.arrays import ComplexArray, row_chunks
 from qdecide.estimators.bayes.prior import Prior
+from qdecide.estimators.data.likelihood import Likelihood
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.reconstruction.data.likelihood import Likelihood
 
 
 def reweighted(prior: Prior, likelihood: Likelihood) -> Prior:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger
-from qdecide.estimators.reconstruction.data.likelihood import Likelihood
+from qdecide.estimators.data.likelihood import Likelihood
 from qdecide.estimators.reconstruction.posterior.priors import SpectralPrior
 
 # With more shots, single precision cannot resolve the chance of a rare outcome.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from qdecide.estimators.arrays import ComplexArray
-from qdecide.estimators.reconstruction.data.likelihood import Likelihood
+from qdecide.estimators.data.likelihood import Likelihood
 from qdecide.estimators.reconstruction.point_fits import maximum_likelihood
 from qdecide.estimators.reconstruction.posterior.chains import Budget, Chains
 from qdecide.estimators.reconstruction.posterior.convergence import worst_mixing

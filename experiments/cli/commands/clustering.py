@@ -44,14 +44,14 @@ def cluster(
     from qdecide.experiments.cli.running import run_study
 
     if files:
-        from qdecide.experiments.clustering.own.asking import input_study
+        from qdecide.experiments.clustering.user_circuits.api import input_study
 
         _refuse(context, "circuit files", "systems dim protocol circuit shots without_circuits")
         run_study(input_study(files, cost=cost), trials, flags)
         return
     if systems is None:
         raise InputError("give --systems N, or a circuit file for each of your own systems")
-    from qdecide.experiments.clustering.asking import clustering_study, clustering_without_circuits
+    from qdecide.experiments.clustering.api import clustering_study, clustering_without_circuits
 
     dim = 2 if dim is None else dim
     if not without_circuits:
@@ -62,7 +62,7 @@ def cluster(
         return
     from qdecide.experiments.cli.terminal import deliver
     from qdecide.experiments.clustering.result import clustering_section, clustering_summary
-    from qdecide.experiments.files import check_new_folder
+    from qdecide.experiments.io.files import check_new_folder
 
     _refuse(
         context, "--without-circuits", "protocol circuit shots backend workers scheduler dry_run"

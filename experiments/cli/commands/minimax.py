@@ -45,9 +45,9 @@ def minimax(
     """Find a latent information prior, its estimator, and bounds on the minimax risk."""
     from qdecide.estimators.minimax import StoppedShortWarning, minimax_estimator
     from qdecide.experiments.cli.terminal import deliver, note, progress_bar
-    from qdecide.experiments.files import check_new_folder
+    from qdecide.experiments.io.files import check_new_folder
     from qdecide.experiments.minimax.files import save_estimator
-    from qdecide.experiments.minimax.presenting import minimax_section, minimax_summary
+    from qdecide.experiments.minimax.report import minimax_section, minimax_summary
 
     if out is not None:
         check_new_folder(out)

@@ -55,8 +55,8 @@ def tomography(
     effective_draws: EffectiveDraws = None,
 ) -> None:
     """Measure the state that a circuit prepares, and estimate it with credible intervals."""
-    from qdecide.experiments.circuit_files import read_circuit
     from qdecide.experiments.cli.running import run_study
+    from qdecide.experiments.io.circuit_files import read_circuit
     from qdecide.experiments.reconstruction import read_calibration, tomography_study
 
     if calibration is not None and calibrate:
@@ -104,12 +104,12 @@ def estimate(
     from qdecide.estimators.reconstruction.estimate import estimate_state
     from qdecide.estimators.reconstruction.quantities import check_quantities
     from qdecide.experiments.cli.terminal import deliver
-    from qdecide.experiments.files import check_new_folder
-    from qdecide.experiments.reconstruction.files.saved import (
+    from qdecide.experiments.io.files import check_new_folder
+    from qdecide.experiments.reconstruction.report import estimate_section, estimate_summary
+    from qdecide.experiments.reconstruction.saved import (
         counts_and_calibration,
         read_calibration,
     )
-    from qdecide.experiments.reconstruction.presenting import estimate_section, estimate_summary
 
     if out is not None:
         check_new_folder(out)
@@ -167,10 +167,10 @@ def _target(text: str) -> "ComplexArray":
 
 
 def _circuit_target(file: Path) -> "ComplexArray":
-    from qdecide.circuits.analysis.user import user_state
-    from qdecide.estimators.reconstruction.data.limits import check_qubits
-    from qdecide.experiments.circuit_files import read_circuit
-    from qdecide.experiments.sampling.ideal import ideal_state
+    from qdecide.circuits.transforms.user import user_state
+    from qdecide.estimators.data.limits import check_qubits
+    from qdecide.experiments.backends.ideal import ideal_state
+    from qdecide.experiments.io.circuit_files import read_circuit
 
     if not os.path.exists(file):  # noqa: PTH110 (Path.exists raises for a long text)
         raise InputError(

@@ -27,8 +27,8 @@ def reproduce(
     from qdecide.experiments.cli.running import confirm, show_plans
     from qdecide.experiments.cli.terminal import deliver, progress_bar
     from qdecide.experiments.cli.workers import executor_for
+    from qdecide.experiments.papers import report
     from qdecide.experiments.report.content import Section
-    from qdecide.experiments.reproduction import report
 
     def approve(plans: list[Any]) -> None:
         if flags.dry_run:

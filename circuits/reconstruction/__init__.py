@@ -1,0 +1,1 @@
+"""Circuits that measure a state for tomography, and that calibrate the measurement."""

@@ -1,0 +1,1 @@
+"""Representations of the symmetric group, and its Fourier transform."""

@@ -1,0 +1,108 @@
+"""The one interface through which every kind of backend costs, submits and collects tasks."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.primitives import BitArray
+
+from qdecide.experiments.backends.tasks import Block
+
+Finished = TypeVar("Finished", covariant=True)
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What a run takes.
+
+    Attributes:
+        jobs: The number of jobs that are submitted.
+        shots: Every shot that is submitted.
+        two_qubit_gates: The two-qubit gates of each compiled circuit.
+        device_seconds: An estimate of the device time, or None where there is no device.
+        circuits: The number of circuits that are submitted, where each row is a circuit of its own.
+        remaining_seconds: The device time that the account has left, where that is known.
+    """
+
+    jobs: int
+    shots: int
+    two_qubit_gates: tuple[int, ...]
+    device_seconds: float | None
+    circuits: int | None = None
+    remaining_seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class Program:
+    """An experiment's circuits, compiled for one device, and how they may be run.
+
+    Attributes:
+        circuits: The compiled circuits, by name.
+        twirl: Whether a device may twirl and decouple them. That rewrites gates and makes the shots
+            of one row depend on each other, so it suits only circuits that are not the user's, in
+            experiments that take their errors across rows.
+        simulation_method: The Aer method that suits the circuits when there is no noise.
+    """
+
+    circuits: Mapping[str, QuantumCircuit]
+    twirl: bool = False
+    simulation_method: str = "statevector"
+
+
+class Work(Protocol[Finished]):
+    """The numbered blocks of a run. It can be pickled, to go to a worker."""
+
+    def block(self, index: int) -> Block:
+        """The block with this number, which is the same on every call."""
+
+    def stream(self, index: int) -> np.random.Generator:
+        """The random numbers from which a simulator takes this block's shots."""
+
+    def finish(self, index: int, block: Block, shots: Sequence[BitArray]) -> Finished:
+        """Reduce a block's shots, one array for each task, in the process where they arrive."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """A job that was, or will be, sent to a service. `blocks` are the numbers of its blocks."""
+
+    blocks: Sequence[int]
+    state: str
+    id: str | None = None
+    reason: str = ""
+
+
+class Runner(ABC):
+    """Runs one program on one device. `Device.runner` makes it, and refuses what cannot run."""
+
+    # Whether shots cost money. Such a run always has a folder, and its plan is shown first.
+    is_paid: bool = False
+
+    @abstractmethod
+    def cost(self, blocks: Iterable[Block]) -> Cost:
+        """Count exactly what `run` submits for these blocks. It sends nothing."""
+
+    def check(self, cost: Cost) -> None:  # noqa: B027
+        """Refuse, with an `InputError`, to start work that the account has no time left for."""
+
+    @abstractmethod
+    def run(
+        self,
+        work: Work[Finished],
+        indices: Sequence[int],
+        *,
+        run_id: str,
+        folder: Path | None,
+        executor: Executor | None = None,
+        retry: bool = False,
+    ) -> Generator[tuple[int, Finished], None, None]:
+        """Submit the blocks with these numbers, and yield each one's `work.finish` as it arrives.
+
+        The caller stores a block before it asks for the next. Jobs that an earlier call recorded in
+        `folder` are collected and not sent again, and failed ones are sent again only with `retry`.
+        """

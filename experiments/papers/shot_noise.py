@@ -1,0 +1,81 @@
+"""The error of a measured risk against the number of shots."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from qdecide.estimators.arrays import FloatArray, IntArray
+from qdecide.estimators.minimax import minimax_estimator
+from qdecide.estimators.states import bloch_state
+from qdecide.estimators.statistics.claims import Claim
+from qdecide.estimators.statistics.measured import Measured
+from qdecide.estimators.statistics.shot_noise import (
+    expected_error,
+    power_law_exponent,
+    root_mean_square,
+)
+from qdecide.experiments.report.comparison import comparison_claims, comparison_table
+from qdecide.experiments.report.content import Plot, Section
+from qdecide.experiments.report.style import exact_curve, measured_points
+from qdecide.experiments.risk.experiment import RiskStudy
+from qdecide.experiments.runs.options import RunOptions
+from qdecide.experiments.runs.plan import plan
+from qdecide.experiments.runs.study import Block, Provenance
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# Each divides a block of shots, so that no repetition straddles two.
+_SHOTS = np.array([10, 40, 200, 1000, 5000])
+_REPETITIONS = 400
+_BLOCH = (0.3, -0.5, 0.6)
+
+
+class _Repetitions(RiskStudy):
+    """Cuts its trials into runs of `length`, and returns the error of each run's mean."""
+
+    length: int
+
+    def score(self, block: Block, bits: Sequence[IntArray]) -> Any:
+        return self.losses(bits)[0].reshape(-1, self.length).mean(axis=1)
+
+    def conclude(self, scores: Sequence[Any], provenance: Provenance) -> Any:
+        return root_mean_square(np.concatenate(scores) - self.analytic)
+
+
+def shot_noise(options: RunOptions) -> list[Section]:
+    """Repeat one experiment many times at each of several sizes."""
+    state, estimator = bloch_state(_BLOCH), minimax_estimator("sic", 1)
+    errors: list[Any] = []
+    for shots in _SHOTS.tolist():
+        study = _Repetitions(description="", state=state, estimator=estimator, length=shots)
+        errors.append(plan(study, shots * _REPETITIONS, **options).run())
+    exact = expected_error(estimator, state, _SHOTS.astype(float))
+    labels = [f"Error of the risk from {shots:,} shots" for shots in _SHOTS]
+    rows = list(zip(labels, errors, exact.tolist(), strict=True))
+    slope = power_law_exponent(_SHOTS.astype(float), errors)
+    claims = [Claim("The error falls as shots^(-1/2): the exponent", -0.5, slope)]
+    claims += comparison_claims(rows)
+    parts: list[Any] = [
+        f"The risk under the SIC circuit at the Bloch vector {_BLOCH} is measured {_REPETITIONS} "
+        f"times at each size. The error falls with the exponent {slope.mean:.3f} ± "
+        f"{slope.stderr:.3f}, and is as large as independent shots make it.",
+        Plot(
+            "shot-noise",
+            "Root mean square distance from Eq. (17), with bars of two standard errors.",
+            partial(_draw, errors, exact),
+            (6.0, 3.8),
+        ),
+        comparison_table("shot-noise", "The points of the figure.", rows, shown=False),
+    ]
+    return [Section("Shot noise", parts, claims)]
+
+
+def _draw(errors: list[Measured], exact: FloatArray, figure: "Figure") -> None:
+    axes = figure.subplots()
+    exact_curve(axes, _SHOTS, exact, 0, "exact: standard deviation / √shots", color="black")
+    measured_points(axes, _SHOTS, errors, 0, "measured")
+    axes.set(xscale="log", yscale="log", xlabel="shots", ylabel="error of the risk (nats)")
+    axes.legend()
