@@ -13,15 +13,39 @@ from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.transpiler import Target
 
 from qdecide.estimators.errors import InputError
+from qdecide.estimators.schema import Record
+from qdecide.experiments.backends.runner import Program, Runner
 
 # ideal: Aer without noise. fake: Aer under the noise that a device's calibration describes.
 # ibm: IBM's service. other: whatever the backend's own `run` does.
 DeviceKind: TypeAlias = Literal["ideal", "fake", "ibm", "other"]
 
 
+class DeviceRecord(Record):
+    """What a run's folder keeps of its device, so that the run goes on where it began.
+
+    Attributes:
+        name: The backend's name.
+        kind: How the backend is sampled.
+        noise_digest: A hash of the noise model of a simulator that was given as an object.
+        instance: The instance of the IBM account that pays for the run.
+    """
+
+    name: str
+    kind: DeviceKind
+    noise_digest: str | None = None
+    instance: str | None = None
+
+
 @dataclass(frozen=True)
 class Device:
-    """A backend, which is None for the ideal simulator."""
+    """A backend and what it can do. `find_device` makes one.
+
+    Attributes:
+        name: The backend's name.
+        kind: How it is sampled. Code outside this package asks the properties instead.
+        backend: Qiskit's object, which is None for the ideal simulator.
+    """
 
     name: str
     kind: DeviceKind
@@ -38,19 +62,56 @@ class Device:
         return self.kind in ("fake", "ibm") and bool(self.target.qubit_properties)
 
     @property
+    def is_builtin_simulator(self) -> bool:
+        """Whether it is `aer` or a fake device, whose simulation qdecide sets up itself."""
+        return self.kind in ("ideal", "fake")
+
+    @property
+    def is_simulator(self) -> bool:
+        """Whether its shots come from a simulator that takes a seed."""
+        return self.is_builtin_simulator or (
+            self.kind == "other" and hasattr(self._options, "seed_simulator")
+        )
+
+    @property
+    def is_paid(self) -> bool:
+        """Whether its shots may cost money, as is assumed of all but simulators."""
+        return not self.is_simulator
+
+    @property
     def is_noisy(self) -> bool:
         """Whether its shots may differ from those of a perfect machine."""
         if self.kind != "other":
             return self.kind != "ideal"
-        options = getattr(self.backend, "options", None)
-        return not hasattr(options, "seed_simulator") or bool(getattr(options, "noise_model", None))
+        return self.is_paid or bool(getattr(self._options, "noise_model", None))
+
+    @property
+    def _options(self) -> object:
+        return getattr(self.backend, "options", None)
+
+    def runner(self, program: Program) -> Runner:
+        """Make the runner that costs, submits and collects a program's tasks on this device.
+
+        Args:
+            program: The circuits, compiled for this device.
+
+        Returns:
+            The runner. Nothing is simulated or sent until it is used.
+        """
+        from qdecide.experiments.backends.simulator_runner import SimulatorRunner
+
+        return SimulatorRunner(self, program)
+
+    def record(self) -> DeviceRecord:
+        """Describe this device for a run's folder. For a large noise model that takes seconds."""
+        return DeviceRecord(name=self.name, kind=self.kind, noise_digest=self.noise_digest)
 
     @property
     def noise_digest(self) -> str | None:
         """Tells simulator objects of one name apart by their noise models; None for other kinds."""
         if self.kind != "other":
             return None
-        model = getattr(getattr(self.backend, "options", None), "noise_model", None)
+        model = getattr(self._options, "noise_model", None)
         describe = getattr(model, "to_dict", None)
         errors = describe(serializable=True)["errors"] if describe else []
         # Aer gives each error a random id.
@@ -75,6 +136,58 @@ def find_device(backend: "str | BackendV2 | Device") -> Device:
             "or an IBM device such as ibm_kingston"
         )
     return _fake_device(name) if name.startswith("fake_") else ibm_device(name)
+
+
+def reopen_device(
+    record: DeviceRecord, backend: "str | BackendV2 | Device | None" = None
+) -> Device:
+    """Find the device on which a run began.
+
+    Args:
+        record: What the run's folder says of its device.
+        backend: The backend, which is needed only where no name finds it.
+
+    Returns:
+        The device.
+
+    Raises:
+        InputError: The backend is needed and missing, or is not the one on which the run began.
+    """
+    name = record.name
+    if backend is None and record.kind == "ibm":
+        return ibm_device(name)
+    if backend is None and record.kind != "ideal" and not name.startswith("fake_"):
+        raise InputError(f"the run was on the backend object {name}: pass it to resume, in Python")
+    device = find_device(name if backend is None else backend)
+    if (device.name, device.kind) != (name, record.kind):
+        raise InputError(f"the run was on {name}, so it cannot go on with {device.name}")
+    if record.noise_digest not in (None, device.noise_digest):
+        raise InputError(f"the run was on {name} under another noise model than this backend's")
+    return device
+
+
+def service_states(record: DeviceRecord, run_id: str) -> dict[str, str]:
+    """Ask IBM's service for the state of each job of a run.
+
+    Args:
+        record: What the run's folder says of its device.
+        run_id: The run's id.
+
+    Returns:
+        Each job's state under its id. It is empty for a run that is not on IBM's service.
+
+    Raises:
+        QdecideError: The service could not be reached.
+    """
+    if record.kind != "ibm":
+        return {}
+    from qdecide.experiments.backends.ibm.remote import listed_jobs
+    from qdecide.experiments.backends.ibm.service import service_errors
+
+    backend = reopen_device(record).backend
+    listed = listed_jobs(backend, run_id)
+    with service_errors(backend):
+        return {job.job_id(): str(job.status()).lower() for job in listed}
 
 
 def ibm_device(name: str) -> Device:

@@ -5,12 +5,14 @@ from collections.abc import Generator, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Literal, Protocol, TypeVar
 
 import numpy as np
+from pydantic import NonNegativeInt, PositiveInt
 from qiskit import QuantumCircuit
 from qiskit.primitives import BitArray
 
+from qdecide.estimators.schema import Record
 from qdecide.experiments.backends.tasks import Block
 
 Finished = TypeVar("Finished", covariant=True)
@@ -67,18 +69,29 @@ class Work(Protocol[Finished]):
         """Reduce a block's shots, one array for each task, in the process where they arrive."""
 
 
-@dataclass(frozen=True)
-class Job:
-    """A job that was, or will be, sent to a service. `blocks` are the numbers of its blocks."""
+class Job(Record):
+    """A job that was, or will be, sent to a service.
 
-    blocks: Sequence[int]
-    state: str
+    Attributes:
+        blocks: The numbers of the blocks that it holds shots of.
+        attempt: How many times it has been sent, counting this one.
+        state: How far it is. `sending` is written before the request, so that a crash leaves a
+            trace to look for.
+        id: The service's name for it.
+        reason: Why it failed.
+        duplicates: The ids of further jobs that the client made by repeating its request.
+    """
+
+    blocks: list[NonNegativeInt]
+    attempt: PositiveInt = 1
+    state: Literal["planned", "sending", "sent", "done", "failed"] = "planned"
     id: str | None = None
     reason: str = ""
+    duplicates: tuple[str, ...] = ()
 
 
 class Runner(ABC):
-    """Runs one program on one device. `Device.runner` makes it, and refuses what cannot run."""
+    """Runs one program on one device. `Device.runner` makes it."""
 
     # Whether shots cost money. Such a run always has a folder, and its plan is shown first.
     is_paid: bool = False
@@ -87,8 +100,15 @@ class Runner(ABC):
     def cost(self, blocks: Iterable[Block]) -> Cost:
         """Count exactly what `run` submits for these blocks. It sends nothing."""
 
-    def check(self, cost: Cost) -> None:  # noqa: B027
-        """Refuse, with an `InputError`, to start work that the account has no time left for."""
+    def remaining_cost(
+        self, work: Work[object], indices: Sequence[int], *, folder: Path, retry: bool = False
+    ) -> Cost:
+        """Count what `run` submits with these arguments, leaving out the jobs already sent."""
+        return self.cost(map(work.block, indices))
+
+    @abstractmethod
+    def check(self, cost: Cost | None = None) -> None:
+        """Raise an `InputError` for what the device cannot run, or the account cannot pay for."""
 
     @abstractmethod
     def run(
