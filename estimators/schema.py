@@ -17,6 +17,11 @@ class Record(BaseModel):
         frozen=True, extra="forbid", arbitrary_types_allowed=True, ser_json_inf_nan="strings"
     )
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A worker gets the fields alone, and rebuilds what it needs of the cached properties.
+        fields = {name: getattr(self, name) for name in type(self).model_fields}
+        return super().__getstate__() | {"__dict__": fields}
+
 
 def first_fault(error: ValidationError) -> str:
     """One line for the first thing wrong with a record."""

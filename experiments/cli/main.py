@@ -16,6 +16,7 @@ from qdecide.experiments.cli.commands import (
     risk,
     runs,
 )
+from qdecide.experiments.cli.progress import showing_progress
 
 _BAD_PATH = (ENOENT, EISDIR, ENOTDIR, EACCES, EPERM, ENAMETOOLONG, ELOOP)
 
@@ -48,7 +49,8 @@ def main(arguments: list[str] | None = None) -> int:
     """Run a command. The status is 2 for bad input, 1 for a job that failed, 130 for Ctrl-C."""
     words = sys.argv[1:] if arguments is None else arguments
     try:
-        return int(app(words or ["--help"], prog_name="qdecide", standalone_mode=False) or 0)
+        with showing_progress():
+            return int(app(words or ["--help"], prog_name="qdecide", standalone_mode=False) or 0)
     except typer.TyperException as error:
         return _fail(error.format_message(), 2)
     except InputError as error:

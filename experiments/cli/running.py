@@ -4,22 +4,25 @@ import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import typer
 
+from qdecide.experiments.backends.runner import Cost
 from qdecide.experiments.cli.options import RunFlags
-from qdecide.experiments.cli.terminal import console, deliver, note, progress_bar, show
+from qdecide.experiments.cli.terminal import console, deliver, note, show
 from qdecide.experiments.cli.workers import executor_for
 from qdecide.experiments.report.content import Cell, Section, Table
-from qdecide.experiments.runs.cost import Cost
+from qdecide.experiments.report.presenting import section_of, summary_of
+from qdecide.experiments.runs.experiment import (
+    Study,
+)
 from qdecide.experiments.runs.plan import Plan, plan
-from qdecide.experiments.runs.study import Study
 
 
-def run_study(study: Study[Any, Any], budget: int, flags: RunFlags) -> None:
+def run_study(study: Study[Any], budget: int, flags: RunFlags) -> None:
     """Plan, run and show a study."""
     with executor_for(flags.workers, flags.scheduler) as executor:
         ready = plan(
@@ -28,17 +31,20 @@ def run_study(study: Study[Any, Any], budget: int, flags: RunFlags) -> None:
         if flags.dry_run:
             show_plans([ready], as_json=flags.as_json)
             return
-        if ready.device.kind == "ibm":
+        if ready.device.is_paid:
             confirm([(ready, ready.cost)], yes=flags.yes)
             ready = ready.with_folder()
-        with resumable(ready.out), progress_bar("Sampling") as progress:
-            result = replace(ready, progress=progress).run()
-    show_result(ready.study, result, ready.out, as_json=flags.as_json)
+        with resumable(ready.out):
+            result = ready.run()
+    deliver(*presented(result), as_json=flags.as_json, out=ready.out)
 
 
-def show_result(study: Study[Any, Any], result: Any, out: Path | None, *, as_json: bool) -> None:
-    """Print a study's result, and write its report into its folder."""
-    deliver(study.section(result), study.summary(result), as_json=as_json, out=out)
+def presented(result: object) -> tuple[Section, dict[str, Any]]:
+    """A result as a section and as the keys of `--json`."""
+    package = type(result).__module__.rpartition(".")[0]
+    if package.startswith("qdecide.experiments."):
+        import_module(f"{package}.report")
+    return section_of(result), summary_of(result)
 
 
 def show_plans(plans: Sequence[Plan[Any]], *, as_json: bool) -> None:
@@ -48,6 +54,8 @@ def show_plans(plans: Sequence[Plan[Any]], *, as_json: bool) -> None:
         "shots": sum(each.cost.shots for each in plans),
         "two_qubit_gates": [gates for each in plans for gates in each.cost.two_qubit_gates],
         "device_seconds": sum(each.cost.device_seconds or 0 for each in plans),
+        "circuits": sum(each.cost.circuits or 0 for each in plans) or None,
+        "remaining_seconds": next((each.cost.remaining_seconds for each in plans), None),
         "expected": "; ".join(each.expected for each in plans),
     }
     tables = [_plan_table(each, each.cost) for each in plans]
@@ -58,6 +66,8 @@ def confirm(plans: Sequence[tuple[Plan[Any], Cost]], *, yes: bool) -> None:
     """Show what is about to be sent, and stop unless the user agrees."""
     screen = console(stderr=True)
     show(Section("Plan", [_plan_table(*each) for each in plans]), screen)
+    for ready, cost in plans:
+        ready.runner.check(cost)
     if yes:
         return
     screen.print(f"Send it to {plans[0][0].device.name}? [y/N] ", end="")
@@ -88,4 +98,8 @@ def _plan_table(ready: Plan[Any], cost: Cost) -> Table:
         ("estimated device time", "none" if seconds is None else f"{seconds:,.0f} s"),
         ("expected result", ready.expected),
     ]
-    return Table("plan", f"{ready.study.kind} on {ready.device.name}", ("what", "amount"), rows)
+    if cost.circuits is not None:
+        rows.insert(1, ("circuits", f"{cost.circuits:,}"))
+    if cost.remaining_seconds is not None:
+        rows.insert(-1, ("device time left in the account", f"{cost.remaining_seconds:,.0f} s"))
+    return Table("plan", f"{ready.manifest.kind} on {ready.device.name}", ("what", "amount"), rows)

@@ -1,7 +1,9 @@
 """The processes, or the Dask cluster, on which a command simulates."""
 
 import multiprocessing
+import os
 import signal
+import threading
 from collections.abc import Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
@@ -35,6 +37,11 @@ def executor_for(workers: int | None, scheduler: str | None) -> Iterator[Executo
         pool = _Workers(count, multiprocessing.get_context("spawn"), _start_worker)
         try:
             yield pool
+        except BaseException:
+            # A worker may be far from the end of its block, and its result is no longer wanted.
+            for worker in multiprocessing.active_children():
+                worker.kill()
+            raise
         finally:
             pool.shutdown(cancel_futures=True)
     else:
@@ -56,3 +63,10 @@ def _start_worker() -> None:
     from threadpoolctl import threadpool_limits
 
     threadpool_limits(1)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if (parent := multiprocessing.parent_process()) is not None:
+        parent.join()
+        os._exit(1)

@@ -1,6 +1,6 @@
 """From a user's arguments to a study of clustering, or to trials without circuits."""
 
-from typing import Any, Unpack
+from typing import Unpack
 
 from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.clustering.measurement import checked_circuit_size
@@ -13,13 +13,18 @@ from qdecide.estimators.clustering.success import checked_protocol, clustering_s
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.estimators.statistics.seeds import Seed, generator, recorded_seed
-from qdecide.experiments.clustering.baselines import RivalStudy
+from qdecide.experiments.clustering.baselines import BaselineStudy
 from qdecide.experiments.clustering.experiment import ClusteringStudy
 from qdecide.experiments.clustering.fields import MAX_PREPARED_DIM
 from qdecide.experiments.clustering.result import ClusteringResult, with_resolution
+from qdecide.experiments.provenance import Provenance
+from qdecide.experiments.runs.experiment import Study, equal_parts
 from qdecide.experiments.runs.options import MAX_BUDGET, RunOptions
-from qdecide.experiments.runs.plan import MAX_CLBITS, plan
-from qdecide.experiments.runs.study import Provenance, Study, checked_shots, equal_parts
+from qdecide.experiments.runs.plan import plan
+from qdecide.experiments.runs.shared_draws import checked_shots
+
+# The baselines decode each shot as one integer.
+_MAX_CLBITS = 63
 
 
 def measure_clustering(
@@ -51,7 +56,7 @@ def clustering_study(
     cost: str = "error",
     circuit: str = "auto",
     shots: int | None = None,
-) -> Study[Any, ClusteringResult]:
+) -> Study[ClusteringResult]:
     """The study behind `measure_clustering`, for `plan`.
 
     `circuit` is `"optimal"`, a short one such as `"short-5"`, or `"auto"`: the optimal one without
@@ -69,9 +74,9 @@ def clustering_study(
         return ClusteringStudy(systems=systems, dim=dim, cost=cost, variant=circuit, shots=shots)
     if (cost, circuit) != ("error", "auto"):
         raise InputError(f"cost and circuit apply to the quantum protocol, not to {protocol}")
-    most = MAX_CLBITS // (qubits_for(dim) + (protocol == "unambiguous"))
+    most = _MAX_CLBITS // (qubits_for(dim) + (protocol == "unambiguous"))
     whole_number(f"systems, for {protocol} in dimension {dim},", systems, most=most)
-    return RivalStudy.model_validate(
+    return BaselineStudy.model_validate(
         {"systems": systems, "dim": dim, "protocol": protocol, "shots": shots}
     )
 

@@ -1,11 +1,12 @@
-"""The study of a rival protocol, which measures each system alone."""
+"""The study of a baseline protocol, which measures each system alone."""
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Literal, Self
+from typing import ClassVar, Literal
 
 import numpy as np
 from qiskit import QuantumCircuit
+from qiskit.primitives import BitArray
 
 from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.clustering.local import (
@@ -14,8 +15,7 @@ from qdecide.circuits.clustering.local import (
     symbol_circuit,
     unambiguous_circuit,
 )
-from qdecide.circuits.preparation import parameter_rows, product_state_angles
-from qdecide.estimators.arrays import IntArray
+from qdecide.circuits.preparation import product_state_angles
 from qdecide.estimators.clustering.classical import classical_guesses
 from qdecide.estimators.clustering.known import likelier_distribution
 from qdecide.estimators.clustering.source import draw_source, is_same_clustering, system_states
@@ -23,16 +23,24 @@ from qdecide.estimators.clustering.success import clustering_success
 from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.simulation import CHEAP_NOISY_QUBITS
+from qdecide.experiments.backends.tasks import Block, Task, to_integers
 from qdecide.experiments.clustering.fields import PreparedDim, Systems
 from qdecide.experiments.clustering.result import (
     ClusteringResult,
-    clustering_section,
-    clustering_summary,
     with_resolution,
 )
 from qdecide.experiments.clustering.variants import with_source
-from qdecide.experiments.report.content import Section
-from qdecide.experiments.runs.study import Block, Provenance, SharedDrawStudy
+from qdecide.experiments.provenance import Provenance
+from qdecide.experiments.runs.experiment import (
+    Choices,
+    Study,
+    vector_parameters,
+)
+from qdecide.experiments.runs.shared_draws import (
+    SharedDrawExperiment,
+    Shots,
+    sharing,
+)
 
 _CIRCUITS = {
     "classical": ("computational-basis", symbol_circuit),
@@ -42,72 +50,73 @@ _CIRCUITS = {
 }
 
 
-class RivalStudy(SharedDrawStudy[Tally, ClusteringResult]):
+class BaselineStudy(Study[ClusteringResult]):
     """A protocol for known states is told the two states, but never which system is in which."""
-
-    kind: ClassVar[str] = "cluster-rival"
 
     systems: Systems
     dim: PreparedDim
     protocol: Literal["classical", "known_classical", "known_quantum", "unambiguous"]
+    shots: Shots | None = None
 
     @cached_property
     def measurement(self) -> LocalCircuit:
         """The circuit, without the preparation."""
         return _CIRCUITS[self.protocol][1](self.systems, self.dim)
 
-    def adapted(self, device: Device, budget: int) -> Self:
+    def resolve(self, device: Device, budget: int) -> "BaselineExperiment":
         circuit = self.measurement.circuit
         seconds = 3e-4 + 2e-5 * (circuit.size() + 2 * self.systems * self.dim)
-        if device.kind == "fake":
+        if device.is_simulator and device.is_calibrated:
             # The systems are simulated apart, a few qubits at a time.
             width = max(CHEAP_NOISY_QUBITS, circuit.num_qubits // self.systems)
             seconds += 2e-8 * circuit.size() * 4.0**width
-        return self.sharing(budget, seconds)
-
-    def circuits(self) -> list[QuantumCircuit]:
-        return [with_source(self.measurement.circuit, self.systems, self.dim)]
-
-    def draw(self, size: int, rng: np.random.Generator) -> Block:
-        draws, shots = self.block_shape(size)
-        pairs, labels = draw_source(self.systems, self.dim, draws, rng)
-        states = product_state_angles(system_states(pairs, labels))
-        rows = parameter_rows(state=states, **self.measurement.settings(pairs))
-        return Block((rows,), shots, {"pairs": pairs, "labels": labels})
-
-    def score(self, block: Block, bits: Sequence[IntArray]) -> Tally:
-        readings = self.measurement.readings(bits[0])
-        if self.protocol == "classical":
-            guesses = classical_guesses(readings)
-        elif self.protocol == "known_classical":
-            guesses = likelier_distribution(block.truths["pairs"], readings)
-        else:
-            guesses = np.sign(readings)
-        right = is_same_clustering(guesses, block.truths["labels"][:, None])
-        conclusive = (readings >> qubits_for(self.dim) == 0).all(axis=-1)
-        return Tally.of((right & conclusive).mean(axis=1), block.shots)
-
-    def conclude(self, scores: Sequence[Tally], provenance: Provenance) -> ClusteringResult:
-        exact = clustering_success(self.systems, self.dim, self.protocol)
-        return ClusteringResult(
-            self.systems,
-            self.dim,
-            self.protocol,
-            "error",
-            _CIRCUITS[self.protocol][0],
-            with_resolution(pooled(scores)),
-            exact,
-            provenance,
-            classical=clustering_success(self.systems, self.dim, "classical"),
-        )
+        return BaselineExperiment(study=self, **sharing(budget, seconds, self.shots))
 
     def expectation(self) -> str:
-        return (
-            f"success {clustering_success(self.systems, self.dim, self.protocol):.4f} without noise"
+        success = clustering_success(self.systems, self.dim, self.protocol)
+        return f"success {success:.4f} without noise"
+
+
+class BaselineExperiment(SharedDrawExperiment[Tally, ClusteringResult]):
+    """Each draw is two random states and a random clustering."""
+
+    kind: ClassVar[str] = "cluster-rival"
+
+    study: BaselineStudy
+
+    def circuits(self) -> dict[str, QuantumCircuit]:
+        study = self.study
+        return {"baseline": with_source(study.measurement.circuit, study.systems, study.dim)}
+
+    def block(self, size: int, choices: Choices, rng: np.random.Generator) -> Block:
+        draws, shots = self.block_shape(size)
+        pairs, labels = draw_source(self.study.systems, self.study.dim, draws, rng)
+        states = product_state_angles(system_states(pairs, labels))
+        parameters = vector_parameters(state=states, **self.study.measurement.settings(pairs))
+        return Block([Task("baseline", shots, parameters)], {"pairs": pairs, "labels": labels})
+
+    def score(self, block: Block, shots: Sequence[BitArray]) -> Tally:
+        readings = self.study.measurement.readings(to_integers(shots[0]))
+        if self.study.protocol == "classical":
+            guesses = classical_guesses(readings)
+        elif self.study.protocol == "known_classical":
+            guesses = likelier_distribution(block.metadata["pairs"], readings)
+        else:
+            guesses = np.sign(readings)
+        right = is_same_clustering(guesses, block.metadata["labels"][:, None])
+        conclusive = (readings >> qubits_for(self.study.dim) == 0).all(axis=-1)
+        return Tally.of((right & conclusive).mean(axis=1), shots[0].num_shots)
+
+    def conclude(self, scores: Sequence[Tally], provenance: Provenance) -> ClusteringResult:
+        systems, dim, protocol = self.study.systems, self.study.dim, self.study.protocol
+        return ClusteringResult(
+            systems,
+            dim,
+            protocol,
+            "error",
+            _CIRCUITS[protocol][0],
+            with_resolution(pooled(scores)),
+            clustering_success(systems, dim, protocol),
+            provenance,
+            classical=clustering_success(systems, dim, "classical"),
         )
-
-    def summary(self, result: ClusteringResult) -> dict[str, Any]:
-        return clustering_summary(result)
-
-    def section(self, result: ClusteringResult) -> Section:
-        return clustering_section(result)

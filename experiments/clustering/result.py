@@ -1,12 +1,9 @@
-"""A measured clustering success, or cost, beside the exact one, and how it is shown."""
+"""A measured clustering success, or cost, beside the exact one."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 from qdecide.estimators.statistics.measured import Measured
-from qdecide.experiments.report.comparison import comparison_keys, comparison_table, run_line
-from qdecide.experiments.report.content import Section
-from qdecide.experiments.runs.study import Provenance
+from qdecide.experiments.provenance import Provenance
 
 
 @dataclass(frozen=True)
@@ -44,43 +41,16 @@ def with_resolution(success: Measured) -> Measured:
     return success
 
 
-def clustering_summary(result: ClusteringResult) -> dict[str, Any]:
-    """The keys under `--json`."""
-    rival = result.classical_measured
-    return comparison_keys(result.measured, result.analytic, result.provenance) | {
-        "figure": "success" if result.cost == "error" else "cost",
-        "classical": result.classical,
-        "classical_empirical": rival and rival.mean,
-        "classical_stderr": rival and rival.stderr,
-        "noiseless": result.noiseless,
-        "predicted": result.predicted,
-        **{key: getattr(result, key) for key in ("systems", "dim", "protocol", "cost", "circuit")},
-    }
+@dataclass(frozen=True)
+class SurvivalResult:
+    """The fidelity of a qubit that the measurement leaves, with the larger cluster's state.
 
+    `measured` and `analytic` are over all trials with unequal clusters. `when_right` is over those
+    with a right guess, where theory gives 1.
+    """
 
-def clustering_section(result: ClusteringResult) -> Section:
-    """The result for the terminal and the report."""
-    found = result.measured
-    rows = [(result.protocol.replace("_", " "), found, result.analytic)]
-    if result.noiseless is not None and abs(result.noiseless - result.analytic) > 1e-9:
-        rows.append(("vs. this circuit, no noise", found, result.noiseless))
-    if result.predicted is not None:
-        rows.append(("vs. predicted noise", found, result.predicted))
-    if result.classical is not None and result.protocol != "classical":
-        rows.append(("vs. classical optimum", found, result.classical))
-        if result.classical_measured is not None:
-            rows.append(("classical", result.classical_measured, result.classical))
-    how = f"by the {result.circuit} circuit"
-    if result.circuit is None:
-        how = "sampled from the exact distribution of guesses: no circuit was run"
-    caption = (
-        "Chance of a wholly right guess" if result.cost == "error" else f"Mean {result.cost} cost"
-    )
-    return Section(
-        "Clustering",
-        [
-            f"{result.systems} systems of dimension {result.dim}, {how}.",
-            comparison_table("clustering", caption, rows),
-            run_line(found, result.provenance),
-        ],
-    )
+    measured: Measured
+    analytic: float
+    when_right: Measured
+    provenance: Provenance
+    systems: int

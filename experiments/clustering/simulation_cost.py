@@ -13,7 +13,7 @@ MAX_SIMULATED_QUDIT_WIDTH = 24
 
 def check_simulable(systems: int, dim: int, device: Device) -> None:
     """Refuse, before any circuit is built, a size that Aer cannot finish."""
-    if device.kind not in ("ideal", "fake"):
+    if not device.is_builtin_simulator:
         return
     register = sum(n.bit_length() for n in range(systems)) + 2 * shape_width(systems) - 1
     if dim == 2:
@@ -40,7 +40,7 @@ def method_for(measurement: ClusteringCircuit) -> str:
 def draw_seconds(measurement: ClusteringCircuit, device: Device) -> float:
     """Roughly the time to simulate one draw. A formula, so that a seed decides a run anywhere."""
     width, gates = measurement.circuit.num_qubits, measurement.circuit.num_nonlocal_gates()
-    if device.kind == "ibm":
+    if device.is_paid:
         return 2e-3
     if device.is_noisy:
         return float(1e-3 + 2e-8 * (gates + width) * 4.0 ** min(width, 12))

@@ -2,6 +2,8 @@
 
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
@@ -10,6 +12,7 @@ from qdecide.estimators.text import quoted
 
 PathLike: TypeAlias = str | os.PathLike[str]
 LOCK_NAME = ".lock"
+_UNFINISHED_NAME = ".unfinished"
 
 
 def as_path(path: PathLike) -> Path:
@@ -24,7 +27,7 @@ def check_new_folder(path: PathLike) -> Path:
     folder = as_path(path)
     if os.path.lexists(folder) and not folder.is_dir():
         raise InputError(f"{folder} is a file, and a folder is needed")
-    if folder.exists() and any(entry.name != LOCK_NAME for entry in folder.iterdir()):
+    if folder.exists() and _holds_anything(folder):
         hint = ", or continue it with qdecide resume" if (folder / "run.json").exists() else ""
         raise InputError(f"{folder} is not empty: name a new folder{hint}")
     nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
@@ -33,6 +36,21 @@ def check_new_folder(path: PathLike) -> Path:
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from None
     return folder
+
+
+@contextmanager
+def replaceable(folder: Path, *names: str) -> Iterator[None]:
+    """Let a folder count as new in spite of these files, if the block fails or is killed."""
+    write_atomically(folder / _UNFINISHED_NAME, "\n".join(names))
+    yield
+    (folder / _UNFINISHED_NAME).unlink()
+
+
+def _holds_anything(folder: Path) -> bool:
+    """Whether a folder holds more than what a killed start of a run leaves behind."""
+    marker = folder / _UNFINISHED_NAME
+    ours = {LOCK_NAME, marker.name, *(marker.read_text().split() if marker.is_file() else ())}
+    return any(not (entry.name in ours or entry.match(".*.tmp")) for entry in folder.iterdir())
 
 
 def read_limited(path: PathLike, megabytes: int) -> bytes:

@@ -27,7 +27,7 @@ def device_plans(device: Device, out: Path, options: RunOptions) -> list[Plan[An
     return [
         replace(
             plan(study, 30_000, **on_device),
-            out=out / "runs" / name if device.kind == "ibm" else None,
+            out=out / "runs" / name if device.is_paid else None,
         )
         for name, study in studies.items()
     ]
@@ -55,7 +55,7 @@ def device_noise(plans: list[Plan[Any]]) -> list[Section]:
         ("N", "circuit", "classical optimum", "with noise", "without noise", "quantum optimum"),
         [(r.systems, r.circuit, r.classical, r.predicted, r.noiseless, r.analytic) for r in runs],
     )
-    kind = "a real device" if device.kind == "ibm" else "simulated from a real device's calibration"
+    kind = "a real device" if device.is_paid else "simulated from a real device's calibration"
     parts: list[Any] = [
         f"These runs are on {device.name}, {kind}. A short circuit may give up a little of the "
         "optimum for far fewer gates. The classical rival is its exact optimum without noise.",
@@ -63,5 +63,5 @@ def device_noise(plans: list[Plan[Any]]) -> list[Section]:
         comparison_table("device", f"Measured on {device.name}.", rows),
     ]
     # A real device need not follow its calibration data, so there the prediction is no claim.
-    claims: list[Claim] = [] if device.kind == "ibm" else comparison_claims(rows)
+    claims: list[Claim] = [] if device.is_paid else comparison_claims(rows)
     return [Section("Device noise", parts, claims)]

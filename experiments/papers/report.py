@@ -97,6 +97,6 @@ def _noisy_device(backend: str | BackendV2 | None) -> Device | None:
     if backend is None:
         return find_device("fake_boston") if has_ibm_extra() else None
     device = find_device(backend)
-    if device.kind != "ideal" and not device.is_calibrated:
+    if device.is_noisy and not device.is_calibrated:
         raise InputError(f"{device.name} has no calibration data to predict its noise from")
     return device if device.is_calibrated else None

@@ -5,8 +5,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from qiskit.primitives import BitArray
 
-from qdecide.estimators.arrays import FloatArray, IntArray
+from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.minimax import minimax_estimator
 from qdecide.estimators.states import bloch_state
 from qdecide.estimators.statistics.claims import Claim
@@ -16,13 +17,15 @@ from qdecide.estimators.statistics.shot_noise import (
     power_law_exponent,
     root_mean_square,
 )
+from qdecide.experiments.backends.device import Device
+from qdecide.experiments.backends.tasks import Block
+from qdecide.experiments.provenance import Provenance
 from qdecide.experiments.report.comparison import comparison_claims, comparison_table
 from qdecide.experiments.report.content import Plot, Section
 from qdecide.experiments.report.style import exact_curve, measured_points
-from qdecide.experiments.risk.experiment import RiskStudy
+from qdecide.experiments.risk.experiment import RiskExperiment, RiskStudy
 from qdecide.experiments.runs.options import RunOptions
 from qdecide.experiments.runs.plan import plan
-from qdecide.experiments.runs.study import Block, Provenance
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,16 +36,23 @@ _REPETITIONS = 400
 _BLOCH = (0.3, -0.5, 0.6)
 
 
-class _Repetitions(RiskStudy):
-    """Cuts its trials into runs of `length`, and returns the error of each run's mean."""
+class _RepeatedRisk(RiskStudy):
+    """Cuts its trials into runs of `length`, and gives the error of each run's mean."""
 
     length: int
 
-    def score(self, block: Block, bits: Sequence[IntArray]) -> Any:
-        return self.losses(bits)[0].reshape(-1, self.length).mean(axis=1)
+    def resolve(self, device: Device, budget: int) -> "_Repetitions":
+        return _Repetitions(study=self)
+
+
+class _Repetitions(RiskExperiment):
+    study: _RepeatedRisk
+
+    def score(self, block: Block, shots: Sequence[BitArray]) -> Any:
+        return self.losses(shots)[0].reshape(-1, self.study.length).mean(axis=1)
 
     def conclude(self, scores: Sequence[Any], provenance: Provenance) -> Any:
-        return root_mean_square(np.concatenate(scores) - self.analytic)
+        return root_mean_square(np.concatenate(scores) - self.study.analytic)
 
 
 def shot_noise(options: RunOptions) -> list[Section]:
@@ -50,7 +60,7 @@ def shot_noise(options: RunOptions) -> list[Section]:
     state, estimator = bloch_state(_BLOCH), minimax_estimator("sic", 1)
     errors: list[Any] = []
     for shots in _SHOTS.tolist():
-        study = _Repetitions(description="", state=state, estimator=estimator, length=shots)
+        study = _RepeatedRisk(description="", state=state, estimator=estimator, length=shots)
         errors.append(plan(study, shots * _REPETITIONS, **options).run())
     exact = expected_error(estimator, state, _SHOTS.astype(float))
     labels = [f"Error of the risk from {shots:,} shots" for shots in _SHOTS]

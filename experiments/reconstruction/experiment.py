@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from functools import cached_property, partial
 from itertools import product
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt
 from qiskit import QuantumCircuit
+from qiskit.primitives import BitArray
 
 from qdecide.circuits.povm.naimark import povm_circuit
 from qdecide.circuits.reconstruction.readout import Readout, known_state_circuit
@@ -27,12 +28,19 @@ from qdecide.estimators.reconstruction.posterior.chains import ConvergenceError
 from qdecide.estimators.reconstruction.result import StateEstimate
 from qdecide.estimators.schema import ComplexField
 from qdecide.experiments.backends.device import Device
+from qdecide.experiments.backends.tasks import Block, Task, to_integers
 from qdecide.experiments.io.circuit_files import CircuitField
+from qdecide.experiments.provenance import Provenance
 from qdecide.experiments.reconstruction.placement import as_written, calibration_for, layout_for
-from qdecide.experiments.reconstruction.report import estimate_section, estimate_summary
 from qdecide.experiments.reconstruction.result import TomographyResult
-from qdecide.experiments.report.content import Section, Table
-from qdecide.experiments.runs.study import MAX_SHOTS, Block, Provenance, Study, equal_parts
+from qdecide.experiments.runs.experiment import (
+    MAX_SHOTS,
+    Choices,
+    Experiment,
+    Study,
+    equal_parts,
+    vector_parameters,
+)
 
 MAX_REPEATS = 1000
 _BLOCK_EXECUTIONS = 2_000_000
@@ -45,14 +53,13 @@ class Tallies(NamedTuple):
     calibration: IntArray
 
 
-class TomographyStudy(Study[Tallies, TomographyResult]):
+class TomographyStudy(Study[TomographyResult]):
     """Measure the first `qubits` qubits of `preparation`, by `effects` or else by Pauli settings.
 
-    `origin`, `laid_out` and `dropped` are those of `UserState`. `calibrate` is None until the
-    device decides it. Each known state is measured `repeats` times as often as each setting.
+    `origin`, `laid_out` and `dropped` are those of `UserState`. `calibrate` is None where the
+    device is to decide it. Each known state is measured `repeats` times as often as each setting.
     """
 
-    kind: ClassVar[str] = "tomography"
     unit: ClassVar[str] = "shots"
 
     preparation: CircuitField
@@ -78,38 +85,57 @@ class TomographyStudy(Study[Tallies, TomographyResult]):
         """The measurement as a circuit."""
         return Readout(self.qubits, None if self.povm is None else povm_circuit(self.povm))
 
-    def adapted(self, device: Device, budget: int) -> Self:
-        study = self
-        if self.calibrate is None:
-            study = self.replaced(calibrate=device.is_noisy and self.calibration is None)
-        if self.method == "minimax":
-            if study.calibrate or study.calibration:
-                raise InputError("the minimax estimator takes no calibration: turn it off")
+    def resolve(self, device: Device, budget: int) -> "TomographyExperiment":
+        calibrate = self.calibrate
+        if calibrate is None:
+            calibrate = device.is_noisy and self.calibration is None
+        if self.method == "minimax" and (calibrate or self.calibration):
+            raise InputError("the minimax estimator takes no calibration: turn it off")
+        return TomographyExperiment(study=self, calibrate=calibrate)
+
+    def expectation(self) -> str:
+        return f"the state of {self.qubits} qubit{'s' * (self.qubits > 1)}"
+
+
+class TomographyExperiment(Experiment[Tallies, TomographyResult]):
+    """Every setting gets the same shots, and known states calibrate them if `calibrate` is set."""
+
+    kind: ClassVar[str] = "tomography"
+
+    study: TomographyStudy
+    calibrate: bool
+
+    def check_budget(self, budget: int) -> None:
+        if self.study.method == "minimax":
             from qdecide.estimators.minimax.problem import family_for
 
-            # Too many copies are refused before any are measured.
-            copies = budget * len(self.readout.settings())
-            family_for(measurement_design(self.povm or "pauli", copies), None)
-        return study
+            copies = budget * len(self.study.readout.settings())
+            family_for(measurement_design(self.study.povm or "pauli", copies), None)
 
-    def circuits(self) -> list[QuantumCircuit]:
-        sources = [self.preparation] + [known_state_circuit(self.qubits)] * bool(self.calibrate)
-        return [self.readout.circuit(source) for source in sources]
+    def circuits(self) -> dict[str, QuantumCircuit]:
+        sources = {"state": self.study.preparation}
+        if self.calibrate:
+            sources["calibration"] = known_state_circuit(self.study.qubits)
+        return {name: self.study.readout.circuit(source) for name, source in sources.items()}
 
-    def compiled(self, device: Device) -> list[QuantumCircuit]:
-        layout = layout_for(device, self.readout, self.origin, laid_out=self.laid_out)
-        main = as_written(device, self.readout, self.preparation, layout)
-        return [main, calibration_for(device, main, self.qubits)] if self.calibrate else [main]
+    def compile(self, device: Device) -> dict[str, QuantumCircuit]:
+        study = self.study
+        layout = layout_for(device, study.readout, study.origin, laid_out=study.laid_out)
+        compiled = {"state": as_written(device, study.readout, study.preparation, layout)}
+        if self.calibrate:
+            compiled["calibration"] = calibration_for(device, compiled["state"], study.qubits)
+        return compiled
 
     def block_sizes(self, budget: int) -> list[int]:
-        rows = self._block(1).executions
+        rows = sum(task.rows for task in self._tasks(1))
         return equal_parts(budget, min(MAX_SHOTS, max(1, _BLOCK_EXECUTIONS // rows)))
 
-    def draw(self, size: int, rng: np.random.Generator) -> Block:
-        return self._block(size)
+    def block(self, size: int, choices: Choices, rng: np.random.Generator) -> Block:
+        return Block(self._tasks(size))
 
-    def score(self, block: Block, bits: Sequence[IntArray]) -> Tallies:
-        readout = self.readout
+    def score(self, block: Block, shots: Sequence[BitArray]) -> Tallies:
+        bits = [to_integers(each) for each in shots]
+        readout = self.study.readout
         shape = (readout.outcomes,) * readout.systems
         joint = np.ravel_multi_index(tuple(readout.decode(bits[0])[::-1]), shape)
         counts = _histograms(joint, readout.outcomes**readout.systems)
@@ -121,9 +147,9 @@ class TomographyStudy(Study[Tallies, TomographyResult]):
 
     def conclude(self, scores: Sequence[Tallies], provenance: Provenance) -> TomographyResult:
         table, known = (np.sum(parts, axis=0) for parts in zip(*scores, strict=True))
-        calibration = Calibration(counts=list(known)) if self.calibrate else self.calibration
+        calibration = Calibration(counts=list(known)) if self.calibrate else self.study.calibration
         counts = self._labelled(table) or table[0]
-        measurement = None if isinstance(counts, dict) else self.povm
+        measurement = None if isinstance(counts, dict) else self.study.povm
         estimate = self._estimate(
             partial(estimate_state, counts, measurement=measurement, calibration=calibration),
             provenance.seed,
@@ -135,34 +161,17 @@ class TomographyStudy(Study[Tallies, TomographyResult]):
             counts=counts,
             measurement=measurement,
             calibration=calibration,
-            preparation=self.preparation,
+            preparation=self.study.preparation,
             provenance=provenance,
+            dropped=self.study.dropped,
         )
-
-    def expectation(self) -> str:
-        return f"the state of {self.qubits} qubit{'s' * (self.qubits > 1)}"
-
-    def summary(self, result: TomographyResult) -> dict[str, Any]:
-        calibration = result.calibration
-        return estimate_summary(result, target=result.ideal) | {
-            "backend": result.provenance.backend,
-            "dropped_measurements": self.dropped,
-            "counts": result.counts,
-            "calibration": calibration and calibration.model_dump(mode="json", exclude_none=True),
-        }
-
-    def section(self, result: TomographyResult) -> Section:
-        shown = estimate_section(result, target=result.ideal)
-        parts = [*shown.parts, f"Measured on {result.provenance.backend}, seed {result.seed}."]
-        if isinstance(result.counts, dict) and result.calibration is None:
-            rows = [(s, *pair) for s, counts in result.counts.items() for pair in counts.items()]
-            parts.append(Table("counts", "Counts", ("setting", "outcome", "count"), rows, False))
-        return Section(shown.title, parts)
 
     def _estimate(self, fit: Callable[..., StateEstimate], seed: int) -> StateEstimate:
         try:
-            draws = self.effective_draws
-            return fit(method=self.method, prior=self.prior, effective_draws=draws, seed=seed)
+            draws = self.study.effective_draws
+            return fit(
+                method=self.study.method, prior=self.study.prior, effective_draws=draws, seed=seed
+            )
         except ConvergenceError:
             # Raising would lose counts that may have cost device time.
             remark = (
@@ -172,16 +181,12 @@ class TomographyStudy(Study[Tallies, TomographyResult]):
             warnings.warn(remark, EstimateWarning, stacklevel=2)
             return replace(fit(method="hedged"), remarks=(remark,))
 
-    def _block(self, shots: int) -> Block:
-        known = np.repeat(self.readout.known_states(), self.repeats, axis=0)
-        return Block((self.readout.settings(), *[known] * bool(self.calibrate)), shots)
-
     def _labelled(self, table: IntArray) -> LabelledCounts | None:
         """The counts under their settings' labels, if the measurement has any."""
-        if self.effects is None:
-            settings = ["".join(letters) for letters in product("XYZ", repeat=self.qubits)]
-        elif np.array_equal(self.effects, sic_povm(2).effects):
-            settings = ["S" * self.qubits]
+        if self.study.effects is None:
+            settings = ["".join(letters) for letters in product("XYZ", repeat=self.study.qubits)]
+        elif np.array_equal(self.study.effects, sic_povm(2).effects):
+            settings = ["S" * self.study.qubits]
         else:
             return None
         labelled = CountTable()
@@ -191,19 +196,30 @@ class TomographyStudy(Study[Tallies, TomographyResult]):
 
     def _remarks(self) -> list[str]:
         remarks = []
-        if self.dropped:
-            verb = "s were" if self.dropped > 1 else " was"
+        if self.study.dropped:
+            verb = "s were" if self.study.dropped > 1 else " was"
             remarks.append(
-                f"{self.dropped} final measurement{verb} dropped: this is the state before."
+                f"{self.study.dropped} final measurement{verb} dropped: this is the state before."
             )
-        if idle := sorted({*range(self.qubits)} - {*active_qubits(self.preparation)}):
+        if idle := sorted({*range(self.study.qubits)} - {*active_qubits(self.study.preparation)}):
             remarks.append(f"No gate acts on the result's qubit {' or '.join(map(str, idle))}.")
         if self.calibrate:
-            what = "Readout" if self.effects is None else "The whole POVM, gates included,"
+            what = "Readout" if self.study.effects is None else "The whole POVM, gates included,"
             remarks.append(f"{what} was calibrated in the same run.")
-        elif self.calibration is not None:
+        elif self.study.calibration is not None:
             remarks.append("The measurement's errors were taken from the given calibration.")
         return remarks
+
+    def _tasks(self, shots: int) -> list[Task]:
+        readout = self.study.readout
+        tasks = [Task("state", shots, vector_parameters(basis=readout.settings()))]
+        if self.calibrate:
+            known = np.repeat(readout.known_states(), self.study.repeats, axis=0)
+            basis, prepare = np.hsplit(known, [readout.settings().shape[1]])
+            tasks.append(
+                Task("calibration", shots, vector_parameters(basis=basis, prepare=prepare))
+            )
+        return tasks
 
 
 def _histograms(outcomes: IntArray, size: int) -> IntArray:

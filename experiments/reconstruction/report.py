@@ -13,7 +13,9 @@ from qdecide.estimators.reconstruction.quantities import qubit_count
 from qdecide.estimators.reconstruction.result import LEVEL, Interval, StateEstimate
 from qdecide.estimators.schema import complex_to_json
 from qdecide.experiments.reconstruction.figures import matrix, posterior
+from qdecide.experiments.reconstruction.result import TomographyResult
 from qdecide.experiments.report.content import Plot, Section, Table
+from qdecide.experiments.report.presenting import section_of, summary_of
 
 _LISTED_ELEMENTS = 8
 
@@ -105,3 +107,26 @@ def _matrix_table(estimate: StateEstimate) -> Table:
 
 def _ends(interval: Interval) -> dict[str, float | None]:
     return {key: None if math.isnan(end) else end for key, end in interval._asdict().items()}
+
+
+@summary_of.register
+def tomography_summary(result: TomographyResult) -> dict[str, Any]:
+    """The keys of a run under `--json`."""
+    calibration = result.calibration
+    return estimate_summary(result, target=result.ideal) | {
+        "backend": result.provenance.backend,
+        "dropped_measurements": result.dropped,
+        "counts": result.counts,
+        "calibration": calibration and calibration.model_dump(mode="json", exclude_none=True),
+    }
+
+
+@section_of.register
+def tomography_section(result: TomographyResult) -> Section:
+    """A run for the terminal and the report."""
+    shown = estimate_section(result, target=result.ideal)
+    parts = [*shown.parts, f"Measured on {result.provenance.backend}, seed {result.seed}."]
+    if isinstance(result.counts, dict) and result.calibration is None:
+        rows = [(s, *pair) for s, counts in result.counts.items() for pair in counts.items()]
+        parts.append(Table("counts", "Counts", ("setting", "outcome", "count"), rows, False))
+    return Section(shown.title, parts)

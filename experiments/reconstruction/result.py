@@ -11,7 +11,7 @@ from qdecide.estimators.data.labels import LabelledCounts
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.reconstruction.result import Interval, StateEstimate
 from qdecide.experiments.backends.ideal import ideal_state
-from qdecide.experiments.runs.study import Provenance
+from qdecide.experiments.provenance import Provenance
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -27,6 +27,7 @@ class TomographyResult(StateEstimate):
     calibration: Calibration | None
     preparation: QuantumCircuit
     provenance: Provenance
+    dropped: int = 0
 
     @cached_property
     def ideal(self) -> ComplexArray | None:

@@ -5,8 +5,8 @@ from typing import Any
 
 from qdecide.estimators.statistics.claims import Claim
 from qdecide.estimators.statistics.measured import Measured
+from qdecide.experiments.provenance import Provenance
 from qdecide.experiments.report.content import Table
-from qdecide.experiments.runs.study import Provenance
 
 # A label, a measured figure and its exact value.
 Comparison = tuple[str, Measured, float]

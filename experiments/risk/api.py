@@ -1,6 +1,6 @@
 """From a user's arguments to a study of an estimator's risk."""
 
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,9 +23,12 @@ from qdecide.estimators.statistics.seeds import Seed, generator
 from qdecide.experiments.risk.experiment import RiskStudy
 from qdecide.experiments.risk.result import RiskResult
 from qdecide.experiments.risk.uniform import UniformRiskStudy
+from qdecide.experiments.runs.experiment import (
+    MAX_SHOTS,
+    Study,
+)
 from qdecide.experiments.runs.options import RunOptions, checked_options
 from qdecide.experiments.runs.plan import plan
-from qdecide.experiments.runs.study import MAX_SHOTS, Study
 
 
 def measure_risk(
@@ -65,7 +68,7 @@ def risk_study(
     dim: int | None = None,
     estimator: Estimator | None = None,
     seed: Seed = None,
-) -> Study[Any, RiskResult]:
+) -> Study[RiskResult]:
     """The study behind `measure_risk`, for `plan`.
 
     The truth is a Bloch vector or a `state` (a vector or a matrix); given neither, a pure state

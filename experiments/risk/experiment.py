@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 from qiskit import QuantumCircuit
+from qiskit.primitives import BitArray
 
 from qdecide.circuits.assembly import prepared
 from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.povm.naimark import PovmCircuit, povm_circuit
 from qdecide.circuits.preparation import mixed_state_circuit
-from qdecide.estimators.arrays import FloatArray, IntArray
+from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.bayes.predictive import BayesEstimator, is_bayesian
 from qdecide.estimators.bayes.risk import exact_risk, risk_at_chances
 from qdecide.estimators.loss import relative_entropy
@@ -19,14 +20,14 @@ from qdecide.estimators.measurements.design import Design
 from qdecide.estimators.schema import ComplexField
 from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.experiments.backends.device import Device
-from qdecide.experiments.report.content import Section
-from qdecide.experiments.risk.result import NoisyRisk, RiskResult, risk_section, risk_summary
+from qdecide.experiments.backends.tasks import Block, Task, to_integers
+from qdecide.experiments.provenance import Provenance
+from qdecide.experiments.risk.result import NoisyRisk, RiskResult
 from qdecide.experiments.risk.stored import EstimatorField
-from qdecide.experiments.runs.study import (
+from qdecide.experiments.runs.experiment import (
     MAX_SHOTS,
-    NO_PARAMETERS,
-    Block,
-    Provenance,
+    Choices,
+    Experiment,
     Study,
     equal_parts,
 )
@@ -34,20 +35,12 @@ from qdecide.experiments.runs.study import (
 _MAX_CALIBRATED_DIM = 4
 
 
-class RiskStudy(Study[list[Tally], RiskResult]):
-    """Each trial measures fresh copies of `state`, and scores the estimate from their counts.
-
-    On a device with calibration data, `adapted` adds the estimator with the same prior for the
-    POVM that the device really performs, and the exact risks of both under its noise.
-    """
-
-    kind: ClassVar[str] = "risk"
+class RiskStudy(Study[RiskResult]):
+    """Each trial measures fresh copies of `state`, and scores the estimate from their counts."""
 
     description: str
     state: ComplexField
     estimator: EstimatorField
-    calibrated: EstimatorField | None = None
-    predicted: tuple[float, float] | None = None
 
     @cached_property
     def measurements(self) -> list[PovmCircuit]:
@@ -59,58 +52,78 @@ class RiskStudy(Study[list[Tally], RiskResult]):
         """The exact risk, without noise."""
         return float(exact_risk(self.estimator, self.state))
 
-    def adapted(self, device: Device, budget: int) -> Self:
-        ideal = self.estimator
+    def resolve(self, device: Device, budget: int) -> "RiskExperiment":
+        plain, ideal = RiskExperiment(study=self), self.estimator
         is_small = len(self.state) <= _MAX_CALIBRATED_DIM
         if not (device.is_calibrated and is_small and is_bayesian(ideal)):
-            return self
+            return plain
         from qdecide.experiments.backends.prediction import is_predictable
         from qdecide.experiments.risk.calibration import calibrate
 
-        compiled = self.compiled(device)
+        compiled = plain.compile(device).values()
         if not all(map(is_predictable, compiled)):
-            return self
+            return plain
         found = [calibrate(*pair, device) for pair in zip(self.measurements, compiled, strict=True)]
         povms, chances = zip(*found, strict=True)
         calibrated = BayesEstimator(ideal.prior, Design(povms, ideal.design.shots))
-        risks = [risk_at_chances(each, self.state, list(chances)) for each in (ideal, calibrated)]
-        return self.replaced(calibrated=calibrated, predicted=risks)
+        own, best = (risk_at_chances(e, self.state, list(chances)) for e in (ideal, calibrated))
+        return RiskExperiment(study=self, calibrated=calibrated, predicted=(own, best))
 
-    def circuits(self) -> list[QuantumCircuit]:
-        source, inputs = mixed_state_circuit(self.state), qubits_for(len(self.state))
-        return [prepared(source, each.circuit, inputs) for each in self.measurements]
+    def expectation(self) -> str:
+        return f"risk {self.analytic:.4f} without noise"
+
+
+class RiskExperiment(Experiment[list[Tally], RiskResult]):
+    """A study of a risk on one device.
+
+    Where the device has calibration data, `calibrated` is the estimator with the same prior for the
+    POVM that the device really performs, and `predicted` holds the exact risks of both estimators
+    under its noise.
+    """
+
+    kind: ClassVar[str] = "risk"
+
+    study: RiskStudy
+    calibrated: EstimatorField | None = None
+    predicted: tuple[float, float] | None = None
+
+    def circuits(self) -> dict[str, QuantumCircuit]:
+        source, inputs = mixed_state_circuit(self.study.state), qubits_for(len(self.study.state))
+        return {
+            f"setting {number}": prepared(source, each.circuit, inputs)
+            for number, each in enumerate(self.study.measurements)
+        }
 
     def block_sizes(self, budget: int) -> list[int]:
-        return equal_parts(budget, MAX_SHOTS // self.estimator.design.shots)
+        return equal_parts(budget, MAX_SHOTS // self.study.estimator.design.shots)
 
-    def draw(self, size: int, rng: np.random.Generator) -> Block:
-        design = self.estimator.design
-        return Block((NO_PARAMETERS,) * len(design.settings), size * design.shots)
+    def block(self, size: int, choices: Choices, rng: np.random.Generator) -> Block:
+        design = self.study.estimator.design
+        settings = range(len(design.settings))
+        return Block([Task(f"setting {number}", size * design.shots) for number in settings])
 
-    def losses(self, bits: Sequence[IntArray]) -> list[FloatArray]:
+    def losses(self, shots: Sequence[BitArray]) -> list[FloatArray]:
         """The loss in each trial, for the estimator and then for the calibrated one."""
-        outcomes = [m.outcomes[shots] for m, shots in zip(self.measurements, bits, strict=True)]
-        counts, which = self.estimator.design.distinct_counts(outcomes)
+        study = self.study
+        outcomes = [
+            measurement.outcomes[to_integers(bits)]
+            for measurement, bits in zip(study.measurements, shots, strict=True)
+        ]
+        counts, which = study.estimator.design.distinct_counts(outcomes)
         return [
-            relative_entropy(self.state, estimator.estimate(counts))[which]
-            for estimator in (self.estimator, self.calibrated)
+            relative_entropy(study.state, estimator.estimate(counts))[which]
+            for estimator in (study.estimator, self.calibrated)
             if estimator is not None
         ]
 
-    def score(self, block: Block, bits: Sequence[IntArray]) -> list[Tally]:
-        return [Tally.of(losses) for losses in self.losses(bits)]
+    def score(self, block: Block, shots: Sequence[BitArray]) -> list[Tally]:
+        return [Tally.of(losses) for losses in self.losses(shots)]
 
     def conclude(self, scores: Sequence[list[Tally]], provenance: Provenance) -> RiskResult:
         found = [pooled(tallies) for tallies in zip(*scores, strict=True)]
         noisy = None if self.predicted is None else NoisyRisk(found[1], *self.predicted)
-        return RiskResult(self.description, found[0], self.analytic, provenance, noisy)
+        return RiskResult(self.study.description, found[0], self.study.analytic, provenance, noisy)
 
     def expectation(self) -> str:
-        noisy = "" if self.predicted is None else f"{self.predicted[0]:.4f} with noise and "
-        return f"risk {noisy}{self.analytic:.4f} without noise"
-
-    def summary(self, result: RiskResult) -> dict[str, Any]:
-        return risk_summary(result)
-
-    def section(self, result: RiskResult) -> Section:
-        return risk_section(result)
+        noisy = "" if self.predicted is None else f", and {self.predicted[0]:.4f} with noise"
+        return self.study.expectation() + noisy

@@ -1,105 +1,125 @@
-"""What a run drew and measured. A block's files are written once, and checked when read."""
+"""A run's blocks and shots on disk. Each file is written once, and checked when it is read."""
 
 import io
-from collections.abc import Mapping, Sequence
-from functools import cache, cached_property
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from qiskit.circuit import CircuitError
+from qiskit.primitives import BitArray
 
-from qdecide.estimators.arrays import IntArray
 from qdecide.estimators.errors import InputError, QdecideError
+from qdecide.estimators.progress import report_progress
+from qdecide.experiments.backends.tasks import Block, Task
 from qdecide.experiments.io.files import write_atomically
-from qdecide.experiments.runs.study import Block, Study
+from qdecide.experiments.runs.run import Run
 
-# The score of each block, under its index.
-Scores: TypeAlias = dict[int, Any]
+Arrays = Mapping[str, NDArray[Any]]
 
 
 class BlockStore:
-    """The blocks of a study, of these sizes, in a run's folder."""
+    """The blocks of a run in a folder: their tasks in `blocks/`, and their shots in `shots/`."""
 
-    def __init__(self, path: Path, study: Study[Any, Any], sizes: Sequence[int]) -> None:
-        self.path, self.study, self.sizes = path, study, sizes
-        self._example = cache(study.example_block)
+    def __init__(self, path: Path, run: Run[Any]) -> None:
+        self.path, self.run = path, run
 
-    def has(self, part: Literal["draws", "bits"], index: int) -> bool:
+    def has(self, part: Literal["blocks", "shots"], index: int) -> bool:
         """Whether a block has been drawn, or measured."""
         return self._file(part, index).exists()
 
+    def measured(self) -> list[int]:
+        """The numbers of the blocks that have been measured."""
+        blocks = range(len(self.run.manifest.block_sizes))
+        return [index for index in blocks if self.has("shots", index)]
+
     def write_block(self, index: int, block: Block) -> None:
-        """Store what was drawn for a block."""
-        self._save("draws", index, _named_arrays(block))
+        """Store a block's parameter values and metadata."""
+        self._save("blocks", index, _named_arrays(block))
 
     def read_block(self, index: int) -> Block:
-        """What was drawn for a block."""
-        like = self._example(self.sizes[index])
-        arrays = self._load("draws", index, {n: a.shape for n, a in _named_arrays(like).items()})
-        values = tuple(arrays[f"values_{i}"] for i in range(len(like.values)))
-        return Block(values, like.shots, {name: arrays[f"truth_{name}"] for name in like.truths})
+        """Read a block."""
+        outline = self.run.outlines[index]
+        shapes = {name: array.shape for name, array in _named_arrays(outline).items()}
+        arrays, tasks = load_arrays(self._file("blocks", index), shapes), []
+        for number, task in enumerate(outline.tasks):
+            columns = dict(zip(_names(task), arrays[f"task_{number}"].T, strict=True))
+            tasks.append(Task(task.circuit, task.shots, columns))
+        return Block(tasks, {name: arrays[f"metadata_{name}"] for name in outline.metadata})
 
-    def write_bits(self, index: int, bits: Sequence[IntArray]) -> None:
-        """Store a block's outcomes, in the narrowest type that holds them."""
-        narrow = (shots.astype(np.min_scalar_type(shots.max(initial=0))) for shots in bits)
-        self._save("bits", index, {f"circuit_{i}": shots for i, shots in enumerate(narrow)})
+    def write_shots(self, index: int, shots: Sequence[BitArray]) -> None:
+        """Store a block's shots."""
+        self._save("shots", index, {f"task_{i}": bits.array for i, bits in enumerate(shots)})
 
-    def read_bits(self, index: int) -> list[IntArray]:
-        """A block's outcomes."""
-        like = self._example(self.sizes[index])
-        shapes = {f"circuit_{i}": (len(rows), like.shots) for i, rows in enumerate(like.values)}
-        arrays = self._load("bits", index, shapes)
-        for name, width in zip(shapes, self._widths, strict=True):
-            if arrays[name].dtype.kind != "u" or int(arrays[name].max(initial=0)) >> width:
-                file = self._file("bits", index)
+    def read_shots(self, index: int) -> list[BitArray]:
+        """Read a block's shots."""
+        file, tasks = self._file("shots", index), self.run.outlines[index].tasks
+        widths = [self.run.circuits[task.circuit].num_clbits for task in tasks]
+        shapes = {
+            f"task_{number}": (task.rows, task.shots, (width + 7) // 8)
+            for number, (task, width) in enumerate(zip(tasks, widths, strict=True))
+        }
+        arrays = load_arrays(file, shapes)
+        for name, width in zip(shapes, widths, strict=True):
+            array = arrays[name]
+            if array.dtype != np.uint8 or int(array[..., 0].max(initial=0)) >> (width % 8 or 8):
                 raise InputError(f"{file} is damaged: {name} is not outcomes of {width} bits")
-        return [arrays[name].astype(np.int64) for name in shapes]
+        return [BitArray(arrays[name], width) for name, width in zip(shapes, widths, strict=True)]
 
-    def add_scores(self, scores: Scores) -> None:
-        """Score each measured block that `scores` lacks."""
-        for index in range(len(self.sizes)):
-            if index not in scores and self.has("bits", index):
-                try:
-                    scores[index] = self.study.score(self.read_block(index), self.read_bits(index))
-                except QdecideError:
-                    raise
-                except (LookupError, ValueError, CircuitError) as error:
-                    raise InputError(
-                        f"{self.path} is damaged: block {index} does not fit study.json ({error})"
-                    ) from error
-
-    @cached_property
-    def _widths(self) -> list[int]:
-        return [circuit.num_clbits for circuit in self.study.circuits()]
+    def scores(self) -> dict[int, Any]:
+        """Score each block that has been measured, under its number."""
+        measured, scores = self.measured(), {}
+        with as_damage(self.path):
+            for done, index in enumerate(measured, 1):
+                block, shots = self.read_block(index), self.read_shots(index)
+                scores[index] = self.run.experiment.score(block, shots)
+                report_progress("Reading the run", done, len(measured))
+        return scores
 
     def _file(self, part: str, index: int) -> Path:
         return self.path / part / f"{index:06}.npz"
 
-    def _save(self, part: str, index: int, arrays: dict[str, NDArray[Any]]) -> None:
+    def _save(self, part: str, index: int, arrays: Arrays) -> None:
         buffer = io.BytesIO()
         np.savez(buffer, allow_pickle=False, **arrays)
         write_atomically(self._file(part, index), buffer.getvalue())
 
-    def _load(
-        self, part: str, index: int, shapes: Mapping[str, tuple[int, ...]]
-    ) -> dict[str, NDArray[Any]]:
-        file = self._file(part, index)
-        content = file.read_bytes()
-        try:
-            arrays = dict(np.load(io.BytesIO(content), allow_pickle=False))
-        except Exception as error:  # NumPy and zipfile share no class of error.
-            raise InputError(f"{file} is damaged: {error}") from None
-        for name, shape in shapes.items():
-            array = arrays.get(name, np.array("missing"))
-            is_numeric = array.dtype.kind in "biufc" and np.isfinite(array).all()
-            if not is_numeric or array.shape != shape:
-                raise InputError(f"{file} is damaged: {name} is not numbers of the shape {shape}")
-        return arrays
+
+def load_arrays(file: Path, shapes: Mapping[str, tuple[int, ...]]) -> Arrays:
+    """Read a file that must hold finite numbers of these shapes, under these names."""
+    content = file.read_bytes()
+    try:
+        arrays = dict(np.load(io.BytesIO(content), allow_pickle=False))
+    except Exception as error:  # NumPy and zipfile share no class of error.
+        raise InputError(f"{file} is damaged: {error}") from None
+    for name, shape in shapes.items():
+        array = arrays.get(name, np.array("missing"))
+        is_numeric = array.dtype.kind in "biufc" and np.isfinite(array).all()
+        if not is_numeric or array.shape != shape:
+            raise InputError(f"{file} is damaged: {name} is not numbers of the shape {shape}")
+    return arrays
 
 
-def _named_arrays(block: Block) -> dict[str, NDArray[Any]]:
-    values = {f"values_{i}": rows for i, rows in enumerate(block.values)}
-    truths = {f"truth_{name}": truth for name, truth in block.truths.items()}
-    return {"shots": np.array(block.shots), **values, **truths}
+@contextmanager
+def as_damage(path: Path) -> Iterator[None]:
+    """Report stored values that an experiment cannot use as damage to its folder."""
+    try:
+        yield
+    except QdecideError:
+        raise
+    except (LookupError, ValueError, CircuitError) as error:
+        raise InputError(f"{path} is damaged: its files contradict each other ({error})") from error
+
+
+def _names(task: Task) -> list[str]:
+    return sorted(task.parameters)
+
+
+def _named_arrays(block: Block) -> Arrays:
+    arrays = {f"metadata_{name}": np.asarray(array) for name, array in block.metadata.items()}
+    for number, task in enumerate(block.tasks):
+        columns = [task.parameters[name] for name in _names(task)]
+        arrays[f"task_{number}"] = np.reshape(columns, (len(columns), task.rows)).T
+    return arrays

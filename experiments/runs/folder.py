@@ -1,45 +1,27 @@
-"""A run on disk: what was asked, and the circuits that answer it. Nothing is pickled."""
+"""A run's records on disk. Nothing is pickled."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
-from pydantic import Field, NonNegativeInt, ValidationError
+from pydantic import ValidationError
 
 from qdecide.estimators.errors import InputError, QdecideError
 from qdecide.estimators.schema import Record, first_fault
-from qdecide.experiments.backends.device import DeviceKind
 from qdecide.experiments.io.circuit_files import CircuitField
-from qdecide.experiments.io.files import LOCK_NAME, write_atomically
-from qdecide.experiments.runs.catalogue import study_class
-from qdecide.experiments.runs.options import MAX_BUDGET
-from qdecide.experiments.runs.study import Study
+from qdecide.experiments.io.files import LOCK_NAME, replaceable, write_atomically
+from qdecide.experiments.runs.experiment import experiment_class
+from qdecide.experiments.runs.run import Manifest, Run
 
-FORMAT = 1
+FORMAT = 2
 Stored = TypeVar("Stored", bound=Record)
 
 
-class Manifest(Record):
-    """`run.json`. `parameters[i]` names the columns of circuit i's values."""
-
-    format: Literal[1] = 1
-    id: str
-    kind: str
-    backend: str
-    backend_kind: DeviceKind
-    seed: NonNegativeInt
-    block_sizes: list[Annotated[int, Field(gt=0, le=MAX_BUDGET)]]
-    parameters: list[list[str]]
-    layouts: list[list[int]]
-    versions: dict[str, str]
-    noise_digest: str | None = None
-
-
-class _Circuits(Record):
-    compiled: list[CircuitField]
+class _Compiled(Record):
+    circuits: dict[str, CircuitField]
 
 
 class RunFolder:
@@ -48,19 +30,15 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def create(self, manifest: Manifest, study: Study[Any, Any], compiled: Sequence[Any]) -> None:
-        """Write a new run. The manifest goes last: a folder that has one is whole."""
-        records = {"study.json": study, "circuits.json": _Circuits(compiled=list(compiled))}
-        try:
-            for name, record in (*records.items(), ("run.json", manifest)):
-                self.write(name, record)
-        finally:
-            # Half a folder could be neither resumed nor used again.
-            for name in () if (self.path / "run.json").exists() else records:
-                (self.path / name).unlink(missing_ok=True)
+    def create(self, run: Run[Any]) -> None:
+        """Write a run's records. The manifest goes last, so a folder that has one is whole."""
+        with replaceable(self.path, "experiment.json", "compiled.json"):
+            self.write("experiment.json", run.experiment)
+            self.write("compiled.json", _Compiled(circuits=dict(run.circuits)))
+            self.write("run.json", run.manifest)
 
-    def manifest(self) -> Manifest:
-        """Read `run.json`."""
+    def format(self) -> int:
+        """Read the number of the folder's format, and refuse one that is not known."""
         file = self.path / "run.json"
         if not file.is_file():
             raise InputError(f"{self.path} is not a run folder: it has no run.json")
@@ -68,21 +46,20 @@ class RunFolder:
             version = json.loads(file.read_bytes())["format"]
         except (ValueError, KeyError, TypeError, RecursionError):
             raise InputError(f"{file} is damaged: it is not a run's manifest") from None
-        if version != FORMAT:
-            raise InputError(f"{file} has format {version!r}, and this qdecide reads {FORMAT}")
-        return self.read("run.json", Manifest)
+        if version not in range(1, FORMAT + 1):
+            raise InputError(
+                f"{file} has format {version!r}, and this qdecide reads formats up to {FORMAT}"
+            )
+        return int(version)
 
-    def study(self) -> Study[Any, Any]:
-        """What was asked."""
-        return self.read("study.json", study_class(self.manifest().kind))
-
-    def compiled(self) -> list[Any]:
-        """The circuits as they were transpiled when the run began."""
-        circuits, names = self.read("circuits.json", _Circuits).compiled, self.manifest().parameters
-        needed = [{parameter.name for parameter in each.parameters} for each in circuits]
-        if not 0 < len(needed) == len(names) or not all(map(set.issubset, needed, names)):
-            raise InputError(f"{self.path} is damaged: circuits.json does not fit run.json")
-        return circuits
+    def load(self) -> Run[Any]:
+        """Read the records of a folder in the present format."""
+        manifest = self.read("run.json", Manifest)
+        experiment = self.read("experiment.json", experiment_class(manifest.kind))
+        circuits = self.read("compiled.json", _Compiled).circuits
+        if circuits.keys() != manifest.layouts.keys():
+            raise InputError(f"{self.path} is damaged: compiled.json does not fit run.json")
+        return Run(manifest, experiment, circuits)
 
     def read(self, name: str, schema: type[Stored]) -> Stored:
         """Read one of the run's JSON records."""

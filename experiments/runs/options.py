@@ -10,14 +10,23 @@ from qdecide.estimators.checks import require_function, require_type, whole_numb
 from qdecide.estimators.statistics.seeds import Seed, recorded_seed
 from qdecide.experiments.backends.device import Device, find_device
 from qdecide.experiments.io.files import PathLike, check_new_folder
+from qdecide.experiments.runs.experiment import MAX_BUDGET
 
-MAX_BUDGET = 10**9
 # Called with the work done and the work in all.
 Progress: TypeAlias = Callable[[int, int], None]
 
 
 class RunOptions(TypedDict, total=False):
-    """The keyword arguments of every function that samples; `plan` describes them."""
+    """The keyword arguments of every function that samples.
+
+    Attributes:
+        backend: `"aer"` (the default), the name of a fake or a real IBM device, or any `BackendV2`.
+        seed: An integer or a NumPy `Generator`, which decides the whole run. By default one is
+            drawn, and kept in the result.
+        out: A new or empty folder to keep the run in.
+        executor: A `concurrent.futures.Executor` to simulate on.
+        progress: Called with the blocks done and the blocks in all.
+    """
 
     backend: str | BackendV2 | Device
     seed: Seed

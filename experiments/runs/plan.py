@@ -1,4 +1,4 @@
-"""A run that is ready to start: what it will cost, and carrying it out."""
+"""A run that is ready to start: what it will cost, and carrying it out round by round."""
 
 import logging
 import uuid
@@ -6,65 +6,96 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, Unpack
 
 from qiskit import QuantumCircuit
 
 from qdecide.circuits.transforms.structure import active_qubits
-from qdecide.estimators.checks import require_type, whole_number
-from qdecide.estimators.errors import InputError
+from qdecide.estimators.checks import require_type
+from qdecide.estimators.errors import InputError, QdecideError
+from qdecide.estimators.progress import report_progress
 from qdecide.estimators.statistics.seeds import recorded_seed
-from qdecide.experiments.backends.device import Device, find_device
-from qdecide.experiments.backends.samplers import Sampler
-from qdecide.experiments.backends.simulation import local_sampler
+from qdecide.experiments.backends.device import Device, DeviceRecord, find_device
+from qdecide.experiments.backends.runner import Cost, Program, Runner
+from qdecide.experiments.backends.tasks import Block
 from qdecide.experiments.io.files import check_new_folder
 from qdecide.experiments.report.versions import versions
-from qdecide.experiments.runs.blocks import BlockStore, Scores
-from qdecide.experiments.runs.cost import Cost, run_cost
-from qdecide.experiments.runs.folder import Manifest, RunFolder
-from qdecide.experiments.runs.local import BlockWork, sample_blocks
+from qdecide.experiments.runs.blocks import BlockStore
+from qdecide.experiments.runs.experiment import Experiment, History, Result, Round, Study
+from qdecide.experiments.runs.folder import RunFolder
 from qdecide.experiments.runs.options import Progress, RunOptions, checked_options
-from qdecide.experiments.runs.seeds import block_stream
-from qdecide.experiments.runs.study import Block, Provenance, Result, Study
-
-MAX_BLOCKS = 10**6
-MAX_CLBITS = 63
+from qdecide.experiments.runs.run import Manifest, Run, outlines
+from qdecide.experiments.runs.work import RunWork
 
 
 @dataclass(frozen=True)
 class Plan(Generic[Result]):
-    """A study compiled for a device. Nothing is written or sent before `run`."""
+    """A study resolved and compiled for a device. Nothing is written or sent before `run`.
 
-    study: Study[Any, Result]
+    Attributes:
+        experiment: The study with every choice made for the device.
+        device: The device.
+        circuits: The compiled circuits, by name.
+        manifest: The record of the run that its folder will hold.
+        out: The folder to keep the run in.
+        executor: The executor to simulate on.
+        progress: Called with the blocks done and the blocks in all.
+    """
+
+    experiment: Experiment[Any, Result]
     device: Device
-    compiled: list[QuantumCircuit]
+    circuits: dict[str, QuantumCircuit]
     manifest: Manifest
     out: Path | None = None
     executor: Executor | None = None
     progress: Progress | None = None
 
-    @cached_property
-    def cost(self) -> Cost:
-        """The jobs, shots, gates and device time that the run takes."""
-        return self.cost_of(self.manifest.block_sizes)
+    @property
+    def study(self) -> Study[Result]:
+        """What was asked. It can be planned again, on any device."""
+        return self.experiment.study
+
+    @property
+    def compiled(self) -> list[QuantumCircuit]:
+        """The compiled circuits, in the order of `cost.two_qubit_gates`."""
+        return list(self.circuits.values())
 
     @property
     def expected(self) -> str:
         """What the run should give."""
-        return self.study.expectation()
+        return self.experiment.expectation()
 
-    def cost_of(self, sizes: Iterable[int]) -> Cost:
-        """What blocks of these sizes take."""
-        return run_cost(self.device, self.compiled, map(cache(self.study.example_block), sizes))
+    @cached_property
+    def runner(self) -> Runner:
+        """What submits the tasks to the device, and collects their shots."""
+        experiment = self.experiment
+        program = Program(self.circuits, experiment.twirl, experiment.simulation_method())
+        return self.device.runner(program)
+
+    @cached_property
+    def cost(self) -> Cost:
+        """The jobs, shots, gates and device time of the run, or the most if it may stop early."""
+        return self.cost_of(self.experiment.forecast(self.manifest.budget))
+
+    def cost_of(self, rounds: Iterable[Round], *others: Cost) -> Cost:
+        """Count what some rounds take, together with any other costs. No job spans two rounds."""
+        costs = [*others, *(self.runner.cost(outlines(self.experiment, [r])) for r in rounds)]
+        totals = {
+            name: sum(getattr(cost, name) for cost in costs)
+            for name in ("jobs", "shots", "device_seconds", "circuits")
+            if getattr(costs[0], name) is not None
+        }
+        return replace(costs[0], **totals)
 
     def blocks(self, start: int = 0) -> Iterator[Block]:
-        """Draw the blocks, from the one numbered `start` on."""
-        return map(self._draw, range(start, len(self.manifest.block_sizes)))
+        """Make the blocks of the rounds chosen so far, from the one numbered `start` on."""
+        seeded = RunWork(self.experiment, self.manifest.rounds, self.manifest.seed)
+        return map(seeded.block, range(start, len(self.manifest.block_sizes)))
 
     def with_folder(self) -> "Plan[Result]":
-        """This plan with a folder: the one asked for, or else a new one, whose path is logged."""
+        """Return this plan with a folder: the one asked for, or a new one whose path is logged."""
         if self.out is not None:
             return self
         path = Path(f"qdecide-run-{self.manifest.id[:8]}").absolute()
@@ -72,121 +103,161 @@ class Plan(Generic[Result]):
         return replace(self, out=path)
 
     def run(self) -> Result:
-        """Sample every block and conclude. A run on hardware always keeps a folder."""
-        # What cannot be simulated, or sent, is refused before a folder is made.
-        _ = self.cost if self.device.kind == "ibm" else self._samplers
-        if self.out is None and self.device.kind == "ibm":
-            return self.with_folder().run()
-        if self.out is None:
-            self._simulate(scores := Scores(), None)
-            return concluded(self.study, self.manifest, scores, None)
-        folder = RunFolder(check_new_folder(self.out))
+        """Run every round and conclude. A run whose shots cost money always keeps a folder.
+
+        Returns:
+            The study's result.
+
+        Raises:
+            InputError: The folder is taken, or the account has too little device time left.
+            QdecideError: A job or a worker failed. The folder then resumes.
+        """
+        # What cannot be simulated or sent is refused before a folder is made.
+        self.runner.check(self.cost if self.runner.is_paid else None)
+        out = self.with_folder().out if self.runner.is_paid else self.out
+        if out is None:
+            return self.finish(None, {})
+        folder = RunFolder(check_new_folder(out))
         with folder.locked():
-            if (self.out / "run.json").exists():
-                raise InputError(f"{self.out} has just been taken by another run")
-            # Only a folder needs the digest, which takes seconds for a whole device's noise.
-            manifest = self.manifest.model_copy(update={"noise_digest": self.device.noise_digest})
-            folder.create(manifest, self.study, self.compiled)
-            return self.finish(folder)
+            if (out / "run.json").exists():
+                raise InputError(f"{out} has just been taken by another run")
+            # Only a folder needs the whole record, which takes seconds for a large noise model.
+            manifest = self.manifest.model_copy(update={"device": self.device.record()})
+            folder.create(Run(manifest, self.experiment, self.circuits))
+            return self.finish(folder, {})
 
-    def finish(self, folder: RunFolder, *, retry: bool = False) -> Result:
-        """Sample the blocks that a locked folder lacks, and conclude from all of them."""
-        store, scores = BlockStore(folder.path, self.study, self.manifest.block_sizes), Scores()
-        # A damaged folder is refused before it is changed.
-        store.add_scores(scores)
-        if self.manifest.block_sizes != folder.manifest().block_sizes:
-            folder.write("run.json", self.manifest)
-        if self.device.kind == "ibm":
-            from qdecide.experiments.backends.ibm.remote import RemoteRun
-
-            for index in range(len(store.sizes)):
-                if not store.has("draws", index):
-                    store.write_block(index, self._draw(index))
-            RemoteRun(folder, store, self.device.backend, self.compiled, self._report).finish(
-                retry=retry
+    def finish(
+        self, folder: RunFolder | None, scores: dict[int, Any], *, retry: bool = False
+    ) -> Result:
+        """Run the blocks that have no score yet, then the further rounds, in a locked folder."""
+        manifest = self.manifest
+        if folder is not None:
+            manifest = manifest.model_copy(
+                update={"device": folder.read("run.json", Manifest).device}
             )
-            store.add_scores(scores)
-        else:
-            self._simulate(scores, store)
-        return concluded(self.study, self.manifest, scores, folder.path)
+        run = Run(manifest, self.experiment, self.circuits)
+        while True:
+            if folder is not None:
+                folder.write("run.json", run.manifest)
+            self._sample(run, scores, folder and BlockStore(folder.path, run), retry)
+            ordered = [scores[index] for index in sorted(scores)]
+            history = History(run.manifest.budget, run.manifest.rounds, ordered, run.manifest.seed)
+            if run.manifest.stopped or not history.remaining:
+                return run.conclude(scores, folder and folder.path)
+            following = _checked_round(self.experiment, history)
+            change = {"rounds": [*history.rounds, following]} if following else {"stopped": True}
+            run = replace(run, manifest=run.manifest.model_copy(update=change))
 
-    def _simulate(self, scores: Scores, store: BlockStore | None) -> None:
-        """Add the scores of the missing blocks, and keep their draws and bits in `store`."""
-        manifest, total = self.manifest, len(self.manifest.block_sizes)
-        missing = [block for block in enumerate(manifest.block_sizes) if block[0] not in scores]
-        work = BlockWork(
-            self.study, self._samplers, manifest.parameters, manifest.seed, bool(store)
-        )
+    def _sample(
+        self, run: Run[Result], scores: dict[int, Any], store: BlockStore | None, retry: bool
+    ) -> None:
+        """Add the scores of the missing blocks, and keep their shots in `store`."""
+        manifest, total = run.manifest, len(run.manifest.block_sizes)
+        missing = [index for index in range(total) if index not in scores]
+        if not missing:
+            return
+        work = RunWork(run.experiment, manifest.rounds, manifest.seed, keep=store is not None)
+        if store is not None and self.runner.is_paid:
+            for index in missing:
+                if not store.has("blocks", index):
+                    store.write_block(index, work.block(index))
+            work = replace(work, sent=store)
+            self.runner.check(
+                self.runner.remaining_cost(work, missing, folder=store.path, retry=retry)
+            )
         self._report(len(scores), total)
-        with closing(sample_blocks(work, missing, self.executor)) as sampled:
-            for index, scores[index], kept in sampled:
+        arriving = self.runner.run(
+            work,
+            missing,
+            run_id=manifest.id,
+            folder=store and store.path,
+            executor=self.executor,
+            retry=retry,
+        )
+        with closing(arriving):
+            for index, (scores[index], kept) in arriving:
                 if store is not None and kept is not None:
                     store.write_block(index, kept[0])
-                    store.write_bits(index, kept[1])
+                    store.write_shots(index, kept[1])
                 self._report(len(scores), total)
 
     def _report(self, done: int, total: int) -> None:
+        report_progress(f"Sampling on {self.device.name}", done, total)
         if self.progress is not None:
             self.progress(done, total)
 
-    def _draw(self, index: int) -> Block:
-        rng = block_stream(self.manifest.seed, index, "draw")
-        return self.study.draw(self.manifest.block_sizes[index], rng)
 
-    @cached_property
-    def _samplers(self) -> list[Sampler]:
-        method, threads = self.study.simulation_method(), int(self.executor is not None)
-        return [
-            local_sampler(self.device, circuit, method=method, threads=threads)
-            for circuit in self.compiled
-        ]
+def plan(study: Study[Result], budget: int, **options: Unpack[RunOptions]) -> Plan[Result]:
+    """Prepare a study for a backend. It asks nothing and sends nothing.
 
+    Args:
+        study: What is to be measured, as from `clustering_study` or `tomography_study`.
+        budget: The trials to run, or the shots for tomography.
+        **options: The backend, seed, folder, executor and progress, as `RunOptions` describes.
 
-def plan(study: Study[Any, Result], budget: int, **options: Unpack[RunOptions]) -> Plan[Result]:
-    """Prepare `budget` trials of a study (shots, for tomography). It asks and sends nothing.
+    Returns:
+        The plan, which shows its `cost` and starts with `run`.
 
-    Options:
-        backend: `"aer"` (the default), a fake or real IBM device's name, or any `BackendV2`.
-        seed: an int or a `Generator`, which decides the whole run. By default one is drawn.
-        out: a new or empty folder to keep the run in.
-        executor: a `concurrent.futures.Executor` to simulate on.
-        progress: called with the blocks done and the blocks in all.
+    Raises:
+        InputError: An argument is wrong, or the backend cannot run the study.
+
+    Example:
+        >>> from qdecide.experiments import clustering_study
+        >>> plan(clustering_study(2, shots=10), 500, backend="aer").cost.two_qubit_gates
+        (1, 0)
     """
     require_type("study", study, Study)
     options = checked_options(budget, options, study.unit)
     budget, device = int(budget), find_device(options["backend"])
-    out = None if options["out"] is None else Path(options["out"])
-    study = study.adapted(device, budget)
-    sizes = checked_blocks(study, budget)
-    circuits = study.circuits()
-    if (clbits := max(circuit.num_clbits for circuit in circuits)) > MAX_CLBITS:
-        raise InputError(f"the circuit measures {clbits} bits, and at most {MAX_CLBITS} are kept")
-    compiled = study.compiled(device)
+    experiment = study.resolve(device, budget)
+    experiment.check_budget(budget)
+    seed = recorded_seed(options["seed"])
+    if (first := _checked_round(experiment, History(budget, seed=seed))) is None:
+        raise InputError(f"a budget of {budget:,} {study.unit} is too small for this study")
+    circuits = experiment.compile(device)
+    _check_tasks(
+        outlines(experiment, [Round(sizes=first.sizes[:1], choices=first.choices)]), circuits
+    )
     manifest = Manifest(
         id=uuid.uuid4().hex,
-        kind=study.kind,
-        backend=device.name,
-        backend_kind=device.kind,
-        seed=recorded_seed(options["seed"]),
-        block_sizes=sizes,
-        parameters=[[parameter.name for parameter in each.parameters] for each in circuits],
-        layouts=[active_qubits(circuit) for circuit in compiled],
+        kind=experiment.kind,
+        device=DeviceRecord(name=device.name, kind=device.kind),
+        seed=seed,
+        budget=budget,
+        rounds=[first],
+        layouts={name: active_qubits(circuit) for name, circuit in circuits.items()},
         versions=versions(),
     )
+    out = None if options["out"] is None else Path(options["out"])
     return Plan(
-        study, device, compiled, manifest, out, options.get("executor"), options.get("progress")
+        experiment,
+        device,
+        circuits,
+        manifest,
+        out,
+        options.get("executor"),
+        options.get("progress"),
     )
 
 
-def checked_blocks(study: Study[Any, Any], budget: int) -> list[int]:
-    """The study's blocks for a budget, unless they are more than any run could finish."""
-    most = MAX_BLOCKS * study.block_sizes(min(budget, 10**6))[0]
-    return study.block_sizes(whole_number(f"{study.unit} of this study", budget, most=most))
+def _checked_round(experiment: Experiment[Any, Any], history: History[Any]) -> Round | None:
+    """The experiment's next round, which may never spend more than was approved."""
+    following = experiment.next_round(history)
+    if following is not None and sum(following.sizes) > history.remaining:
+        raise QdecideError(
+            f"the experiment chose a round of {sum(following.sizes):,} {experiment.study.unit}, "
+            f"but only {history.remaining:,} are left"
+        )
+    return following
 
 
-def concluded(
-    study: Study[Any, Result], manifest: Manifest, scores: Scores, folder: Path | None
-) -> Result:
-    """The result of the blocks that have been scored."""
-    provenance = Provenance(manifest.backend, manifest.seed, folder)
-    return study.conclude([scores[index] for index in sorted(scores)], provenance)
+def _check_tasks(blocks: Iterable[Block], circuits: dict[str, QuantumCircuit]) -> None:
+    """Refuse tasks that do not fit their circuits now, and not in the middle of a run."""
+    for task in (task for block in blocks for task in block.tasks):
+        if task.circuit not in circuits:
+            raise InputError(f"a task names the circuit {task.circuit!r}, which does not exist")
+        needed = {parameter.name for parameter in circuits[task.circuit].parameters}
+        if missing := needed - task.parameters.keys():
+            raise InputError(f"a task for {task.circuit!r} lacks the parameter {min(missing)!r}")
+        if any(len(column) != task.rows for column in task.parameters.values()):
+            raise InputError(f"the parameters of a task for {task.circuit!r} differ in length")

@@ -7,48 +7,81 @@ from typing import Any
 
 from qiskit.providers import BackendV2
 
-from qdecide.estimators.checks import whole_number
+from qdecide.estimators.checks import flag, whole_number
 from qdecide.estimators.errors import InputError
-from qdecide.experiments.backends.device import Device, find_device, ibm_device
-from qdecide.experiments.backends.ibm.ledger import Job, read_jobs
+from qdecide.experiments.backends.device import reopen_device
+from qdecide.experiments.backends.ledger import recorded_jobs
+from qdecide.experiments.backends.runner import Cost, Job
 from qdecide.experiments.io.files import PathLike, as_path
-from qdecide.experiments.runs.blocks import BlockStore, Scores
-from qdecide.experiments.runs.cost import Cost
-from qdecide.experiments.runs.folder import Manifest, RunFolder
-from qdecide.experiments.runs.options import MAX_BUDGET, Progress, check_helpers
-from qdecide.experiments.runs.plan import Plan, checked_blocks, concluded
-from qdecide.experiments.runs.study import Study
+from qdecide.experiments.runs.experiment import MAX_BUDGET, Study
+from qdecide.experiments.runs.folder import FORMAT, RunFolder
+from qdecide.experiments.runs.migration import migrate, readable
+from qdecide.experiments.runs.options import Progress, check_helpers
+from qdecide.experiments.runs.plan import Plan
+from qdecide.experiments.runs.run import Manifest
+from qdecide.experiments.runs.work import RunWork
 
 
 @dataclass(frozen=True)
 class RunStatus:
-    """How far a run is. `done` and `budget` count the study's unit; `jobs` are on hardware."""
+    """How far a run is.
+
+    Attributes:
+        manifest: The record of the run.
+        study: What was asked.
+        done: The part of the budget that has been measured, in the study's `unit`.
+        budget: The whole budget.
+        jobs: The jobs that were sent to a service, or are about to be.
+    """
 
     manifest: Manifest
-    study: Study[Any, Any]
+    study: Study[Any]
     done: int
     budget: int
     jobs: list[Job]
 
+    @property
+    def finished(self) -> bool:
+        """Whether the run has used its budget, or has ended early by its own rule."""
+        return self.manifest.stopped or self.done == self.budget
+
 
 def run_status(path: PathLike) -> RunStatus:
-    """Read a run's progress from its folder alone. It changes nothing."""
-    folder = RunFolder(as_path(path))
-    manifest = folder.manifest()
-    store = BlockStore(folder.path, folder.study(), manifest.block_sizes)
-    done = sum(size for index, size in enumerate(store.sizes) if store.has("bits", index))
-    return RunStatus(manifest, store.study, done, sum(store.sizes), read_jobs(folder))
+    """Read a run's progress from its folder alone. It changes nothing.
+
+    Args:
+        path: The run's folder.
+
+    Returns:
+        The progress of the run and the recorded state of its jobs.
+
+    Raises:
+        InputError: The folder holds no run, or is damaged.
+    """
+    with readable(as_path(path)) as store:
+        manifest, sizes = store.run.manifest, store.run.manifest.block_sizes
+        done = sum(sizes[index] for index in store.measured())
+    jobs = recorded_jobs(as_path(path))
+    return RunStatus(manifest, store.run.experiment.study, done, manifest.budget, jobs)
 
 
 def analyse(path: PathLike) -> Any:
-    """The result of a run's finished blocks, from its folder alone."""
-    status = run_status(path)
-    if not status.done:
+    """Conclude from a run's finished blocks, from its folder alone. It changes nothing.
+
+    Args:
+        path: The run's folder.
+
+    Returns:
+        The result of the run's study.
+
+    Raises:
+        InputError: The folder holds no run or no finished block, or is damaged.
+    """
+    with readable(as_path(path)) as store:
+        scores = store.scores()
+    if not scores:
         raise InputError(f"{path} holds no finished block yet")
-    BlockStore(as_path(path), status.study, status.manifest.block_sizes).add_scores(
-        scores := Scores()
-    )
-    return concluded(status.study, status.manifest, scores, as_path(path))
+    return store.run.conclude(scores, as_path(path))
 
 
 def resume(
@@ -61,55 +94,57 @@ def resume(
     progress: Progress | None = None,
     approve: Callable[[Plan[Any], Cost], None] | None = None,
 ) -> Any:
-    """Finish a run, and return its result.
+    """Finish or extend a run.
 
-    A larger `budget` (the trials or shots in all) extends it, and `retry` sends failed jobs again.
-    `backend` is needed only where the run's backend was an object that no name finds. `approve` is
-    called before device time beyond the first plan is spent, and may raise to stop that.
+    Args:
+        path: The run's folder.
+        budget: A larger number of trials or shots in all, which extends the run.
+        retry: Whether to send failed jobs again.
+        backend: The run's backend, where that was an object that no name finds.
+        executor: An executor to simulate on.
+        progress: Called with the blocks done and the blocks in all.
+        approve: Called with the plan and the further cost before any shot is paid for beyond the
+            first plan. It may raise an error to stop that.
+
+    Returns:
+        The result of the run's study.
+
+    Raises:
+        InputError: The folder holds no run or is damaged, the backend is not the run's own, or the
+            study could not be analysed at that budget. The folder is then unchanged.
+        QdecideError: Another process is working on the folder, or a job failed.
     """
     folder = RunFolder(as_path(path))
-    folder.manifest()
+    folder.format()
     check_helpers(executor, progress, approve)
-    with folder.locked():
-        status = run_status(path)
-        manifest, study = status.manifest, status.study
+    retry = flag("retry", retry)
+    if not isinstance(backend, str | BackendV2 | None):
+        raise InputError(f"backend must be a name or a BackendV2, not {type(backend).__name__}")
+    with folder.locked(), readable(folder.path) as store:
+        run, status = store.run, run_status(store.path)
         total = status.budget if budget is None else budget
-        extra = (
-            whole_number(study.unit, total, least=status.budget, most=MAX_BUDGET) - status.budget
-        )
-        if status.done == total:
-            return analyse(path)
-        sizes = manifest.block_sizes + (checked_blocks(study, extra) if extra else [])
-        extended = manifest.model_copy(update={"block_sizes": sizes})
-        device = _same_device(manifest, backend)
-        ready = Plan(study, device, folder.compiled(), extended, folder.path, executor, progress)
-        failed = [i for job in status.jobs if retry and job.state == "failed" for i in job.blocks]
-        if approve is not None and device.kind == "ibm" and (extra or failed):
-            added = sizes[len(manifest.block_sizes) :]
-            approve(ready, ready.cost_of([*(sizes[index] for index in failed), *added]))
-        return ready.finish(folder, retry=retry)
-
-
-def service_states(status: RunStatus) -> dict[str, str]:
-    """Ask IBM's service for the state of each job of a run, by its id."""
-    from qdecide.experiments.backends.ibm.remote import listed_jobs
-    from qdecide.experiments.backends.ibm.service import service_errors
-
-    backend = _same_device(status.manifest, None).backend
-    listed = listed_jobs(backend, status.manifest.id)
-    with service_errors(backend):
-        return {job.job_id(): str(job.status()).lower() for job in listed}
-
-
-def _same_device(manifest: Manifest, backend: str | BackendV2 | None) -> Device:
-    name = manifest.backend
-    if backend is None and manifest.backend_kind == "ibm":
-        return ibm_device(name)
-    if backend is None and manifest.backend_kind != "ideal" and not name.startswith("fake_"):
-        raise InputError(f"the run was on the backend object {name}: pass it to resume, in Python")
-    device = find_device(name if backend is None else backend)
-    if (device.name, device.kind) != (name, manifest.backend_kind):
-        raise InputError(f"the run was on {name}, so it cannot go on with {device.name}")
-    if manifest.noise_digest not in (None, device.noise_digest):
-        raise InputError(f"the run was on {name} under another noise model than this backend's")
-    return device
+        total = whole_number(status.study.unit, total, least=status.budget, most=MAX_BUDGET)
+        # A damaged folder is refused here, before it is changed.
+        scores = store.scores()
+        if status.finished and total == status.budget:
+            return run.conclude(scores, folder.path)
+        run.experiment.check_budget(total)
+        manifest = run.manifest.model_copy(update={"budget": total, "stopped": False})
+        device = reopen_device(manifest.device, backend)
+        circuits = dict(run.circuits)
+        ready = Plan(run.experiment, device, circuits, manifest, folder.path, executor, progress)
+        ready.runner.check()
+        # A run that ended early was approved up to its cap, but may now spend what it had left.
+        spent = sum(manifest.block_sizes) if run.manifest.stopped else status.budget
+        further = run.experiment.forecast(total - spent) if total > spent else []
+        has_failed = any(job.state == "failed" for job in recorded_jobs(folder.path))
+        if ready.runner.is_paid and (further or (retry and has_failed)):
+            work = RunWork(run.experiment, manifest.rounds, manifest.seed)
+            missing = [index for index in range(len(run.outlines)) if index not in scores]
+            unsent = ready.runner.remaining_cost(work, missing, folder=folder.path, retry=retry)
+            ready.runner.check(cost := ready.cost_of(further, unsent))
+            if approve is not None:
+                approve(ready, cost)
+        if folder.format() != FORMAT:
+            migrate(folder, folder)
+        return ready.finish(folder, scores, retry=retry)

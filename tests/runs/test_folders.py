@@ -54,11 +54,11 @@ def test_a_stopped_run_resumes_to_the_same_result(tmp_path, whole):
 
 def test_a_larger_budget_extends_a_run_and_keeps_its_bits(qdecide):
     first = qdecide("risk --trials 1000 --seed 1 --out run --json").json
-    bits = Path("run/bits/000000.npz").read_bytes()
+    bits = Path("run/shots/000000.npz").read_bytes()
     longer = qdecide("resume run --trials 5000 --json").json
     assert (first["trials"], longer["trials"]) == (1000, 5000)
     assert longer["stderr"] < first["stderr"] / 2
-    assert Path("run/bits/000000.npz").read_bytes() == bits
+    assert Path("run/shots/000000.npz").read_bytes() == bits
     assert qdecide("status run --json").json["result"] == longer
     assert json.loads(Path("run/result.json").read_text()) == longer
     qdecide("resume run --trials 10").assert_refused("at least 5000")
@@ -70,8 +70,10 @@ def test_ctrl_c_leaves_a_folder_that_resumes(qdecide):
         [sys.executable, offline.__file__, *line.split(), "--out", "run"],
         stderr=subprocess.PIPE,
         text=True,
+        # A shell starts background jobs with Ctrl-C ignored, and children inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    while not Path("run/bits/000000.npz").exists() and child.poll() is None:
+    while not Path("run/shots/000000.npz").exists() and child.poll() is None:
         time.sleep(0.01)
     child.send_signal(signal.SIGINT)
     assert "qdecide resume run" in child.communicate()[1]
@@ -151,7 +153,7 @@ def test_a_closed_pipe_does_not_cost_the_files(qdecide, monkeypatch):
 
 def test_a_folder_whose_first_write_failed_can_be_used_again(qdecide, monkeypatch):
     def full(folder, name, record, write=RunFolder.write):
-        if name == "circuits.json":
+        if name == "compiled.json":
             raise OSError(errno.ENOSPC, "No space left on device")
         write(folder, name, record)
 

@@ -10,10 +10,15 @@ import pytest
 from qdecide.estimators import InputError
 from qdecide.experiments import analyse, resume
 from qdecide.experiments.minimax import load_estimator
+from qdecide.experiments.runs.folder import RunFolder
 
 SAVED = Path(__file__).parent / "format-1"
-RANDOM = ["risk", "uniform", "cluster", "noisy", "rival"]
+RANDOM = ["risk", "uniform", "cluster", "noisy", "rival", "survival"]
 STATES = ["tomography", "calibrated", "calibrated-sic"]
+
+
+def contents(folder):
+    return {f.relative_to(folder): f.read_bytes() for f in folder.rglob("*") if f.is_file()}
 
 
 @pytest.mark.parametrize("name", [*RANDOM, *STATES, "inputs"])
@@ -29,14 +34,17 @@ def test_folders_of_format_1_still_open(name, qdecide):
             expected["calibration"],
         )
         # A sampled mean repeats only on one machine.
-        np.testing.assert_allclose(
-            found["state"]["imag"],
-            expected["state"]["imag"],
-            atol=0.02 if found["convergence"] else 1e-6,
-        )
+        for part in ("real", "imag"):
+            np.testing.assert_allclose(
+                found["state"][part],
+                expected["state"][part],
+                atol=0.05 if expected["convergence"] else 1e-6,
+            )
     else:
-        key = "together" if name == "inputs" else "empirical"
-        np.testing.assert_allclose(found[key], expected[key], atol=1e-9)
+        keys = ["together"] if name == "inputs" else ["empirical", "stderr", "analytic", "trials"]
+        for key in keys:
+            np.testing.assert_allclose(found[key], expected[key], atol=1e-9)
+    assert contents(Path("run")) == contents(SAVED / name)
 
 
 @pytest.mark.parametrize("name", [*RANDOM, *STATES])
@@ -49,6 +57,25 @@ def test_folders_of_format_1_extend_to_the_right_answer(name, tmp_path):
         assert abs(result.measured.distance(exact)) < 4.5
 
 
+def test_a_migration_that_is_cut_short_leaves_the_old_folder_whole(tmp_path, monkeypatch):
+    run = shutil.copytree(SAVED / "cluster", tmp_path / "run")
+    before = analyse(run).measured
+
+    def killed(folder, name, record, write=RunFolder.write):
+        if (folder.path, name) == (run, "run.json"):
+            raise KeyboardInterrupt
+        write(folder, name, record)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(RunFolder, "write", killed)
+        with pytest.raises(KeyboardInterrupt):
+            resume(run, budget=120)
+    assert analyse(run).measured == before
+    assert resume(run, budget=120).measured == analyse(run).measured
+    assert json.loads((run / "run.json").read_text())["format"] == 2
+    assert contents(SAVED / "cluster" / "bits") == contents(run / "bits")
+
+
 def test_an_estimator_of_version_1_still_opens(qdecide):
     saved = load_estimator(SAVED / "estimator.json")
     assert saved.upper == pytest.approx(0.5882895, rel=1e-4)
@@ -57,13 +84,21 @@ def test_an_estimator_of_version_1_still_opens(qdecide):
     assert abs(found["distance"]) < 4.5
 
 
-def test_damaged_folders_are_refused_or_read_and_never_crash(tmp_path):
+@pytest.mark.parametrize(
+    ("budget", "names"),
+    [
+        (60, ["run.json", "study.json", "draws/000000.npz", "bits/000000.npz"]),
+        (66, ["run.json", "experiment.json", "blocks/000000.npz", "shots/000000.npz"]),
+    ],
+    ids=["format 1", "format 2"],
+)
+def test_damaged_folders_are_refused_or_read_and_never_crash(budget, names, tmp_path):
     rng, refused = np.random.default_rng(0), 0
-    shutil.copytree(SAVED / "cluster", tmp_path / "run")
-    for name in ("run.json", "study.json", "draws/000000.npz", "bits/000000.npz"):
+    resume(shutil.copytree(SAVED / "cluster", tmp_path / "run"), budget=budget)
+    for name in names:
         file = tmp_path / "run" / name
         intact = file.read_bytes()
-        for cut in rng.integers(len(intact) - 2, size=30):
+        for cut in rng.integers(len(intact) - 2, size=15):
             for damaged in (intact[:cut], intact[:cut] + rng.bytes(1) + intact[cut + 1 :]):
                 file.write_bytes(damaged)
                 try:
@@ -71,7 +106,7 @@ def test_damaged_folders_are_refused_or_read_and_never_crash(tmp_path):
                 except InputError:
                     refused += 1
         file.write_bytes(intact)
-    assert refused > 120
+    assert refused > 60
 
 
 def test_a_stored_estimator_that_is_none_is_refused(qdecide):
@@ -83,8 +118,8 @@ def test_a_stored_estimator_that_is_none_is_refused(qdecide):
 def test_a_newer_format_is_named(qdecide):
     Path("run").mkdir()
     qdecide("status run").assert_refused("not a run folder")
-    Path("run/run.json").write_text('{"format": 2}')
-    qdecide("resume run").assert_refused("format 2")
+    Path("run/run.json").write_text('{"format": 3}')
+    qdecide("resume run").assert_refused("format 3")
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def cluster(
         run_study(study, trials, flags)
         return
     from qdecide.experiments.cli.terminal import deliver
-    from qdecide.experiments.clustering.result import clustering_section, clustering_summary
+    from qdecide.experiments.clustering.report import clustering_section, clustering_summary
     from qdecide.experiments.io.files import check_new_folder
 
     _refuse(

@@ -44,7 +44,8 @@ def minimax(
 ) -> None:
     """Find a latent information prior, its estimator, and bounds on the minimax risk."""
     from qdecide.estimators.minimax import StoppedShortWarning, minimax_estimator
-    from qdecide.experiments.cli.terminal import deliver, note, progress_bar
+    from qdecide.estimators.progress import report_progress
+    from qdecide.experiments.cli.terminal import deliver, note
     from qdecide.experiments.io.files import check_new_folder
     from qdecide.experiments.minimax.files import save_estimator
     from qdecide.experiments.minimax.report import minimax_section, minimax_summary
@@ -54,12 +55,12 @@ def minimax(
     asked = options.measurement_or_file(measurement)
     if dim is None:
         dim = 2 if isinstance(asked, str) else asked.dim
-    with progress_bar("Solving") as bar, warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", StoppedShortWarning)
 
         def show(bounds: "Bounds") -> None:
             digits, wanted = (round(-math.log10(x), 1) for x in (max(bounds.gap, gap), gap))
-            bar(max(0.0, digits), wanted, f"lower {bounds.lower:.7f}, gap {bounds.gap:.1e}")
+            report_progress("Solving", max(0.0, digits), wanted)
 
         states = _family(family, dim)
         found = minimax_estimator(

@@ -24,8 +24,9 @@ def reproduce(
     ] = None,
 ) -> None:
     """Reproduce both papers on sampled circuits, as a report. Exits with 1 if a claim fails."""
+    from qdecide.estimators.progress import report_progress
     from qdecide.experiments.cli.running import confirm, show_plans
-    from qdecide.experiments.cli.terminal import deliver, progress_bar
+    from qdecide.experiments.cli.terminal import deliver
     from qdecide.experiments.cli.workers import executor_for
     from qdecide.experiments.papers import report
     from qdecide.experiments.report.content import Section
@@ -34,12 +35,20 @@ def reproduce(
         if flags.dry_run:
             show_plans(plans, as_json=flags.as_json)
             raise typer.Exit
-        if plans and plans[0].device.kind == "ibm":
+        if plans and plans[0].device.is_paid:
             confirm([(each, each.cost) for each in plans], yes=flags.yes)
 
-    with executor_for(flags.workers, flags.scheduler) as executor, progress_bar("Planning") as bar:
+    def progress(done: int, total: int, label: str) -> None:
+        report_progress("Reproducing the papers", done, total)
+
+    with executor_for(flags.workers, flags.scheduler) as executor:
         done = report.reproduce(
-            out, seed=flags.seed, backend=backend, executor=executor, progress=bar, approve=approve
+            out,
+            seed=flags.seed,
+            backend=backend,
+            executor=executor,
+            progress=progress,
+            approve=approve,
         )
     failed = [verdict.claim.text for verdict in done.failures]
     holding = f"{len(done.verdicts) - len(failed)} of {len(done.verdicts)} claims hold"

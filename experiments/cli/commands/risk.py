@@ -38,7 +38,6 @@ def risk(
     """Measure an estimator's risk on sampled circuits, beside the exact risk."""
     from qdecide.estimators.statistics.seeds import recorded_seed
     from qdecide.experiments.cli.running import run_study
-    from qdecide.experiments.cli.terminal import progress_bar
     from qdecide.experiments.risk.api import risk_study
     from qdecide.experiments.runs.options import checked_options
 
@@ -50,16 +49,14 @@ def risk(
     # Without --bloch, the seed draws the true state too.
     flags = replace(flags, seed=recorded_seed(flags.seed))
     checked_options(trials, {"backend": flags.backend, "seed": flags.seed, "out": flags.out})
-    with progress_bar("Finding the estimator") as bar:
-        bar(0, 1)
-        study = risk_study(
-            None if measurement is None else options.measurement_or_file(measurement),
-            copies=copies,
-            bloch=None if bloch is None else _vector(bloch),
-            dim=dim,
-            estimator=saved,
-            seed=flags.seed,
-        )
+    study = risk_study(
+        None if measurement is None else options.measurement_or_file(measurement),
+        copies=copies,
+        bloch=None if bloch is None else _vector(bloch),
+        dim=dim,
+        estimator=saved,
+        seed=flags.seed,
+    )
     run_study(study, trials, flags)
 
 

@@ -15,9 +15,11 @@ Folder = Annotated[Path, typer.Argument(help="The run's folder.")]
 @commands.command()
 def status(folder: Folder, as_json: options.Json = False) -> None:
     """Show how far a run is, and its result so far. It changes nothing."""
+    from qdecide.experiments.backends.device import service_states
+    from qdecide.experiments.cli.running import presented
     from qdecide.experiments.cli.terminal import deliver
     from qdecide.experiments.report.content import Plot, Section, Table
-    from qdecide.experiments.runs.resuming import analyse, run_status, service_states
+    from qdecide.experiments.runs.resuming import analyse, run_status
 
     run = run_status(folder)
     about = run.manifest
@@ -28,7 +30,7 @@ def status(folder: Folder, as_json: options.Json = False) -> None:
     live: dict[str, str] = {}
     if any(job.state in ("sending", "sent") for job in run.jobs):
         try:
-            live = service_states(run)
+            live = service_states(about.device, about.id)
         except QdecideError as error:
             parts.append(f"These are the recorded states, as {error}.")
     jobs: list[dict[str, Any]] = [
@@ -42,16 +44,15 @@ def status(folder: Folder, as_json: options.Json = False) -> None:
         parts.append(
             Table("jobs", "Jobs", ("id", "recorded", "service", "reason", "duplicates"), rows)
         )
-    summary = {
+    summary: dict[str, Any] = {
         "done": run.done,
         "budget": run.budget,
-        "finished": run.done == run.budget,
+        "finished": run.finished,
         "jobs": jobs,
     }
     if run.done:
-        result = analyse(folder)
-        parts += run.study.section(result).parts
-        summary["result"] = run.study.summary(result)
+        section, summary["result"] = presented(analyse(folder))
+        parts += section.parts
     deliver(Section(f"Run {folder}", parts), summary, as_json=as_json)
 
 
@@ -69,23 +70,17 @@ def resume(
     as_json: options.Json = False,
 ) -> None:
     """Finish or extend a run, and write its report again."""
-    from qdecide.experiments.cli.running import confirm, resumable, show_result
-    from qdecide.experiments.cli.terminal import progress_bar
+    from qdecide.experiments.cli.running import confirm, presented, resumable
+    from qdecide.experiments.cli.terminal import deliver
     from qdecide.experiments.cli.workers import executor_for
     from qdecide.experiments.runs import resuming
 
-    study = resuming.run_status(folder).study
-    with (
-        executor_for(workers, scheduler) as executor,
-        resumable(folder),
-        progress_bar("Sampling") as bar,
-    ):
+    with executor_for(workers, scheduler) as executor, resumable(folder):
         result = resuming.resume(
             folder,
             budget=budget,
             retry=retry,
             executor=executor,
-            progress=bar,
             approve=lambda plan, cost: confirm([(plan, cost)], yes=yes),
         )
-    show_result(study, result, folder, as_json=as_json)
+    deliver(*presented(result), as_json=as_json, out=folder)

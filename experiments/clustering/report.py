@@ -1,0 +1,74 @@
+"""How the results of clustering random systems are shown."""
+
+from typing import Any
+
+from qdecide.experiments.clustering.result import ClusteringResult, SurvivalResult
+from qdecide.experiments.report.comparison import comparison_keys, comparison_table, run_line
+from qdecide.experiments.report.content import Section
+from qdecide.experiments.report.presenting import section_of, summary_of
+
+
+@summary_of.register
+def clustering_summary(result: ClusteringResult) -> dict[str, Any]:
+    """The keys under `--json`."""
+    rival = result.classical_measured
+    return comparison_keys(result.measured, result.analytic, result.provenance) | {
+        "figure": "success" if result.cost == "error" else "cost",
+        "classical": result.classical,
+        "classical_empirical": rival and rival.mean,
+        "classical_stderr": rival and rival.stderr,
+        "noiseless": result.noiseless,
+        "predicted": result.predicted,
+        **{key: getattr(result, key) for key in ("systems", "dim", "protocol", "cost", "circuit")},
+    }
+
+
+@section_of.register
+def clustering_section(result: ClusteringResult) -> Section:
+    """The result for the terminal and the report."""
+    found = result.measured
+    rows = [(result.protocol.replace("_", " "), found, result.analytic)]
+    if result.noiseless is not None and abs(result.noiseless - result.analytic) > 1e-9:
+        rows.append(("vs. this circuit, no noise", found, result.noiseless))
+    if result.predicted is not None:
+        rows.append(("vs. predicted noise", found, result.predicted))
+    if result.classical is not None and result.protocol != "classical":
+        rows.append(("vs. classical optimum", found, result.classical))
+        if result.classical_measured is not None:
+            rows.append(("classical", result.classical_measured, result.classical))
+    how = f"by the {result.circuit} circuit"
+    if result.circuit is None:
+        how = "sampled from the exact distribution of guesses: no circuit was run"
+    caption = (
+        "Chance of a wholly right guess" if result.cost == "error" else f"Mean {result.cost} cost"
+    )
+    return Section(
+        "Clustering",
+        [
+            f"{result.systems} systems of dimension {result.dim}, {how}.",
+            comparison_table("clustering", caption, rows),
+            run_line(found, result.provenance),
+        ],
+    )
+
+
+@summary_of.register
+def survival_summary(result: SurvivalResult) -> dict[str, Any]:
+    """What survives, as a summary."""
+    keys = comparison_keys(result.measured, result.analytic, result.provenance)
+    return keys | {
+        "when_right": result.when_right.mean,
+        "when_right_stderr": result.when_right.stderr,
+    }
+
+
+@section_of.register
+def survival_section(result: SurvivalResult) -> Section:
+    """What survives, as a section."""
+    rows = [
+        ("any guess", result.measured, result.analytic),
+        ("right guess", result.when_right, 1.0),
+    ]
+    caption = f"Fidelity of a surviving qubit with the larger cluster's state, N = {result.systems}"
+    table = comparison_table("survival", caption, rows)
+    return Section("What survives", [table, run_line(result.measured, result.provenance)])

@@ -1,0 +1,11 @@
+"""The module that defines each built-in kind of experiment, so that a folder loads only its own."""
+
+MODULES = {
+    "risk": "risk.experiment",
+    "uniform-risk": "risk.uniform",
+    "cluster": "clustering.experiment",
+    "cluster-inputs": "clustering.user_circuits.experiment",
+    "cluster-rival": "clustering.baselines",
+    "cluster-survival": "clustering.survival",
+    "tomography": "reconstruction.experiment",
+}

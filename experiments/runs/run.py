@@ -1,0 +1,84 @@
+"""A run in memory: its manifest, its experiment and its compiled circuits."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Generic, Literal
+
+import numpy as np
+from pydantic import Field, NonNegativeInt
+from qiskit import QuantumCircuit
+
+from qdecide.estimators.schema import Record
+from qdecide.experiments.backends.device import DeviceRecord
+from qdecide.experiments.backends.tasks import Block
+from qdecide.experiments.provenance import Provenance
+from qdecide.experiments.runs.experiment import MAX_BUDGET, Experiment, Result, Round
+
+
+class Manifest(Record):
+    """The record of a run that `run.json` holds.
+
+    Attributes:
+        format: The format of the folder.
+        id: A random name, which also tags the run's jobs.
+        kind: The kind of the experiment.
+        device: What is needed to find the backend again.
+        seed: The seed that decides the whole run.
+        budget: The trials or shots that the run may use in all.
+        rounds: The rounds that have been chosen so far.
+        stopped: Whether the experiment ended before it had used its budget.
+        layouts: The physical qubits that each circuit uses.
+        versions: The versions of the packages that began the run.
+    """
+
+    format: Literal[2] = 2
+    id: str
+    kind: str
+    device: DeviceRecord
+    seed: NonNegativeInt
+    budget: Annotated[int, Field(gt=0, le=MAX_BUDGET)]
+    rounds: list[Round]
+    stopped: bool = False
+    layouts: dict[str, list[int]]
+    versions: dict[str, str]
+
+    @property
+    def backend(self) -> str:
+        """The name of the backend."""
+        return self.device.name
+
+    @property
+    def block_sizes(self) -> list[int]:
+        """The part of the budget that each block of those rounds uses."""
+        return [size for each in self.rounds for size in each.sizes]
+
+
+@dataclass(frozen=True)
+class Run(Generic[Result]):
+    """All that a folder holds, apart from its blocks and their shots."""
+
+    manifest: Manifest
+    experiment: Experiment[Any, Result]
+    circuits: Mapping[str, QuantumCircuit]
+
+    @cached_property
+    def outlines(self) -> list[Block]:
+        """A block with the right rows and shots for each block of the run."""
+        return list(outlines(self.experiment, self.manifest.rounds))
+
+    def conclude(self, scores: Mapping[int, Any], folder: Path | None) -> Result:
+        """Combine the scores of the finished blocks, which are given by their numbers."""
+        provenance = Provenance(self.manifest.backend, self.manifest.seed, folder, self.circuits)
+        return self.experiment.conclude([scores[index] for index in sorted(scores)], provenance)
+
+
+def outlines(experiment: Experiment[Any, Any], rounds: Iterable[Round]) -> Iterator[Block]:
+    """Yield a block with the right rows and shots for each one of some rounds, and draw few."""
+    for each in rounds:
+        made = {
+            size: experiment.block(size, each.choices, np.random.default_rng(0))
+            for size in set(each.sizes)
+        }
+        yield from (made[size] for size in each.sizes)
