@@ -18,8 +18,8 @@ from qdecide.experiments.clustering.experiment import ClusteringStudy
 from qdecide.experiments.clustering.fields import MAX_PREPARED_DIM
 from qdecide.experiments.clustering.result import ClusteringResult, with_resolution
 from qdecide.experiments.provenance import Provenance
-from qdecide.experiments.runs.experiment import Study, equal_parts
-from qdecide.experiments.runs.options import MAX_BUDGET, RunOptions
+from qdecide.experiments.runs.experiment import MAX_BUDGET, Study, equal_parts
+from qdecide.experiments.runs.options import RunOptions
 from qdecide.experiments.runs.plan import plan
 from qdecide.experiments.runs.shared_draws import checked_shots
 

@@ -82,7 +82,7 @@ class Plan(Generic[Result]):
     def cost_of(self, rounds: Iterable[Round], *others: Cost) -> Cost:
         """Count what some rounds take, together with any other costs. No job spans two rounds."""
         costs = [*others, *(self.runner.cost(outlines(self.experiment, [r])) for r in rounds)]
-        totals = {
+        totals: dict[str, Any] = {
             name: sum(getattr(cost, name) for cost in costs)
             for name in ("jobs", "shots", "device_seconds", "circuits")
             if getattr(costs[0], name) is not None
@@ -130,7 +130,7 @@ class Plan(Generic[Result]):
         self, folder: RunFolder | None, scores: dict[int, Any], *, retry: bool = False
     ) -> Result:
         """Run the blocks that have no score yet, then the further rounds, in a locked folder."""
-        manifest = self.manifest
+        manifest, path = self.manifest, None if folder is None else folder.path
         if folder is not None:
             manifest = manifest.model_copy(
                 update={"device": folder.read("run.json", Manifest).device}
@@ -139,11 +139,11 @@ class Plan(Generic[Result]):
         while True:
             if folder is not None:
                 folder.write("run.json", run.manifest)
-            self._sample(run, scores, folder and BlockStore(folder.path, run), retry)
+            self._sample(run, scores, None if path is None else BlockStore(path, run), retry)
             ordered = [scores[index] for index in sorted(scores)]
             history = History(run.manifest.budget, run.manifest.rounds, ordered, run.manifest.seed)
             if run.manifest.stopped or not history.remaining:
-                return run.conclude(scores, folder and folder.path)
+                return run.conclude(scores, path)
             following = _checked_round(self.experiment, history)
             change = {"rounds": [*history.rounds, following]} if following else {"stopped": True}
             run = replace(run, manifest=run.manifest.model_copy(update=change))
@@ -170,7 +170,7 @@ class Plan(Generic[Result]):
             work,
             missing,
             run_id=manifest.id,
-            folder=store and store.path,
+            folder=None if store is None else store.path,
             executor=self.executor,
             retry=retry,
         )

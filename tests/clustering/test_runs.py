@@ -157,7 +157,7 @@ def test_systems_of_different_dimensions_are_refused():
 
 @pytest.mark.parametrize(("systems", "least"), [(3, 0.410), (4, 0.283)])
 def test_the_predicted_success_on_a_device_beats_classical(systems, least):
-    study = plan(clustering_study(systems), 100, backend="fake_boston").study
+    study = plan(clustering_study(systems), 100, backend="fake_boston").experiment
     assert least <= study.predicted < study.noiseless
 
 
