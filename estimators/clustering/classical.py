@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 
 from qdecide.estimators.arrays import FloatArray, IntArray
-from qdecide.estimators.clustering.source import canonical
+from qdecide.estimators.clustering.source import canonical, checked_size
 from qdecide.estimators.errors import InputError
 
 MAX_SYMBOLS = 100_000
@@ -15,9 +15,23 @@ MAX_PARTITIONS = 3_000_000
 
 
 def cluster_symbols(symbols: Iterable[Hashable]) -> tuple[int, ...]:
-    """The optimal guess for a string of symbols: a label for each, the first one 0.
+    """Cluster symbols that come from two unknown distributions, with the optimal rule.
 
-    Equal symbols stay together, and the two clusters are as equal in size as that allows.
+    Equal symbols stay together, and the two clusters are as equal in size as that allows. This is
+    Appendix F of the clustering paper.
+
+    Args:
+        symbols: A string, or any hashable values.
+
+    Returns:
+        A 0 or a 1 for each symbol. The first label is 0.
+
+    Raises:
+        InputError: If the symbols are not hashable, fewer than 2, or more than 100,000.
+
+    Example:
+        >>> cluster_symbols("abacca")
+        (0, 1, 0, 1, 1, 0)
     """
     numbers: dict[Hashable, int] = {}
     try:
@@ -31,7 +45,7 @@ def cluster_symbols(symbols: Iterable[Hashable]) -> tuple[int, ...]:
 
 
 def classical_guesses(strings: IntArray) -> IntArray:
-    """`cluster_symbols` for each string along the last axis."""
+    """Apply `cluster_symbols` to each string along the last axis."""
     distinct, which = np.unique(strings.reshape(-1, strings.shape[-1]), axis=0, return_inverse=True)
     guesses = np.array([cluster_symbols(string) for string in distinct.tolist()])
     return np.asarray(guesses[which].reshape(strings.shape))
@@ -62,8 +76,22 @@ def balanced_split(sizes: list[int]) -> list[int]:
 
 
 def unknown_distribution_success(systems: int, dim: int) -> float:
-    """Eq. (F13): the mean success of `cluster_symbols`, over uniformly random distributions."""
-    if _partition_count(systems, dim) > MAX_PARTITIONS:
+    """Average the success of `cluster_symbols` over two uniformly random distributions.
+
+    This is Eq. (F13) of the clustering paper.
+
+    Args:
+        systems: The length of the string.
+        dim: The number of different symbols.
+
+    Returns:
+        The probability of a wholly right guess.
+
+    Raises:
+        InputError: If the sum has more than three million terms.
+    """
+    systems, dim = checked_size(systems, dim)
+    if partition_count(systems, dim, MAX_PARTITIONS) > MAX_PARTITIONS:
         raise InputError(
             f"the exact classical success for {systems:,} systems in dimension {dim:,} needs more "
             f"than {MAX_PARTITIONS:,} terms; success_asymptote gives its limit"
@@ -98,11 +126,11 @@ def _best_splits(systems: int, dim: int) -> tuple[IntArray, FloatArray]:
     return np.array(splits), np.concatenate(log_counts)
 
 
-def _partition_count(total: int, parts: int) -> float:
-    """The partitions of `total` into at most `parts` parts, or any number past the limit."""
+def partition_count(total: int, parts: int, limit: int) -> float:
+    """Count the partitions of `total` into at most `parts` parts, stopping once past `limit`."""
     ways = np.ones(total + 1)
     for size in range(2, min(parts, total) + 1):
-        if ways[total] > MAX_PARTITIONS:
+        if ways[total] > limit:
             break
         for start in range(size):
             ways[start::size] = np.cumsum(ways[start::size])

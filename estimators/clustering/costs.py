@@ -23,14 +23,25 @@ _SPOT_CHECKS = 4
 
 
 def checked_cost(cost: Cost) -> Cost:
-    """One of `COSTS`, or the function that was given."""
+    """Return one of `COSTS`, or the function that was given, or refuse the cost."""
     return cost if callable(cost) else one_of("cost", cost, COSTS, besides="a function")
 
 
 def cost_table(systems: int, dim: int, cost: Cost) -> FloatArray:
-    """`[n, t, i]`: the cost of guessing n ones when the truth has t, and i of them coincide.
+    """Tabulate a covariant cost.
 
-    n and t go up to N/2. The trace distance is the whole 1-norm, and fidelity the squared kind.
+    Args:
+        systems: The number of systems, N.
+        dim: The dimension of each.
+        cost: One of `COSTS`, or a function. The trace distance is the whole 1-norm, and the
+            fidelity is the squared kind.
+
+    Returns:
+        At `[n, t, i]`, the cost of guessing n ones when the truth has t, and i of them coincide.
+        n and t go up to N/2.
+
+    Raises:
+        InputError: If a function is not covariant, or returns anything but a finite number.
     """
     cost = checked_cost(cost)
     return _user_table(systems, cost) if callable(cost) else _named_table(systems, dim, cost)

@@ -1,10 +1,10 @@
 """The exact distribution of the optimal measurement's guesses, computed without a circuit.
 
 Written in a basis that holds the larger cluster's state, the smaller cluster has a binomial number
-of ones. That fixes the chances of the shapes, and a shape fixes those of the guesses.
+of ones. That fixes the probabilities of the shapes, and a shape fixes those of the guesses.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy.linalg import eigh_tridiagonal
 from scipy.special import gammaln, softmax, xlogy
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
-from qdecide.estimators.checks import number_between, whole_number
+from qdecide.estimators.checks import flag, number_between, whole_number
 from qdecide.estimators.clustering.costs import Cost, cost_table
 from qdecide.estimators.clustering.guessing import guess_sizes
 from qdecide.estimators.clustering.source import (
@@ -34,24 +34,43 @@ MAX_DENSE_SYSTEMS = 10
 def guess_distribution(
     systems: int, size: int, overlap: float, *, dim: int = 2, cost: Cost = "error"
 ) -> FloatArray:
-    """`[n, i]`: the chance of guessing a cluster of n systems, i of them from the true smaller one.
+    """Compute the distribution of the optimal measurement's guesses for one source.
 
-    The true smaller cluster has `size` systems, and the two states have |<φ0|φ1>| = `overlap`.
-    All guesses with the same n and i are equally likely.
+    Args:
+        systems: The number of systems, at most 10,000.
+        size: The size of the true smaller cluster.
+        overlap: The size of the inner product of the two states, not squared.
+        dim: The dimension that the measurement is made for.
+        cost: The cost that it is made for, as in `optimal_guessing`.
+
+    Returns:
+        At `[n, i]`, the probability of guessing a smaller cluster of n systems, i of them from the
+        true one. All guesses with the same n and i are equally likely.
+
+    Raises:
+        InputError: If an argument is out of range.
+
+    Example:
+        >>> guess_distribution(2, size=1, overlap=0).round(3).tolist()
+        [[0.5, 0.0], [0.25, 0.25]]
     """
     systems, dim = checked_size(systems, dim, MAX_DISTRIBUTION_SYSTEMS)
     size = whole_number("size", size, least=0, most=systems // 2)
-    same, ones = number_between("overlap", overlap, 0, 1) ** 2, np.arange(size + 1)
-    binomial = softmax(_log_comb(size, ones) + xlogy(ones, 1 - same) + xlogy(size - ones, same))
-    shapes = np.zeros(size + 1)
-    for count in np.flatnonzero(binomial).tolist():
-        shapes[: count + 1] += binomial[count] * shape_chances(systems, size, count)
-    table, sizes = np.zeros((systems // 2 + 1, size + 1)), guess_sizes(systems, dim, cost)
-    for shape in np.flatnonzero(shapes):
-        guessed = sizes[shape]
-        shared = _shared_chances(systems, size, shape, guessed)
-        table[guessed, : len(shared)] += shapes[shape] * shared
-    return table
+    squared = np.array([number_between("overlap", overlap, 0, 1) ** 2])
+    return np.asarray(guess_tables(systems, size, squared, guess_sizes(systems, dim, cost))[0])
+
+
+def guess_tables(systems: int, size: int, squared: FloatArray, sizes: Sequence[int]) -> FloatArray:
+    """Stack `guess_distribution` over squared overlaps, for the rule that guesses `sizes[k]`."""
+    ones = _ones_probabilities(size, squared)
+    shapes = np.zeros_like(ones)
+    for count in np.flatnonzero(ones.any(axis=0)).tolist():
+        shapes[:, : count + 1] += np.outer(ones[:, count], _shapes(systems, size, count))
+    tables = np.zeros((len(squared), systems // 2 + 1, size + 1))
+    for shape in np.flatnonzero(shapes.any(axis=0)).tolist():
+        shared = _shared(systems, size, shape, sizes[shape])
+        tables[:, sizes[shape], : len(shared)] += np.outer(shapes[:, shape], shared)
+    return tables
 
 
 def sample_guesses(
@@ -63,7 +82,26 @@ def sample_guesses(
     cost: Cost = "error",
     seed: Seed = None,
 ) -> IntArray:
-    """Draw guesses, one a row, from `guess_distribution`. No circuit is run."""
+    """Draw guesses of the optimal measurement from `guess_distribution`, without a circuit.
+
+    Args:
+        truth: A 0 or a 1 for each system.
+        overlap: The size of the inner product of the two states, not squared.
+        trials: The number of guesses.
+        dim: The dimension that the measurement is made for.
+        cost: The cost that it is made for, as in `optimal_guessing`.
+        seed: An integer or a generator that decides the draws.
+
+    Returns:
+        One guess in each row.
+
+    Raises:
+        InputError: If an argument is out of range, or the guesses hold more than 10^8 labels.
+
+    Example:
+        >>> sample_guesses([0, 1, 1], overlap=1, trials=2).tolist()
+        [[0, 0, 0], [0, 0, 0]]
+    """
     labels, rng = checked_labels("truth", truth), generator(seed)
     trials = whole_number("trials", trials, most=10**8 // len(labels))
     smaller = smaller_as_ones(labels).astype(bool)
@@ -79,7 +117,7 @@ def sample_guesses(
 def sample_costs(
     systems: int, dim: int, cost: Cost, trials: int, rng: np.random.Generator
 ) -> FloatArray:
-    """The cost in each of some whole trials, of the source and then the optimal measurement."""
+    """Draw whole trials, of the source and then the optimal measurement, and give their costs."""
     labelled = rng.binomial(systems, 0.5, trials)
     size = np.minimum(labelled, systems - labelled)
     ones = rng.binomial(size, rng.beta(dim - 1, 1, trials))
@@ -87,17 +125,17 @@ def sample_costs(
     # A shape is at most the number of ones, so with too few the guess has the wrong size.
     open_trials = ones == size if cost == "error" else np.full(trials, True)
     size, ones = size[open_trials], ones[open_trials]
-    shape = _draw_each(partial(shape_chances, systems), (size, ones), rng)
+    shape = _draw_each(partial(_shapes, systems), (size, ones), rng)
     guessed = sizes[shape]
-    shared = _draw_each(partial(_shared_chances, systems), (size, shape, guessed), rng)
+    shared = _draw_each(partial(_shared, systems), (size, shape, guessed), rng)
     if cost != "error":
         return np.asarray(cost_table(systems, dim, cost)[guessed, size, shared])
     costs[open_trials] = (guessed + size - 2 * shared) % systems > 0
     return costs
 
 
-def shape_chances(systems: int, size: int, ones: int) -> FloatArray:
-    """The chance of each shape, if `ones` ones lie symmetrically among `size` of the qubits."""
+def _shapes(systems: int, size: int, ones: int) -> FloatArray:
+    """The probability of each shape, if `ones` ones lie evenly among `size` of the qubits."""
     k = np.arange(ones + 1)
     falling = gammaln(systems - ones - k + 1) + gammaln(size - k + 1)
     falling -= gammaln(ones - k + 1) + gammaln(systems - size - k + 1)
@@ -106,9 +144,9 @@ def shape_chances(systems: int, size: int, ones: int) -> FloatArray:
 
 
 def product_guess_chances(vectors: ComplexArray, sizes: tuple[int, ...]) -> FloatArray | None:
-    """The chance of each of `all_clusterings`, for systems in these pure states, (systems, dim).
+    """Give the probability of each of `all_clusterings`, for pure states of shape (systems, dim).
 
-    None if the systems are too many, or if their states span more than a qubit.
+    The result is None if the systems are too many, or if their states span more than a qubit.
     """
     systems = len(vectors)
     left, strengths, _ = np.linalg.svd(vectors, full_matrices=False)
@@ -122,45 +160,74 @@ def product_guess_chances(vectors: ComplexArray, sizes: tuple[int, ...]) -> Floa
         ends = np.array([schur_vector(path, guessed or shape) for path in paths(systems, shape)])
         for weight in range(shape, systems - shape + 1):
             amplitudes = [schur_vector(path, weight) @ state for path in paths(systems, shape)]
-            chances = np.abs(amplitudes @ ends) ** 2
-            strings += chances if guessed else chances.sum() * (np.arange(2**systems) == 0)
+            probabilities = np.abs(amplitudes @ ends) ** 2
+            strings += (
+                probabilities if guessed else probabilities.sum() * (np.arange(2**systems) == 0)
+            )
     values = all_clusterings(systems) @ (1 << np.arange(systems))
     return np.asarray(strings[values] + strings[~values])
 
 
-def survivor_fidelity(systems: int) -> float:
-    """The mean fidelity of a qubit left by the measurement with the larger cluster's state.
+def survivor_fidelity(systems: int, *, estimated: bool = False) -> float:
+    """Compute the mean fidelity of what clustering leaves with the larger cluster's state.
 
-    The mean is over unequal clusters. Where the guess is right the fidelity is 1, since the shape
-    then pairs each qubit of the smaller cluster into a singlet with one of the larger.
+    The mean is over random qubits in unequal clusters. Where the guess is right, the shape pairs
+    each qubit of the smaller cluster into a singlet, and the others are perfect copies.
+
+    Args:
+        systems: The number of qubits.
+        estimated: Whether to take the state that a coherent-state measurement of all surviving
+            qubits estimates, in place of one such qubit.
+
+    Returns:
+        The mean fidelity.
+
+    Raises:
+        InputError: If `systems` is not from 2 to 1,000.
+
+    Example:
+        >>> round(survivor_fidelity(3), 4), round(survivor_fidelity(3, estimated=True), 4)
+        (0.9583, 0.7417)
     """
+    systems, estimated = checked_size(systems, 2, most=1000)[0], flag("estimated", estimated)
     sizes = range((systems + 1) // 2)
-    means = []
-    for size in sizes:
-        by_ones = []
-        for ones in range(size + 1):
-            k = np.arange(ones + 1)
-            by_ones.append(
-                shape_chances(systems, size, ones) @ ((systems - k - ones) / (systems - 2 * k))
-            )
-        means.append(np.mean(by_ones))
+    # For random qubits each number of ones is equally likely.
+    means = [_fidelities(systems, size, estimated).mean() for size in sizes]
     return float(np.average(means, weights=fair_binomial(systems)[: len(sizes)]))
 
 
+def estimate_fidelity(systems: int, size: int, overlap: float) -> float:
+    """Give the estimate's mean fidelity for one source, whose smaller cluster has `size` qubits."""
+    ones = _ones_probabilities(size, np.array([overlap**2]))[0]
+    return float(ones @ _fidelities(systems, size, estimated=True))
+
+
+def _fidelities(systems: int, size: int, estimated: bool) -> FloatArray:
+    """The mean fidelity at each number of ones. Shape k leaves N - 2k qubits, w - k of them 1."""
+    means = []
+    for ones in range(size + 1):
+        k = np.arange(ones + 1)
+        fidelities = (systems - k - ones + estimated) / (systems - 2 * k + 2 * estimated)
+        means.append(_shapes(systems, size, ones) @ fidelities)
+    return np.array(means)
+
+
 def _draw_each(
-    chances: Callable[..., FloatArray], arguments: tuple[IntArray, ...], rng: np.random.Generator
+    probabilities: Callable[..., FloatArray],
+    arguments: tuple[IntArray, ...],
+    rng: np.random.Generator,
 ) -> IntArray:
-    """One draw from `chances(*row)` for each row of the arguments; equal rows share the call."""
+    """Draw from `probabilities(*row)` for each row of the arguments. Equal rows share a call."""
     keys = np.ravel_multi_index(arguments, [each.max(initial=0) + 1 for each in arguments])
     order, drawn = np.argsort(keys, kind="stable"), np.zeros(len(keys), dtype=np.int64)
     for rows in np.split(order, np.unique(keys[order], return_index=True)[1])[1:]:
-        own = chances(*(int(each[rows[0]]) for each in arguments))
+        own = probabilities(*(int(each[rows[0]]) for each in arguments))
         drawn[rows] = rng.choice(len(own), len(rows), p=own)
     return drawn
 
 
 @lru_cache(maxsize=1024)
-def _shared_chances(systems: int, size: int, shape: int, guessed: int) -> FloatArray:
+def _shared(systems: int, size: int, shape: int, guessed: int) -> FloatArray:
     """Squared Clebsch-Gordan coefficients: how the guessed ones divide between the clusters."""
     if min(size, guessed) == 0:
         return np.ones(1)
@@ -168,6 +235,13 @@ def _shared_chances(systems: int, size: int, shape: int, guessed: int) -> FloatA
     index = len(diagonal) - 1 - shape
     vector = eigh_tridiagonal(diagonal, beside, select="i", select_range=(index, index))[1]
     return np.asarray(vector[:, 0] ** 2)
+
+
+def _ones_probabilities(size: int, squared: FloatArray) -> FloatArray:
+    """`[overlap, w]`: the binomial probability of w ones in the smaller cluster."""
+    ones, same = np.arange(size + 1), squared[:, None]
+    logs = _log_comb(size, ones) + xlogy(ones, 1 - same) + xlogy(size - ones, same)
+    return np.asarray(softmax(logs, axis=1))
 
 
 def _log_comb(total: int, chosen: IntArray) -> FloatArray:

@@ -25,11 +25,15 @@ _TIE = 1e-11
 
 @dataclass(frozen=True)
 class Guessing:
-    """The optimal rule. Each tuple has an entry for each shape (N-k, k), from k = 0.
+    """The optimal rule under a cost. The shapes (N-k, k) are numbered by k, from 0.
 
-    `sizes[k]` is the size of the smaller cluster to guess, the least of the equally good `ties[k]`.
-    `sectors[k]` is the seed's sector, which is (0, 0) where the paper's kind of POVM is optimal.
-    `condition_failures` lists the (size, k) at which the paper's sufficient condition (D5) fails.
+    Attributes:
+        sizes: For each shape, the size of the smaller cluster to guess.
+        expected_cost: The least expected cost of any quantum protocol.
+        ties: For each shape, all the sizes that are equally good. `sizes` holds the least.
+        sectors: For each shape, the sector of the POVM's seed. It is (0, 0) for the seed of the
+            clustering paper.
+        condition_failures: Each (size, k) at which that paper's sufficient condition (D5) fails.
     """
 
     sizes: tuple[int, ...]
@@ -48,10 +52,24 @@ class Guessing:
 
 
 def optimal_guessing(systems: int, dim: int = 2, cost: Cost = "hamming") -> Guessing:
-    """The size to guess in each shape, and the least expected cost of any quantum protocol.
+    """Find the quantum protocol with the least expected cost: Table I of the clustering paper.
 
-    `cost` is `"error"`, `"hamming"`, `"trace"`, `"infidelity"`, or a function of the guess and the
-    truth (tuples of labels) that no reordering of the systems or exchange of labels changes.
+    Args:
+        systems: The number of systems, at most 64.
+        dim: The dimension of each.
+        cost: `"error"`, `"hamming"`, `"trace"`, `"infidelity"`, or a function of the guess and the
+            truth, each a tuple of labels. No reordering of the systems, and no exchange of the
+            labels, may change the function's value.
+
+    Returns:
+        The size to guess in each shape, and the expected cost.
+
+    Raises:
+        InputError: If an argument is out of range, or the function is not covariant.
+
+    Example:
+        >>> optimal_guessing(8, cost="trace").sizes
+        (1, 2, 3, 3, 4)
     """
     systems, dim = checked_size(systems, dim, MAX_GUESSING_SYSTEMS)
     table = cost_table(systems, dim, cost)
@@ -78,7 +96,7 @@ def optimal_guessing(systems: int, dim: int = 2, cost: Cost = "hamming") -> Gues
 
 
 def guess_sizes(systems: int, dim: int, cost: Cost) -> tuple[int, ...]:
-    """The size to guess in each shape, for a cost under which the paper's POVM is optimal."""
+    """Give the size to guess in each shape, or refuse a cost that needs another kind of POVM."""
     if checked_cost(cost) == "error":
         return tuple(range(systems // 2 + 1))
     guessing = optimal_guessing(systems, dim, cost)
@@ -112,9 +130,9 @@ def _sector_gains(
         ]
         terms = by_truth[:, :, None] * weights[true]
         for a, b in product(range(size // 2 + 1), range((systems - size) // 2 + 1)):
-            chances = squares(size - 2 * a, systems - size - 2 * b)
-            rows, columns, count = chances.shape
+            probabilities = squares(size - 2 * a, systems - size - 2 * b)
+            rows, columns, count = probabilities.shape
             reached = terms[a : a + rows, b : b + columns, a + b : a + b + count]
-            for extra, value in enumerate(np.einsum("ijk,ijk->k", chances, reached).tolist()):
+            for extra, value in enumerate(np.einsum("ijk,ijk->k", probabilities, reached).tolist()):
                 gains[a + b + extra][size, a, b] = value
     return gains

@@ -9,10 +9,12 @@ from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
 
 @dataclass(frozen=True)
 class HelstromFrame:
-    """For each pair of states cos α |e0> ± sin α |e1>, as in Eq. (28).
+    """Pairs of states written as cos α |e0> ± sin α |e1>: Eq. (28) of the clustering paper.
 
-    `first` is the Helstrom vector (e0 + e1)/√2 and `bisector` is e0. `kept` is tan α: the share of
-    the amplitude along e0 that leaves the two states orthogonal.
+    Attributes:
+        first: For each pair, the Helstrom vector (e0 + e1)/√2.
+        bisector: The vector e0.
+        kept: tan α, the share of the amplitude along e0 that leaves the two states orthogonal.
     """
 
     first: ComplexArray
@@ -21,7 +23,7 @@ class HelstromFrame:
 
 
 def helstrom_frame(pairs: ComplexArray) -> HelstromFrame:
-    """The frames of pairs of different states, (rows, 2, dim)."""
+    """Find the frames of pairs of different states, which have the shape (rows, 2, dim)."""
     first, second = pairs[:, 0], pairs[:, 1]
     aligned = second * np.exp(1j * np.angle((second.conj() * first).sum(axis=1, keepdims=True)))
     middle, apart = first + aligned, first - aligned
@@ -31,9 +33,15 @@ def helstrom_frame(pairs: ComplexArray) -> HelstromFrame:
 
 
 def likelier_distribution(pairs: ComplexArray, symbols: IntArray) -> IntArray:
-    """Appendix G: for symbols (rows, ...), the state of the row's pair that gives each more often.
+    """Label symbols that come from two known distributions: Appendix G of the clustering paper.
 
-    A symbol past the dimension, which only noise can give, goes to the first.
+    Args:
+        pairs: The amplitudes of the two states in each row, of shape (rows, 2, dim).
+        symbols: The symbols that were read, of shape (rows, ...).
+
+    Returns:
+        For each symbol, the state of its row that gives it more often. A symbol past the
+        dimension, which only noise can give, goes to the first.
     """
     second = np.abs(pairs[:, 1]) > np.abs(pairs[:, 0])
     table = np.pad(second, ((0, 0), (0, 1))).astype(np.int64)

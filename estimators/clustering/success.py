@@ -1,30 +1,88 @@
-"""The exact chance of a wholly right clustering under each protocol, and its limit for large N."""
+"""The exact probability of a wholly right clustering, and its limit for many systems."""
 
 import math
 from collections.abc import Callable
 
 import numpy as np
 
-from qdecide.estimators.arrays import FloatArray
+from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.checks import flag, number_between, one_of
 from qdecide.estimators.clustering.classical import unknown_distribution_success
+from qdecide.estimators.clustering.kinds import (
+    checked_kinds,
+    classical_kinds_success,
+    quantum_kinds_success,
+)
 from qdecide.estimators.clustering.source import checked_size
+from qdecide.estimators.errors import InputError
 
 
-def clustering_success(systems: int, dim: int = 2, protocol: str = "quantum") -> float:
-    """The mean success over two uniformly random states, and a fair coin for each system.
+def clustering_success(
+    systems: int, dim: int = 2, protocol: str = "quantum", *, kinds: int = 2, radius: float = 1
+) -> float:
+    """Compute the probability that a protocol's guess is wholly right.
 
-    Protocols: `"quantum"`, the optimum for unknown states, Eq. (27); `"classical"`, a fixed local
-    measurement and Appendix F; `"known_quantum"`, Helstrom measurements, Eq. (45);
-    `"known_classical"`, Appendix G; `"unambiguous"`, Eq. (46).
+    The unknown states are uniformly random, and each system takes one of them at random.
+
+    Args:
+        systems: The number of systems, N.
+        dim: The dimension of each, d.
+        protocol: One of these, with its place in the clustering paper. `"quantum"` is the optimum
+            for unknown states, Eq. (27). `"classical"` measures each system in one fixed basis and
+            guesses optimally, Appendix F. `"known_classical"` also knows the two distributions,
+            Appendix G. `"known_quantum"` knows the states and makes Helstrom's measurement,
+            Eq. (45). `"unambiguous"` knows them too, and never errs but may give up, Eq. (46).
+        kinds: The number of unknown states, for the quantum and the classical protocol.
+        radius: The Bloch radius of two mixed states of a qubit, for the same two protocols. The
+            measurement for pure states stays optimal at every radius.
+
+    Returns:
+        The exact probability.
+
+    Raises:
+        InputError: If an argument is out of range, if `kinds` or `radius` does not go with the
+            others, or if the exact sum is too long.
+
+    Example:
+        >>> round(clustering_success(3), 4), round(clustering_success(3, protocol="classical"), 4)
+        (0.4167, 0.375)
+        >>> round(clustering_success(4, dim=4, kinds=3), 4)
+        0.2125
+        >>> round(clustering_success(3, radius=0.9), 4)
+        0.385
     """
-    return _EXACT[checked_protocol(protocol)](*checked_size(systems, dim))
+    (systems, dim), protocol = checked_size(systems, dim), checked_protocol(protocol)
+    kinds, radius = checked_source(dim, kinds, radius)
+    if (kinds, radius) == (2, 1):
+        return _EXACT[protocol](systems, dim)
+    if protocol not in ("quantum", "classical"):
+        raise InputError(f"kinds and radius go with quantum or classical, not with {protocol}")
+    if kinds > 2:
+        exact = quantum_kinds_success if protocol == "quantum" else classical_kinds_success
+        return exact(systems, dim, kinds)
+    return _quantum(systems, 2, radius) if protocol == "quantum" else _local(systems, 1, 2, radius)
 
 
 def success_asymptote(systems: int, dim: int = 2, protocol: str = "quantum") -> float:
-    """The paper's limit for large N: Eqs. (1), (6), (8) and (9), and the end of Eq. (46).
+    """Compute the limit of `clustering_success` for many systems.
 
+    These are Eqs. (1), (6), (8) and (9) of the clustering paper, and the end of its Eq. (46).
     Eq. (1) holds however d grows with N, and so covers the three regimes of Appendix C.
+
+    Args:
+        systems: The number of systems, N.
+        dim: The dimension of each, d.
+        protocol: A protocol of `clustering_success`.
+
+    Returns:
+        The value of the limiting formula, which can exceed 1 where N is small.
+
+    Raises:
+        InputError: If an argument is out of range.
+
+    Example:
+        >>> success_asymptote(96)
+        0.0008333333333333334
     """
     systems, dim = checked_size(systems, dim)
     match checked_protocol(protocol):
@@ -39,9 +97,22 @@ def success_asymptote(systems: int, dim: int = 2, protocol: str = "quantum") -> 
 
 
 def helstrom_success(systems: int, overlap: float, *, labelled: bool = False) -> float:
-    """Eq. (45), for two known states with |<φ0|φ1>| = `overlap`.
+    """Compute the success of clustering two known states, Eq. (45) of the clustering paper.
 
-    With `labelled`, exchanging the two clusters counts as an error: Eq. (32).
+    Args:
+        systems: The number of systems.
+        overlap: The size of the inner product of the two states, not squared.
+        labelled: Whether exchanging the two clusters counts as an error, as in its Eq. (32).
+
+    Returns:
+        The probability that Helstrom's measurement on each system gives a wholly right guess.
+
+    Raises:
+        InputError: If an argument is out of range.
+
+    Example:
+        >>> round(helstrom_success(3, 0.6, labelled=True), 3)
+        0.729
     """
     labelled = flag("labelled", labelled)
     systems, _ = checked_size(systems, 2)
@@ -50,28 +121,49 @@ def helstrom_success(systems: int, overlap: float, *, labelled: bool = False) ->
 
 
 def checked_protocol(protocol: str) -> str:
-    """The name of a protocol, if it is one."""
+    """Return the name of a protocol, or refuse it."""
     return one_of("protocol", protocol, PROTOCOLS)
 
 
+def checked_source(dim: int, kinds: int, radius: float) -> tuple[int, float]:
+    """Return the number of kinds and the Bloch radius, or refuse a source that has no theory."""
+    kinds, radius = checked_kinds(kinds), number_between("radius", radius, 0, 1)
+    if radius < 1 and (dim, kinds) != (2, 2):
+        raise InputError(
+            f"a radius below 1 is for two kinds of qubit, not for {kinds} of dimension {dim}"
+        )
+    return kinds, radius
+
+
 def fair_binomial(trials: int) -> FloatArray:
-    """C(N, i)/2^N for each i, built outward from the middle so that nothing overflows."""
+    """Compute C(N, i)/2^N for each i, outward from the middle so that nothing overflows."""
     steps = np.arange(trials // 2, 0, -1)
     half = np.cumprod(np.concatenate([[1.0], steps / (trials - steps + 1)]))
     whole = np.concatenate([half[::-1], half[1 - trials % 2 :]])
     return np.asarray(whole / whole.sum())
 
 
-def _quantum(systems: int, dim: int) -> float:
+def _quantum(systems: int, dim: int, radius: float = 1) -> float:
     size = np.arange(systems // 2 + 1)
     terms = (dim - 1) / (dim + size - 1) * ((systems - 2 * size + 1) / (systems - size + 1)) ** 2
+    if radius < 1:
+        terms *= _symmetric_probability(size, radius) * _symmetric_probability(
+            systems - size, radius
+        )
     return float(2 * fair_binomial(systems)[size] @ terms)
 
 
-def _local(systems: int, first: int, second: int) -> float:
-    """The mean of ((1+T)/2)^N + ((1-T)/2)^N, for a distance T ~ Beta(first, second)."""
+def _symmetric_probability(copies: IntArray, radius: float) -> FloatArray:
+    """The probability that so many copies of a mixed qubit lie in their symmetric subspace."""
+    ratios = ((1 - radius) / (1 + radius)) ** np.arange(copies.max() + 1)
+    return np.asarray(((1 + radius) / 2) ** copies * np.cumsum(ratios)[copies])
+
+
+def _local(systems: int, first: int, second: int, radius: float = 1) -> float:
+    """The mean of ((1+T)/2)^N + ((1-T)/2)^N, for a distance T ~ radius × Beta(first, second)."""
     powers = np.arange(systems)
-    moments = np.cumprod(np.concatenate([[1.0], (first + powers) / (first + second + powers)]))
+    ratios = radius * (first + powers) / (first + second + powers)
+    moments = np.cumprod(np.concatenate([[1.0], ratios]))
     return float(2 * fair_binomial(systems)[::2] @ moments[::2])
 
 
