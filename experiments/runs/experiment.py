@@ -13,6 +13,7 @@ from qiskit import QuantumCircuit
 from qiskit.primitives import BitArray
 
 from qdecide.estimators.arrays import FloatArray
+from qdecide.estimators.checks import real_array
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.schema import FloatField, Record
 from qdecide.experiments.backends.compiling import compile_for
@@ -231,15 +232,19 @@ def vector_parameters(**vectors: FloatArray) -> dict[str, FloatArray]:
     Returns:
         The column of each element, for `Task.parameters`.
 
+    Raises:
+        InputError: The values of a vector are not a table of real numbers.
+
     Example:
         >>> list(vector_parameters(angle=np.zeros((5, 2))))
         ['angle[0]', 'angle[1]']
     """
-    return {
-        f"{name}[{index}]": column
-        for name, rows in vectors.items()
-        for index, column in enumerate(np.transpose(rows))
-    }
+    columns = {}
+    for name, values in vectors.items():
+        if (rows := real_array(name, values)).ndim != 2 or not len(rows):
+            raise InputError(f"{name} must have the shape (rows, length), not {rows.shape}")
+        columns |= {f"{name}[{index}]": column for index, column in enumerate(rows.T)}
+    return columns
 
 
 def equal_parts(total: int, most: int) -> list[int]:

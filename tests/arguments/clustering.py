@@ -1,0 +1,19 @@
+from arguments.common import QUBIT, call
+
+CALLS = {
+    "cluster_circuits": lambda: call([QUBIT, QUBIT], trials=2),
+    "cluster_symbols": lambda: call("abab"),
+    "clustering_study": lambda: call(2),
+    "clustering_success": lambda: call(2),
+    "clustering_without_circuits": lambda: call(2, trials=2),
+    "guess_distribution": lambda: call(4, 1, 0.5),
+    "helstrom_success": lambda: call(2, 0.5),
+    "input_study": lambda: call([QUBIT, QUBIT]),
+    "measure_clustering": lambda: call(2, trials=2),
+    "measure_survival": lambda: call(2, trials=60, shots=1),
+    "optimal_guessing": lambda: call(3),
+    "sample_guesses": lambda: call([0, 1, 1], 0.5, 2),
+    "sorting_order": lambda: call([0, 1]),
+    "success_asymptote": lambda: call(2),
+}
+SENSIBLE = {}
