@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from harness import Row, print_rows
+from harness import Row
 
 from qdecide.experiments import measure_clustering, measure_risk
 
@@ -22,7 +22,3 @@ def rows():
     for systems, seeds in {2: 400, 3: 400, 4: 300, 5: 200, 6: 100, 7: 60, 8: 40}.items():
         run = partial(measure_clustering, systems, trials=2000, shots=10)
         yield spread(f"Clustering, N = {systems}, 200 draws of 10 shots", run, seeds)
-
-
-if __name__ == "__main__":
-    print_rows(rows())

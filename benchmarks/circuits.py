@@ -1,7 +1,7 @@
 """Gate counts beside the best public circuits, and the time to build and transpile ours."""
 
 import numpy as np
-from harness import Row, print_rows, script, timed
+from harness import Row, script, timed
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit.library import Isometry
 
@@ -80,7 +80,3 @@ def rows():
         )
     largest = clustering_circuit(64).circuit
     yield Row("Transpiling the N = 64 circuit", f"{timed(lambda: size(largest))[0]:.2f} s")
-
-
-if __name__ == "__main__":
-    print_rows(rows())

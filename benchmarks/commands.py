@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from harness import Row, command, print_rows, script, within
+from harness import Row, command, script, within
 
 REPRODUCE = "from qdecide.experiments import reproduce; reproduce"
 THEORY = "from qdecide.estimators import clustering_success, optimal_guessing, guess_distribution"
@@ -70,7 +70,3 @@ def rows():
     same, ratio = one.json() == two.json(), one.seconds / two.seconds
     text = f"{one.seconds:.1f} s against {two.seconds:.1f} s: {ratio:.2f}x; identical: {same}"
     yield Row("One worker against two, 12,000 draws of N = 7", text, "1.7x", same and ratio >= 1.7)
-
-
-if __name__ == "__main__":
-    print_rows(rows())

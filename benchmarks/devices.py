@@ -1,6 +1,6 @@
 """Clustering under the noise of fake devices, against the exact classical optimum."""
 
-from harness import Row, command, print_rows
+from harness import Row, command
 
 TARGETS = {(3, 2): 0.410, (4, 2): 0.283, (3, 4): 0.457}
 OTHERS = ("fake_pittsburgh", "fake_kingston", "fake_miami")
@@ -25,7 +25,3 @@ def rows():
             agrees = abs(found["empirical"] - found["predicted"]) < 4 * found["stderr"]
             met = found["predicted"] >= least and agrees and lead >= 5 and usage.seconds <= 60
             yield Row(what, text, f"{least:.3f}, +5, 60 s", met)
-
-
-if __name__ == "__main__":
-    print_rows(rows())

@@ -1,13 +1,13 @@
 """What the benchmarks share: timing a call or a command, and reporting a row beside its target.
 
-A benchmark is a module with `rows()`, which yields `Row`s. `run.py` runs them all.
+A benchmark is a module with `rows()`, which yields `Row`s. `run.py` runs them and saves the rows.
 """
 
 import json
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -63,17 +63,6 @@ def within(what: str, usage: Usage, seconds: float | None = None, note: str = ""
     """The row of a process, which meets its target if it took at most `seconds`."""
     met = None if seconds is None else usage.seconds <= seconds
     return Row(what, f"{usage}{note}", "" if seconds is None else f"{seconds} s", met)
-
-
-def print_rows(rows: Iterable[Row]) -> bool:
-    """Print rows as a Markdown table as they come, and say whether every target was met."""
-    print("| What | Measured | Target | Met |\n|---|---|---|---|", flush=True)
-    verdicts = []
-    for row in rows:
-        verdicts.append(row.met is None or bool(row.met))
-        word = "" if row.met is None else "yes" if row.met else "**no**"
-        print(f"| {row.what} | {row.measured} | {row.target} | {word} |", flush=True)
-    return all(verdicts)
 
 
 # A child's peak memory starts from its parent's, so a small process launches and measures it.

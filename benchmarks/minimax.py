@@ -1,10 +1,9 @@
 """The minimax solver beside its peers, its reference brackets and an independent search."""
 
 import json
-import sys
 
 import numpy as np
-from harness import Row, print_rows, script, timed
+from harness import Row, script, timed
 from minimax_peers import conic_program, grid_problem, multiplicative_updates
 from minimax_search import worst_found
 from threadpoolctl import threadpool_limits
@@ -139,7 +138,3 @@ def rows(names=PARTS):
     with threadpool_limits(1):
         for name in names:
             yield from PARTS[name]()
-
-
-if __name__ == "__main__":
-    sys.exit(not print_rows(rows(sys.argv[1:] or PARTS)))

@@ -1,14 +1,13 @@
 """The speed of tomography, beside qiskit-experiments on the same counts."""
 
 import json
-import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from harness import Row, command, print_rows, timed
+from harness import Row, command, timed
 from qiskit import QuantumCircuit
 from qiskit_aer import AerSimulator
 from qiskit_experiments.library import StateTomography
@@ -88,7 +87,3 @@ def six_qubits() -> Iterator[Row]:
             usage = command("estimate", file, "--seed", 1, "--json")
         met = usage.seconds <= 60 and usage.megabytes <= 2000
         yield Row(f"Bayesian, 6 qubits ({family}, {shots} shots)", str(usage), "60 s, 2 GB", met)
-
-
-if __name__ == "__main__":
-    sys.exit(not print_rows(rows()))

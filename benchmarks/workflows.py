@@ -5,7 +5,7 @@ from contextlib import chdir
 from typing import NamedTuple
 
 import numpy as np
-from harness import Row, command, print_rows, script
+from harness import Row, command, script
 from workflow_inputs import write_inputs
 
 # Packages load a name only when it is used, so these cost nothing.
@@ -157,7 +157,3 @@ def rows():
                 f"{feature.growth}x the time, {MEMORY_GROWTH}x the memory",
                 time <= feature.growth and memory <= MEMORY_GROWTH,
             )
-
-
-if __name__ == "__main__":
-    print_rows(rows())

@@ -13,7 +13,7 @@ from typing import Any, Generic, Unpack
 from qiskit import QuantumCircuit
 
 from qdecide.circuits.transforms.structure import active_qubits
-from qdecide.estimators.checks import require_type
+from qdecide.estimators.checks import require_type, whole_number
 from qdecide.estimators.errors import InputError, QdecideError
 from qdecide.estimators.progress import report_progress
 from qdecide.estimators.statistics.seeds import recorded_seed
@@ -254,6 +254,7 @@ def _checked_round(experiment: Experiment[Any, Any], history: History[Any]) -> R
 def _check_tasks(blocks: Iterable[Block], circuits: dict[str, QuantumCircuit]) -> None:
     """Refuse tasks that do not fit their circuits now, and not in the middle of a run."""
     for task in (task for block in blocks for task in block.tasks):
+        whole_number("the shots of a task", task.shots)
         if task.circuit not in circuits:
             raise InputError(f"a task names the circuit {task.circuit!r}, which does not exist")
         needed = {parameter.name for parameter in circuits[task.circuit].parameters}

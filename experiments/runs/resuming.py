@@ -9,7 +9,7 @@ from qiskit.providers import BackendV2
 
 from qdecide.estimators.checks import flag, whole_number
 from qdecide.estimators.errors import InputError
-from qdecide.experiments.backends.device import reopen_device
+from qdecide.experiments.backends.device import find_device, reopen_device
 from qdecide.experiments.backends.ledger import recorded_jobs
 from qdecide.experiments.backends.runner import Cost, Job
 from qdecide.experiments.io.files import PathLike, as_path
@@ -118,8 +118,7 @@ def resume(
     folder.format()
     check_helpers(executor, progress, approve)
     retry = flag("retry", retry)
-    if not isinstance(backend, str | BackendV2 | None):
-        raise InputError(f"backend must be a name or a BackendV2, not {type(backend).__name__}")
+    given = None if backend is None else find_device(backend)
     with folder.locked(), readable(folder.path) as store:
         run, status = store.run, run_status(store.path)
         total = status.budget if budget is None else budget
@@ -130,7 +129,7 @@ def resume(
             return run.conclude(scores, folder.path)
         run.experiment.check_budget(total)
         manifest = run.manifest.model_copy(update={"budget": total, "stopped": False})
-        device = reopen_device(manifest.device, backend)
+        device = reopen_device(manifest.device, given)
         circuits = dict(run.circuits)
         ready = Plan(run.experiment, device, circuits, manifest, folder.path, executor, progress)
         ready.runner.check()
