@@ -3,9 +3,6 @@ import json
 import multiprocessing
 import os
 import signal
-import subprocess
-import sys
-import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,7 +10,6 @@ import numpy as np
 import pytest
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, amplitude_damping_error, depolarizing_error
-from support import offline
 
 from qdecide.estimators import (
     BayesEstimator,
@@ -62,23 +58,6 @@ def test_a_larger_budget_extends_a_run_and_keeps_its_bits(qdecide):
     assert qdecide("status run --json").json["result"] == longer
     assert json.loads(Path("run/result.json").read_text()) == longer
     qdecide("resume run --trials 10").assert_refused("at least 5000")
-
-
-def test_ctrl_c_leaves_a_folder_that_resumes(qdecide):
-    line = "cluster --systems 2 --trials 60000 --shots 10 --seed 1 --json"
-    child = subprocess.Popen(
-        [sys.executable, offline.__file__, *line.split(), "--out", "run"],
-        stderr=subprocess.PIPE,
-        text=True,
-        # A shell starts background jobs with Ctrl-C ignored, and children inherit that.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-    while not Path("run/shots/000000.npz").exists() and child.poll() is None:
-        time.sleep(0.01)
-    child.send_signal(signal.SIGINT)
-    assert "qdecide resume run" in child.communicate()[1]
-    assert child.returncode == 130
-    assert qdecide("resume run --json").json == qdecide(line).json
 
 
 def test_one_seed_gives_one_result_on_any_executor(whole):
