@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
@@ -91,10 +92,14 @@ def resumable(folder: Path | None) -> Iterator[None]:
 
 def _plan_table(ready: Plan[Any], cost: Cost) -> Table:
     seconds = cost.device_seconds
+    gates = [
+        f"{count} ({circuits} circuits)" if circuits > 1 else str(count)
+        for count, circuits in Counter(cost.two_qubit_gates).items()
+    ]
     rows: list[tuple[Cell, Cell]] = [
         ("jobs", cost.jobs),
         ("shots", f"{cost.shots:,}"),
-        ("two-qubit gates in each circuit", ", ".join(map(str, cost.two_qubit_gates))),
+        ("two-qubit gates in each circuit", ", ".join(gates)),
         ("estimated device time", "none" if seconds is None else f"{seconds:,.0f} s"),
         ("expected result", ready.expected),
     ]

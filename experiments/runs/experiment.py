@@ -203,6 +203,19 @@ class Experiment(Record, Generic[Score, Result]):
         """Say what the run should give on its device, before device time is spent."""
         return self.study.expectation()
 
+    def predict(self, device: Device, circuits: Mapping[str, QuantumCircuit], budget: int) -> str:
+        """Refine `expectation` with work that is done only when a plan is shown.
+
+        Args:
+            device: The device.
+            circuits: The circuits as they are compiled for it.
+            budget: The budget of the run.
+
+        Returns:
+            What the run should give.
+        """
+        return self.expectation()
+
     def simulation_method(self) -> str:
         """Name the Aer method that suits the circuits when there is no noise."""
         return "statevector"

@@ -62,10 +62,10 @@ class Plan(Generic[Result]):
         """The compiled circuits, in the order of `cost.two_qubit_gates`."""
         return list(self.circuits.values())
 
-    @property
+    @cached_property
     def expected(self) -> str:
         """What the run should give."""
-        return self.experiment.expectation()
+        return self.experiment.predict(self.device, self.circuits, self.manifest.budget)
 
     @cached_property
     def runner(self) -> Runner:
