@@ -1,0 +1,24 @@
+"""What a noisy device really measures, from its counts on known states."""
+
+from qdecide.estimators.data.calibration.detectors import Detector, ideal_effects
+from qdecide.estimators.data.calibration.record import Calibration
+from qdecide.estimators.data.calibration.uncertainty import (
+    Shifts,
+    each_state_shift,
+    is_uncertain,
+    state_shifts,
+    varied_detectors,
+    with_calibration_noise,
+)
+
+__all__ = [
+    "Calibration",
+    "Detector",
+    "Shifts",
+    "each_state_shift",
+    "ideal_effects",
+    "is_uncertain",
+    "state_shifts",
+    "varied_detectors",
+    "with_calibration_noise",
+]
