@@ -14,6 +14,7 @@ from qiskit.transpiler import Target
 
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.schema import Record
+from qdecide.experiments.backends.ibm.account import Account
 from qdecide.experiments.backends.runner import Program, Runner
 
 # ideal: Aer without noise. fake: Aer under the noise that a device's calibration describes.
@@ -44,12 +45,14 @@ class Device:
     Attributes:
         name: The backend's name.
         kind: How it is sampled. Code outside this package asks the properties instead.
-        backend: Qiskit's object, which is None for the ideal simulator.
+        backend: Qiskit's object, which is None for the ideal simulator and for a retired device.
+        account: The instance of the IBM account through which the device is reached.
     """
 
     name: str
     kind: DeviceKind
     backend: BackendV2 | None = None
+    account: Account | None = None
 
     @property
     def target(self) -> Target:
@@ -98,13 +101,18 @@ class Device:
         Returns:
             The runner. Nothing is simulated or sent until it is used.
         """
+        from qdecide.experiments.backends.ibm.runner import IbmRunner
         from qdecide.experiments.backends.simulator_runner import SimulatorRunner
+        from qdecide.experiments.backends.vendor_runner import VendorRunner
 
-        return SimulatorRunner(self, program)
+        if self.account is not None:
+            return IbmRunner(self, self.account, program)
+        return VendorRunner(self.backend, program) if self.is_paid else SimulatorRunner(self, program)
 
     def record(self) -> DeviceRecord:
         """Describe this device for a run's folder. For a large noise model that takes seconds."""
-        return DeviceRecord(name=self.name, kind=self.kind, noise_digest=self.noise_digest)
+        instance = self.account.instance if self.account else None
+        return DeviceRecord(name=self.name, kind=self.kind, noise_digest=self.noise_digest, instance=instance)
 
     @property
     def noise_digest(self) -> str | None:
@@ -120,11 +128,28 @@ class Device:
 
 
 def find_device(backend: "str | BackendV2 | Device") -> Device:
-    """Resolve `aer`, a fake device such as `fake_boston`, `ibm_...`, or any `BackendV2`."""
+    """Find a device by its name, or wrap a backend.
+
+    Args:
+        backend: `"aer"`, a fake device such as `"fake_boston"`, a device of the saved IBM account
+            such as `"ibm_kingston"`, or any `BackendV2`.
+
+    Returns:
+        The device.
+
+    Raises:
+        InputError: No device has this name, or it needs the `ibm` extra or a saved account.
+        QdecideError: IBM's service could not be reached.
+
+    Example:
+        >>> find_device("aer").is_noisy
+        False
+    """
     if isinstance(backend, Device):
         return backend
     if isinstance(backend, BackendV2):
-        return Device(backend.name, _kind_of(backend), backend)
+        kind = _kind_of(backend)
+        return Device(backend.name, kind, backend, Account.of(backend) if kind == "ibm" else None)
     if not isinstance(backend, str):
         raise InputError(f"backend must be a name or a BackendV2, not {type(backend).__name__}")
     name = backend.strip().lower()
@@ -135,7 +160,12 @@ def find_device(backend: "str | BackendV2 | Device") -> Device:
             f"unknown backend {backend!r}: use aer, a fake device such as fake_boston, "
             "or an IBM device such as ibm_kingston"
         )
-    return _fake_device(name) if name.startswith("fake_") else ibm_device(name)
+    _require_extra(name)
+    if name.startswith("fake_"):
+        return _fake_device(name)
+    if (found := Account.saved(name).backend(name)) is None:
+        raise InputError(f"unknown backend {name!r}: your IBM account has no such device")
+    return find_device(found)
 
 
 def reopen_device(
@@ -155,7 +185,11 @@ def reopen_device(
     """
     name = record.name
     if backend is None and record.kind == "ibm":
-        return ibm_device(name)
+        _require_extra(name)
+        account = Account.saved(name, record.instance)
+        # The run may have been compiled with fractional gates. A retired device keeps its results.
+        found = account.backend(name, all_gates=True)
+        return Device(name, "ibm", None, account) if found is None else find_device(found)
     if backend is None and record.kind != "ideal" and not name.startswith("fake_"):
         raise InputError(f"the run was on the backend object {name}: pass it to resume, in Python")
     device = find_device(name if backend is None else backend)
@@ -163,6 +197,8 @@ def reopen_device(
         raise InputError(f"the run was on {name}, so it cannot go on with {device.name}")
     if record.noise_digest not in (None, device.noise_digest):
         raise InputError(f"the run was on {name} under another noise model than this backend's")
+    if device.account and record.instance not in (None, device.account.instance):
+        raise InputError(f"the run began on the instance {record.instance}, and must stay on it")
     return device
 
 
@@ -179,23 +215,11 @@ def service_states(record: DeviceRecord, run_id: str) -> dict[str, str]:
     Raises:
         QdecideError: The service could not be reached.
     """
-    if record.kind != "ibm":
+    if record.kind != "ibm" or (account := reopen_device(record).account) is None:
         return {}
-    from qdecide.experiments.backends.ibm.remote import listed_jobs
-    from qdecide.experiments.backends.ibm.service import service_errors
-
-    backend = reopen_device(record).backend
-    listed = listed_jobs(backend, run_id)
-    with service_errors(backend):
+    listed = account.jobs(run_id)
+    with account.errors():
         return {job.job_id(): str(job.status()).lower() for job in listed}
-
-
-def ibm_device(name: str) -> Device:
-    """A device of the user's saved IBM account."""
-    _require_extra(name)
-    from qdecide.experiments.backends.ibm.service import saved_account_backend
-
-    return Device(name, "ibm", saved_account_backend(name))
 
 
 def has_ibm_extra() -> bool:
@@ -209,7 +233,7 @@ def _require_extra(name: str) -> None:
 
 
 def _kind_of(backend: BackendV2) -> DeviceKind:
-    if isinstance(backend, GenericBackendV2):
+    if type(backend).run is GenericBackendV2.run:
         return "fake" if backend.target.qubit_properties else "other"
     lineage = {base.__name__ for base in type(backend).__mro__}
     return "ibm" if "IBMBackend" in lineage else "fake" if "FakeBackendV2" in lineage else "other"
@@ -217,7 +241,6 @@ def _kind_of(backend: BackendV2) -> DeviceKind:
 
 @cache
 def _fake_device(name: str) -> Device:
-    _require_extra(name)
     from qiskit_ibm_runtime import fake_provider
 
     known = {

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from qiskit import QuantumCircuit
+from qiskit import QiskitError, QuantumCircuit
 
 from qdecide.circuits.transforms.structure import two_qubit_gates
 from qdecide.experiments.backends.device import Device
-from qdecide.experiments.backends.packing import JobLimits, PackedJob
+from qdecide.experiments.backends.packing import Capacity, PackedJob
 from qdecide.experiments.backends.runner import Cost, Program
 
 # The service's limit for a job, and the shots of a row that every IBM device accepts.
@@ -19,8 +19,8 @@ MAX_JOB_SECONDS = 300.0
 # IBM's rule of thumb for its usage is about 2 s a job, and a wait between shots.
 _JOB_SECONDS = 2.0
 _DEFAULT_REP_DELAY = 250e-6
-# A repeated row is taken to cost a millisecond. This only decides how rows are packed.
-_ROWS_WORTH_A_JOB = 2000
+# A row is taken to cost a millisecond, against a job's 2 s. This only decides how rows are packed.
+_ROW_COST = 1 / 2000
 
 
 class DeviceTime:
@@ -30,20 +30,19 @@ class DeviceTime:
         self._device, self._circuits = device, program.circuits
 
     @cached_property
-    def limits(self) -> JobLimits:
-        """What one job may hold."""
-        capacity = {
-            name: (
-                max(1, MAX_JOB_VALUES // max(1, circuit.num_parameters)),
-                min(
-                    MAX_JOB_SHOTS,
-                    max(1, int((MAX_JOB_SECONDS - _JOB_SECONDS) / self._shot_seconds[name])),
-                ),
-            )
-            for name, circuit in self._circuits.items()
-        }
+    def capacities(self) -> dict[str, Capacity]:
+        """What one job may hold of each circuit."""
         shots = getattr(self._device.backend, "max_shots", None) or MAX_ROW_SHOTS
-        return JobLimits(shots, capacity, _ROWS_WORTH_A_JOB)
+        capacities = {}
+        for name, circuit in self._circuits.items():
+            # A circuit without parameters travels whole for every row.
+            values = circuit.num_parameters or max(circuit.size(), 1)
+            row_cost = _ROW_COST if circuit.num_parameters else 10 * _ROW_COST
+            in_time = max(1, int((MAX_JOB_SECONDS - _JOB_SECONDS) / self._shot_seconds[name]))
+            capacities[name] = Capacity(
+                max(1, MAX_JOB_VALUES // values), shots, min(MAX_JOB_SHOTS, in_time), row_cost
+            )
+        return capacities
 
     def seconds(self, job: PackedJob) -> float:
         """Estimate the device time of a job."""
@@ -54,7 +53,7 @@ class DeviceTime:
         """Count what these jobs take."""
         return Cost(
             jobs=len(jobs),
-            shots=sum(piece.rows * piece.shots for job in jobs for piece in job.pieces),
+            shots=sum(job.total_shots for job in jobs),
             two_qubit_gates=tuple(map(two_qubit_gates, self._circuits.values())),
             device_seconds=sum(map(self.seconds, jobs)) if self._device.is_calibrated else None,
         )
@@ -65,6 +64,23 @@ class DeviceTime:
         return {name: wait + self._duration(each) for name, each in self._circuits.items()}
 
     def _duration(self, circuit: QuantumCircuit) -> float:
-        if circuit.has_control_flow_op() or not self._device.is_calibrated:
+        if not self._device.is_calibrated:
             return 0.0
-        return float(circuit.estimate_duration(self._device.target))
+        try:
+            return float(_every_branch(circuit).estimate_duration(self._device.target))
+        except QiskitError:  # Some devices give no duration for some of their instructions.
+            return 0.0
+
+
+def _every_branch(circuit: QuantumCircuit) -> QuantumCircuit:
+    """A static circuit that runs each block of the control flow once."""
+    if not circuit.has_control_flow_op():
+        return circuit
+    static = circuit.copy_empty_like(vars_mode="drop")
+    for instruction in circuit.data:
+        if instruction.is_control_flow():
+            for block in instruction.operation.blocks:
+                static.compose(_every_branch(block), instruction.qubits, instruction.clbits, inplace=True)
+        elif instruction.name != "store":
+            static.append(instruction, copy=False)
+    return static

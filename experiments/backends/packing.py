@@ -4,9 +4,8 @@ A row that needs more shots than its job has is repeated, so no shot is added or
 """
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from qdecide.experiments.backends.tasks import Block
@@ -24,29 +23,37 @@ class Piece(NamedTuple):
     shots: int
 
 
-@dataclass(frozen=True)
-class JobLimits:
-    """What one job may hold.
+class PackedJob(NamedTuple):
+    """The shots of each row of a job, and its pieces, whose shots are multiples of those."""
+
+    shots: int
+    pieces: list[Piece]
+
+    @property
+    def total_shots(self) -> int:
+        """The shots of all its rows together."""
+        return sum(piece.rows * piece.shots for piece in self.pieces)
+
+    @property
+    def rows(self) -> int:
+        """The number of rows that are sent, with every repeat."""
+        return self.total_shots // self.shots
+
+
+class Capacity(NamedTuple):
+    """What a job has room for when it holds only one circuit.
 
     Attributes:
-        shots: The most shots of a row.
-        capacity: For each circuit, the most rows and the most shots that a job has room for when it
-            holds nothing else.
-        overhead: How many further rows are worth sending to save one job.
+        rows: The most rows.
+        shots: The most shots of one row.
+        total_shots: The most shots of all rows together.
+        row_cost: The trouble of sending one more row, as a fraction of that of one more job.
     """
 
+    rows: int
     shots: int
-    capacity: Mapping[str, tuple[int, int]]
-    overhead: int
-
-
-@dataclass
-class PackedJob:
-    """Pieces whose shots are multiples of the job's. `load` is the fraction of it that is full."""
-
-    shots: int
-    pieces: list[Piece] = field(default_factory=list)
-    load: float = 0.0
+    total_shots: int
+    row_cost: float
 
 
 def whole_tasks(blocks: Iterable[tuple[int, Block]]) -> list[Piece]:
@@ -59,47 +66,52 @@ def whole_tasks(blocks: Iterable[tuple[int, Block]]) -> list[Piece]:
     ]
 
 
-def pack(tasks: list[Piece], limits: JobLimits) -> list[PackedJob]:
-    """Spread whole tasks over few jobs, each within the limits."""
+def pack(tasks: list[Piece], capacities: Mapping[str, Capacity]) -> list[PackedJob]:
+    """Spread whole tasks over few jobs, given each circuit's capacity."""
     if not tasks:
         return []
-    most = min(limits.shots, *(shots for _, shots in limits.capacity.values()))
-    parts = _divide_shots(tasks, most, limits.overhead)
+    parts = _divide_shots(tasks, capacities)
     jobs: list[PackedJob] = []
+    # For each number of shots, the job that is being filled and the fraction of it that is free.
     filling: dict[int, PackedJob] = {}
+    free: defaultdict[int, float] = defaultdict(float)
     for task in tasks:
-        first_shot, (rows, shots) = 0, limits.capacity[task.circuit]
+        first_shot, capacity = 0, capacities[task.circuit]
         for unit, repeats in parts[task.shots]:
-            room = min(rows, shots // unit)
-            part = task._replace(first_shot=first_shot, shots=unit * repeats)
-            for piece in _cut(part, unit, room):
-                load = piece.rows * (piece.shots // unit) / room
-                if unit not in filling or filling[unit].load + load > 1 + 1e-9:
-                    filling[unit] = PackedJob(unit)
+            room = min(capacity.rows, capacity.total_shots // unit)
+            rest = [task._replace(first_shot=first_shot, shots=unit * repeats)]
+            first_shot += unit * repeats
+            while rest:
+                if (fits := int(free[unit] * room + 1e-6)) == 0:
+                    filling[unit], free[unit], fits = PackedJob(unit, []), 1.0, room
                     jobs.append(filling[unit])
+                piece, *left = _cut(rest.pop(), fits * unit)
+                rest += left
                 filling[unit].pieces.append(piece)
-                filling[unit].load += load
-            first_shot += part.shots
+                free[unit] -= piece.rows * piece.shots / (unit * room)
     return jobs
 
 
-def _divide_shots(tasks: list[Piece], most: int, overhead: int) -> dict[int, list[tuple[int, int]]]:
+def _divide_shots(
+    tasks: list[Piece], capacities: Mapping[str, Capacity]
+) -> dict[int, list[tuple[int, int]]]:
     """Write each number of shots as pairs of a job's shots and a row's repeats in that job.
 
     Each number becomes a multiple of one large unit and a remainder. The remainders share a second
     unit, or else have jobs of their own. Of these ways, the one with the least to send is taken.
     """
-    rows: Counter[int] = Counter()
+    most = min(min(each.shots, each.total_shots) for each in capacities.values())
+    weights: defaultdict[int, float] = defaultdict(float)
     for task in tasks:
-        rows[task.shots] += task.rows
-    common = math.gcd(*rows)
+        weights[task.shots] += task.rows * capacities[task.circuit].row_cost
+    common = math.gcd(*weights)
     fewest = math.ceil(common / most)
-    units = {most, *(shots for shots, _ in rows.most_common(20))}
+    units = {most, *sorted(weights, key=weights.__getitem__)[-20:]}
     units |= {common << power for power in range(most.bit_length())}
     units |= {common // parts for parts in range(fewest, fewest + 100) if common % parts == 0}
 
     def divided(unit: int, is_shared: bool) -> dict[int, list[tuple[int, int]]]:
-        shared = math.gcd(*(shots % unit for shots in rows))
+        shared = math.gcd(*(shots % unit for shots in weights))
         return {
             shots: [
                 (size, amount // size)
@@ -109,27 +121,22 @@ def _divide_shots(tasks: list[Piece], most: int, overhead: int) -> dict[int, lis
                 )
                 if amount
             ]
-            for shots in rows
+            for shots in weights
         }
 
-    def effort(parts: dict[int, list[tuple[int, int]]]) -> int:
+    def effort(parts: dict[int, list[tuple[int, int]]]) -> float:
         sizes = {size for pairs in parts.values() for size, _ in pairs}
-        sent = sum(rows[shots] * repeats for shots in rows for _, repeats in parts[shots])
-        return overhead * len(sizes) + sent
+        sent = sum(weights[shots] * repeats for shots in weights for _, repeats in parts[shots])
+        return len(sizes) + sent
 
     ways = (divided(u, shared) for u in sorted(units) if u <= most for shared in (True, False))
     return min(ways, key=effort)
 
 
-def _cut(piece: Piece, unit: int, room: int) -> Iterator[Piece]:
-    """Cut a piece into some that each take at most `room` rows of `unit` shots."""
-    for shot in range(0, piece.shots, room * unit):
-        shots = min(room * unit, piece.shots - shot)
-        step = room // (shots // unit)
-        for row in range(0, piece.rows, step):
-            yield piece._replace(
-                first_row=row,
-                rows=min(step, piece.rows - row),
-                first_shot=piece.first_shot + shot,
-                shots=shots,
-            )
+def _cut(piece: Piece, shots: int) -> list[Piece]:
+    """A first part of a piece that has at most this many shots in all, and then what is left."""
+    rows = min(piece.rows, max(1, shots // piece.shots))
+    head = piece._replace(rows=rows, shots=min(shots, piece.shots))
+    below = piece._replace(first_row=piece.first_row + rows, rows=piece.rows - rows)
+    beside = head._replace(first_shot=head.first_shot + head.shots, shots=piece.shots - head.shots)
+    return [part for part in (head, below, beside) if part.rows and part.shots]

@@ -29,7 +29,7 @@ class SimulatorRunner(Runner):
         self._samplers = cache(self._make_samplers)
 
     def cost(self, blocks: Iterable[Block]) -> Cost:
-        return self._time.cost(pack(whole_tasks(enumerate(blocks)), self._time.limits))
+        return self._time.cost(pack(whole_tasks(enumerate(blocks)), self._time.capacities))
 
     def check(self, cost: Cost | None = None) -> None:
         self._samplers(0)

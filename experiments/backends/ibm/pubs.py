@@ -1,0 +1,116 @@
+"""Turning tasks into the pubs and options of one Sampler job, and its result into shots."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from qiskit import ClassicalRegister, QuantumCircuit
+from qiskit.primitives import BitArray, DataBin
+from qiskit.primitives.containers.sampler_pub import SamplerPub
+from qiskit.providers import BackendV2
+
+from qdecide.circuits.transforms.structure import measures_last
+from qdecide.estimators.errors import InputError
+from qdecide.experiments.backends.tasks import Task
+
+_TWIRLABLE = {"rz", "sx", "x", "id", "cz", "cx", "ecr", "measure", "barrier"}
+# The client's own choice: up to 32 frames for a row, each with at least 64 shots.
+_MOST_FRAMES, _FRAME_SHOTS = 32, 64
+
+
+def with_all_bits_in_registers(circuit: QuantumCircuit) -> QuantumCircuit:
+    """The circuit with a register for its loose bits, since the service returns only registers."""
+    loose = [bit for bit in circuit.clbits if not circuit.find_bit(bit).registers]
+    if loose:
+        circuit = circuit.copy()
+        circuit.add_register(ClassicalRegister(name="qdecide_loose_bits", bits=loose))
+    return circuit
+
+
+def make_pubs(tasks: Sequence[Task], circuits: Mapping[str, QuantumCircuit]) -> list[SamplerPub]:
+    """One pub for each task."""
+    pubs = []
+    for task in tasks:
+        circuit = circuits[task.circuit]
+        columns = [task.parameters[parameter.name] for parameter in circuit.parameters]
+        pubs.append(SamplerPub.coerce((circuit, np.transpose(columns), task.shots)))
+    return pubs
+
+
+def validate(backend: BackendV2, circuits: Sequence[QuantumCircuit]) -> None:
+    """Refuse what the service would refuse only after its queue. The Sampler checks none of it."""
+    from qiskit_ibm_runtime import IBMInputValueError
+    from qiskit_ibm_runtime.utils import validations
+
+    try:
+        validations.validate_isa_circuits(circuits, backend.target)
+        validations.validate_classical_registers([SamplerPub(c, validate=False) for c in circuits])
+        for circuit in circuits:
+            backend.check_faulty(circuit)
+            _check_control_flow(circuit)
+            # The client could not decode the result of a register named, say, `values`.
+            DataBin(**dict.fromkeys((register.name for register in circuit.cregs), 0))
+    except (IBMInputValueError, ValueError) as error:
+        raise _refusal(backend, error) from None
+
+
+def validate_angles(backend: BackendV2, pubs: list[SamplerPub]) -> None:
+    """Refuse parameter values that put a fractional gate outside its bounds."""
+    from qiskit_ibm_runtime import IBMInputValueError
+    from qiskit_ibm_runtime.utils.validations import validate_rzz_pubs
+
+    try:
+        validate_rzz_pubs(pubs)
+    except IBMInputValueError as error:
+        raise _refusal(backend, error) from None
+
+
+def twirling_options(circuits: Sequence[QuantumCircuit], shots: int) -> dict[str, Any]:
+    """Twirling and dynamical decoupling, where they help and the client allows them.
+
+    Twirling makes errors the stochastic, symmetric ones that calibration data describes. A circuit
+    with delays, resets, feed-forward or fractional gates is left exactly as it is.
+    """
+    if not all(c.count_ops().keys() <= _TWIRLABLE and measures_last(c) for c in circuits):
+        return {}
+    gates = max(circuit.num_nonlocal_gates() for circuit in circuits)
+    # Unless both numbers are given, the client rounds the shots up, to 64 at least.
+    most = int(np.clip(shots // _FRAME_SHOTS, 1, _MOST_FRAMES))
+    frames = max(count for count in range(1, most + 1) if shots % count == 0)
+    return {
+        "twirling": {
+            "enable_gates": gates > 0,
+            "enable_measure": True,
+            "num_randomizations": frames,
+            "shots_per_randomization": shots // frames,
+        },
+        # By default the client also pulses every qubit that the circuit leaves alone.
+        "dynamical_decoupling": {
+            "enable": gates > 1,
+            "sequence_type": "XpXm",
+            "skip_reset_qubits": True,
+        },
+    }
+
+
+def pub_shots(circuit: QuantumCircuit, task: Task, result: Any) -> BitArray:
+    """A pub's registers joined in the circuit's order. Format 1 asked for more than it needed."""
+    bits = np.zeros((task.rows, task.shots, circuit.num_clbits), dtype=bool)
+    for register in circuit.cregs:
+        found = result.data[register.name].to_bool_array(order="little")[..., : task.shots, :]
+        places = [circuit.find_bit(bit).index for bit in register]
+        bits[..., places] = found.reshape(task.rows, task.shots, register.size)
+    return BitArray.from_bool_array(bits, order="little")
+
+
+def _check_control_flow(circuit: QuantumCircuit) -> None:
+    """The service's rules for dynamic circuits, which a device's target does not express."""
+    for instruction in circuit.data:
+        for block in getattr(instruction.operation, "blocks", ()):
+            if block.has_control_flow_op() or block.count_ops().keys() & {"measure", "reset"}:
+                raise ValueError("an if may hold no measurement, no reset and no further if")
+
+
+def _refusal(backend: BackendV2, error: Exception) -> InputError:
+    reason = getattr(error, "message", str(error)).split(" Circuits that do not match")[0]
+    return InputError(f"{backend.name} cannot run the circuit: {' '.join(reason.split())[:300]}")

@@ -1,0 +1,143 @@
+"""Running on any other vendor's device, through the `run` method of its `BackendV2`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from qiskit.primitives import BitArray
+from qiskit.providers import BackendV2, JobStatus
+
+from qdecide.circuits.transforms.structure import two_qubit_gates
+from qdecide.estimators.progress import report_progress
+from qdecide.experiments.backends.packing import Capacity, PackedJob
+from qdecide.experiments.backends.paid_jobs import PaidJobs
+from qdecide.experiments.backends.paid_runner import PaidRunner, ServiceError
+from qdecide.experiments.backends.runner import Cost, Program
+from qdecide.experiments.backends.samplers import shuffled_shots
+
+# For a backend that states no limits. 2,000 shots is the lowest cap known to us, which is AQT's.
+DEFAULT_MAX_SHOTS, DEFAULT_MAX_CIRCUITS = 2000, 300
+# Vendors charge for each circuit, so a further job is better than a further circuit.
+_ROW_COST = 10.0
+
+
+class VendorRunner(PaidRunner):
+    """Sends each row as a circuit of its own.
+
+    `BackendV2` has no way to find a job again, but many vendors add `retrieve_job`. With it, all
+    jobs are sent at once. Without it they go one by one, so that a crash loses at most one.
+    """
+
+    def __init__(self, backend: BackendV2, program: Program) -> None:
+        super().__init__(program)
+        self._backend, self._retrieve = backend, getattr(backend, "retrieve_job", None)
+
+    def check(self, cost: Cost | None = None) -> None:
+        """Accept everything: the circuits fit the target, and no account can be asked."""
+
+    def _capacities(self) -> Mapping[str, Capacity]:
+        rows, shots = self._backend.max_circuits or DEFAULT_MAX_CIRCUITS, _shot_cap(self._backend)
+        return dict.fromkeys(self._program.circuits, Capacity(rows, shots, rows * shots, _ROW_COST))
+
+    def _cost(self, jobs: Sequence[PackedJob]) -> Cost:
+        return Cost(
+            jobs=len(jobs),
+            shots=sum(job.total_shots for job in jobs),
+            two_qubit_gates=tuple(map(two_qubit_gates, self._program.circuits.values())),
+            device_seconds=None,
+            circuits=sum(job.rows for job in jobs),
+        )
+
+    def _exchange(self, jobs: PaidJobs, run_id: str) -> Iterator[None]:
+        for number in jobs.numbers("sending", *["sent"] * (self._retrieve is None)):
+            reason = "the run stopped while it was out, and the backend cannot find it again"
+            jobs.ledger.update(number, state="failed", reason=reason)
+        planned, sent = jobs.numbers("planned"), {}
+        for done, number in enumerate(planned):
+            report_progress("sending jobs", done, len(planned))
+            if (remote := self._send(jobs, number)) is None:
+                break
+            if self._retrieve is None:
+                self._collect(jobs, number, remote)
+                yield
+            else:
+                sent[number] = remote
+        for number in jobs.numbers("sent"):
+            self._collect(jobs, number, sent.get(number))
+            yield
+
+    def _send(self, jobs: PaidJobs, number: int) -> Any:
+        """The backend's job, or None if it was refused, as the next would probably be."""
+        tasks = jobs.tasks(number)
+        circuits = [
+            self._program.circuits[task.circuit].assign_parameters(
+                {name: column[row] for name, column in task.parameters.items()}
+            )
+            for task in tasks
+            for row in range(task.rows)
+        ]
+        jobs.ledger.update(number, state="sending")
+        try:
+            remote = self._backend.run(circuits, shots=tasks[0].shots)
+        except Exception as error:  # Each vendor has its own errors.
+            jobs.ledger.update(number, state="failed", reason=_one_line(error))
+            return None
+        jobs.ledger.update(number, state="sent", id=str(remote.job_id()))
+        return remote
+
+    def _collect(self, jobs: PaidJobs, number: int, remote: Any) -> None:
+        job, result = jobs.ledger.jobs[number], None
+        rng = np.random.default_rng([number, jobs.work.stream(job.blocks[0]).integers(2**62)])
+        try:
+            remote = remote or self._retrieve(job.id)  # type: ignore[misc]
+            result = remote.result()
+            shots, row = [], 0
+            for task in jobs.tasks(number):
+                counts = [result.get_counts(row + offset) for offset in range(task.rows)]
+                width = self._program.circuits[task.circuit].num_clbits
+                shots.append(_as_shots(counts, task.shots, width, rng))
+                row += task.rows
+        except Exception as error:  # Each vendor has its own errors.
+            if self._retrieve and result is None and _may_yet_finish(remote):
+                raise ServiceError(f"{self._backend.name} failed ({_one_line(error)})") from None
+            jobs.ledger.update(number, state="failed", reason=_one_line(error))
+        else:
+            jobs.keep(number, shots)
+
+
+def _shot_cap(backend: BackendV2) -> int:
+    """The most shots of a call, wherever the backend states it."""
+    configuration = backend.configuration() if hasattr(backend, "configuration") else None
+    allowed = getattr(backend.options, "validator", {}).get("shots")
+    caps = [getattr(place, "max_shots", None) for place in (backend, configuration)]
+    caps.append(allowed[1] if isinstance(allowed, tuple) else None)
+    return min((cap for cap in caps if isinstance(cap, int) and cap > 0), default=DEFAULT_MAX_SHOTS)
+
+
+def _as_shots(
+    histograms: Sequence[Mapping[str, float]], shots: int, width: int, rng: np.random.Generator
+) -> BitArray:
+    """Counts as exactly `shots` shots. Some vendors round them from probabilities."""
+    exact = []
+    for histogram in histograms:
+        counts = np.array(list(histogram.values()), dtype=float)
+        # Rounding moves each count by less than one, and may drop the rarest outcomes.
+        if not counts.any() or abs(counts.sum() - shots) > max(len(counts), 0.01 * shots):
+            raise ValueError(f"{counts.sum():.0f} shots came back, and {shots} were asked")
+        # Systematic rounding keeps the total, and gives each count its share on average.
+        edges = np.cumsum(counts) * shots / counts.sum()
+        whole = np.diff(np.floor(np.round(edges, 6) + rng.random()), prepend=0).astype(int)
+        keys = (hex(int(key.replace(" ", ""), 2)) for key in histogram)
+        exact.append(dict(zip(keys, whole.tolist(), strict=True)))
+    return shuffled_shots(exact, width, rng)
+
+
+def _may_yet_finish(remote: Any) -> bool:
+    try:
+        return remote.status() not in (JobStatus.ERROR, JobStatus.CANCELLED)
+    except Exception:  # The connection may be lost, so the job is not given up.
+        return True
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(f"{type(error).__name__}: {error}".split())[:300]
