@@ -93,21 +93,9 @@ class Device:
         return getattr(self.backend, "options", None)
 
     def runner(self, program: Program) -> Runner:
-        """Make the runner that costs, submits and collects a program's tasks on this device.
+        from qdecide.experiments.backends.factory import make_runner
 
-        Args:
-            program: The circuits, compiled for this device.
-
-        Returns:
-            The runner. Nothing is simulated or sent until it is used.
-        """
-        from qdecide.experiments.backends.ibm.runner import IbmRunner
-        from qdecide.experiments.backends.simulator_runner import SimulatorRunner
-        from qdecide.experiments.backends.vendor_runner import VendorRunner
-
-        if self.account is not None:
-            return IbmRunner(self, self.account, program)
-        return VendorRunner(self.backend, program) if self.is_paid else SimulatorRunner(self, program)
+        return make_runner(self, program)
 
     def record(self) -> DeviceRecord:
         """Describe this device for a run's folder. For a large noise model that takes seconds."""

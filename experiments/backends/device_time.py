@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from qiskit import QiskitError, QuantumCircuit
+from qiskit.providers import BackendV2
 
 from qdecide.circuits.transforms.structure import two_qubit_gates
-from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.packing import Capacity, PackedJob
 from qdecide.experiments.backends.runner import Cost, Program
 
@@ -24,15 +24,15 @@ _ROW_COST = 1 / 2000
 
 
 class DeviceTime:
-    """The limits and the cost of a program's jobs on one device."""
+    """The limits and the cost of a program's jobs. Without a backend, no time is given."""
 
-    def __init__(self, device: Device, program: Program) -> None:
-        self._device, self._circuits = device, program.circuits
+    def __init__(self, backend: BackendV2 | None, program: Program) -> None:
+        self._backend, self._circuits = backend, program.circuits
 
     @cached_property
     def capacities(self) -> dict[str, Capacity]:
         """What one job may hold of each circuit."""
-        shots = getattr(self._device.backend, "max_shots", None) or MAX_ROW_SHOTS
+        shots = getattr(self._backend, "max_shots", None) or MAX_ROW_SHOTS
         capacities = {}
         for name, circuit in self._circuits.items():
             # A circuit without parameters travels whole for every row.
@@ -55,19 +55,19 @@ class DeviceTime:
             jobs=len(jobs),
             shots=sum(job.total_shots for job in jobs),
             two_qubit_gates=tuple(map(two_qubit_gates, self._circuits.values())),
-            device_seconds=sum(map(self.seconds, jobs)) if self._device.is_calibrated else None,
+            device_seconds=sum(map(self.seconds, jobs)) if self._backend else None,
         )
 
     @cached_property
     def _shot_seconds(self) -> dict[str, float]:
-        wait = getattr(self._device.backend, "default_rep_delay", None) or _DEFAULT_REP_DELAY
+        wait = getattr(self._backend, "default_rep_delay", None) or _DEFAULT_REP_DELAY
         return {name: wait + self._duration(each) for name, each in self._circuits.items()}
 
     def _duration(self, circuit: QuantumCircuit) -> float:
-        if not self._device.is_calibrated:
+        if self._backend is None:
             return 0.0
         try:
-            return float(_every_branch(circuit).estimate_duration(self._device.target))
+            return float(_every_branch(circuit).estimate_duration(self._backend.target))
         except QiskitError:  # Some devices give no duration for some of their instructions.
             return 0.0
 

@@ -91,7 +91,7 @@ class Job(Record):
 
 
 class Runner(ABC):
-    """Runs one program on one device. `Device.runner` makes it."""
+    """Runs one program on one device. `make_runner` chooses the kind."""
 
     # Whether shots cost money. Such a run always has a folder, and its plan is shown first.
     is_paid: bool = False
@@ -108,7 +108,11 @@ class Runner(ABC):
 
     @abstractmethod
     def check(self, cost: Cost | None = None) -> None:
-        """Raise an `InputError` for what the device cannot run, or the account cannot pay for."""
+        """Raise an `InputError` for what the device cannot run, or the account cannot pay for.
+
+        A paid runner checks only a cost that has jobs, so that results can always be collected. Its
+        `run` checks again before it sends.
+        """
 
     @abstractmethod
     def run(

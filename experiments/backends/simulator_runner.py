@@ -25,7 +25,7 @@ class SimulatorRunner(Runner):
 
     def __init__(self, device: Device, program: Program) -> None:
         self._device, self._program = device, program
-        self._time = DeviceTime(device, program)
+        self._time = DeviceTime(device.backend if device.is_calibrated else None, program)
         self._samplers = cache(self._make_samplers)
 
     def cost(self, blocks: Iterable[Block]) -> Cost:

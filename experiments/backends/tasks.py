@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from qiskit.primitives import BitArray
 
 from qdecide.estimators.arrays import FloatArray, IntArray
+from qdecide.estimators.checks import require_type
+from qdecide.estimators.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -52,12 +54,28 @@ class Block:
 
 
 def to_integers(bits: BitArray) -> IntArray:
-    """Shots of at most 63 bits as integers of shape (rows, shots), with clbit 0 the lowest bit."""
+    """Turn shots into integers, with clbit 0 as the lowest bit.
+
+    Args:
+        bits: Shots of at most 63 bits each.
+
+    Returns:
+        An array of the shape `(*bits.shape, bits.num_shots)`.
+
+    Raises:
+        InputError: `bits` is not a `BitArray`, or its shots are wider than 63 bits.
+
+    Example:
+        >>> to_integers(BitArray.from_samples(["011", "100"])).tolist()
+        [3, 4]
+    """
+    require_type("bits", bits, BitArray)
     if bits.num_bits > 63:
-        raise OverflowError(f"{bits.num_bits} bits do not fit an integer: take a slice of them")
-    outcomes = bits.array[..., 0].astype(np.int64)
-    for byte in range(1, bits.array.shape[-1]):
-        outcomes = outcomes << 8 | bits.array[..., byte]
+        raise InputError(f"{bits.num_bits} bits do not fit an integer: use slice_bits to take fewer")
+    outcomes: IntArray = np.zeros(bits.array.shape[:-1], dtype=np.int64)
+    for byte in range(bits.array.shape[-1]):
+        outcomes <<= 8
+        outcomes |= bits.array[..., byte]
     return outcomes
 
 

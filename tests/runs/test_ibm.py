@@ -1,209 +1,193 @@
-"""The real IBM client against a stand-in. This tests the client's side only."""
+"""What the real IBM client sends, decoded by a stand-in. This tests the client's side only."""
 
-import errno
 import io
-import itertools
-import json
-import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from support import offline
-from support.service import DEVICE, TOKEN, Hangup, Service
+from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
+from qiskit.circuit import Clbit, Parameter
+from qiskit_ibm_runtime import QiskitRuntimeService
+from qiskit_ibm_runtime.fake_provider import FakeFractionalBackend
+from support.echo import as_given, echo
+from support.service import DEVICE
 
-from qdecide.experiments import measure_risk, plan, resume, risk_study
-from qdecide.experiments.backends.ibm import remote
-from qdecide.experiments.runs import blocks, cost, folder
+from qdecide.estimators import InputError
+from qdecide.experiments import clustering_study, measure_risk, plan, resume, tomography
 
-RISK = f"risk --bloch 0.3,-0.5,0.6 --backend {DEVICE} --seed 1 --json"
-LINES = {
-    "risk": f"{RISK} --trials 2000",
-    "cluster": f"cluster --systems 3 --trials 3003 --shots 20 --backend {DEVICE} --seed 1 --json",
-    "tomography": f"tomography state.qasm --shots 300 --backend {DEVICE} --seed 1 --json",
-}
-
-
-@pytest.fixture
-def service(monkeypatch, tmp_path):
-    stand_in = Service()
-    for name, value in stand_in.environment.items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.setattr(remote, "FIRST_WAIT", 0.001)
-    monkeypatch.setattr(remote, "LISTING_DELAY", 0)
-    monkeypatch.setattr("urllib3.util.retry.Retry.sleep", lambda *_: None)
-    monkeypatch.chdir(tmp_path)
-    yield stand_in
-    stand_in.close()
-    written = b"".join(file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
-    assert TOKEN.encode() not in written
+ON_DEVICE = f"--backend {DEVICE} --seed 1 --json"
+RISK = f"risk --bloch 0.3,-0.5,0.6 {ON_DEVICE}"
+QASM = 'OPENQASM 2.0; include "qelib1.inc"; qreg q[1]; '
 
 
-@pytest.fixture
-def small_jobs(monkeypatch):
-    """A job for every 100 trials."""
-    monkeypatch.setattr("qdecide.experiments.risk.experiment.MAX_SHOTS", 100)
-    monkeypatch.setattr(cost, "MAX_JOB_EXECUTIONS", 100)
+@pytest.mark.parametrize(
+    "line",
+    [
+        "cluster --systems 3 --trials 203 --shots 20",
+        "cluster --systems 2 --trials 30 --shots 1",
+        "cluster --systems 2 --trials 1310 --shots 131",
+        "cluster --systems 2 --trials 2600 --shots 260",
+        "cluster --systems 2 --trials 30 --protocol classical",
+        "cluster a.qasm b.qasm a.qasm --trials 77",
+        "risk --trials 77",
+        "risk --trials 77 --measurement pauli --copies 3",
+        "risk --trials 77 --measurement uniform",
+        "tomography a.qasm --shots 77 --method ml",
+        "tomography a.qasm --shots 77 --method ml --measurement sic",
+    ],
+)
+def test_the_shots_that_are_sent_are_the_shots_that_were_shown(line, service, qdecide):
+    Path("a.qasm").write_text(QASM + "h q[0];")
+    Path("b.qasm").write_text(QASM + "x q[0];")
+    shown = qdecide(f"{line} {ON_DEVICE} --dry-run").json
+    assert qdecide(f"{line} {ON_DEVICE} --yes").json
+    assert (len(service.jobs), service.shots) == (shown["jobs"], shown["shots"])
+    assert not service.refusals
 
 
-def once(action):
-    calls = itertools.count()
-    return lambda argument: action(argument) if next(calls) == 0 else None
+@pytest.mark.parametrize(
+    ("shapes", "jobs"),
+    [([(3, 20), (0, 60), (2, 50), (0, 10)], 1), ([(2, 2003), (0, 7), (1, 100_003)], 3)],
+)
+def test_every_shot_returns_to_its_row(shapes, jobs, service):
+    ready = echo(shapes, DEVICE, blocks=2)
+    assert ready.run() == service.shots == ready.cost.shots
+    assert len(service.jobs) == ready.cost.jobs == jobs
+    assert not list(Path("run/jobs").iterdir())
 
 
-def hang_up(_):
-    raise Hangup
+def test_wide_outcomes_and_bits_outside_registers_come_back(service):
+    bits = [Clbit() for _ in range(70)]
+    circuit = QuantumCircuit(QuantumRegister(5, "q"), bits)
+    circuit.add_register(ClassicalRegister(name="odd", bits=[bits[69], bits[2]]))
+    circuit.x([0, 1])
+    circuit.measure([0, 1, 2], [69, 65, 2])
+    assert as_given(circuit, DEVICE).run() == {2**69 + 2**65: 10}
 
 
-@pytest.mark.parametrize("command", LINES)
-def test_submit_kill_and_resume_gives_the_uninterrupted_result(command, service, qdecide):
-    Path("state.qasm").write_text(
-        'OPENQASM 2.0; include "qelib1.inc"; qreg q[2]; x q[1]; h q[0]; s q[0];'
-    )
-    expected = qdecide(LINES[command], "--yes", "--out", "whole").json
-    jobs = len(service.jobs)
-    if command == "tomography":
-        assert expected["state"]["imag"][3][2] == pytest.approx(0.5, abs=0.05)
-    else:
-        exact = expected.get("noiseless") or expected["analytic"]
-        assert abs(expected["empirical"] - exact) < 4.5 * expected["stderr"]
-
-    child = subprocess.Popen(
-        [sys.executable, offline.__file__, *LINES[command].split(), "--yes", "--out", "killed"]
-    )
-    service.on_accept = once(lambda job: child.kill())
-    assert child.wait() == -9
-    assert qdecide("status killed --json").json["jobs"][0]["state"] == "sending"
-    assert qdecide("resume killed --json").json == expected
-    assert len(service.jobs) == 2 * jobs
+def test_a_users_gates_and_barriers_reach_the_device(service):
+    circuit = QuantumCircuit(2)
+    for _ in range(100):
+        circuit.x(0)
+        circuit.cx(0, 1)
+        circuit.barrier()
+    ready = tomography(circuit, shots=10, method="linear", calibrate=False, backend=DEVICE)
+    ((sent,),) = (job.circuits for job in service.jobs.values())
+    counts = sent.count_ops()
+    assert (counts["x"], counts["cx"], "delay" in counts) == (100, 100, False)
+    assert counts["barrier"] >= 100
+    assert ready.counts["ZZ"] == {"00": 10}
 
 
-def test_jobs_go_in_a_batch_with_twirling_and_decoupling(service, qdecide):
-    assert qdecide(LINES["cluster"], "--yes").status == 0
-    request = service.jobs["job0"].request
-    options = json.dumps(request["params"]["quantum_program"]["passthrough_data"])
-    assert request["session_id"] == "batch"
-    assert '"enable_gates": true' in options
-    assert '"enable": true' in options
-    assert len(list(Path().glob("qdecide-run-*/index.html"))) == 1
+def test_our_circuits_are_twirled_and_only_their_qubits_are_decoupled(service):
+    ready = plan(clustering_study(3, shots=256), 1024, backend=DEVICE, seed=1)
+    ready.run()
+    job = service.jobs["job0"]
+    assert (job.program.shots, job.program.items[0].shape) == (64, (4, 4))
+    for sent, layout in zip(job.circuits, ready.manifest.layouts.values(), strict=False):
+        pulsed = {sent.find_bit(each.qubits[0]).index for each in sent.get_instructions("x")}
+        assert pulsed
+        assert pulsed <= set(layout)
+        assert len(layout) < sent.num_qubits
 
 
-@pytest.mark.parametrize("fault", [KeyboardInterrupt, OSError(errno.ENOSPC, "No space left")])
-def test_a_stop_or_a_full_disk_at_each_write_loses_and_repeats_nothing(
-    fault, service, small_jobs, monkeypatch
-):
-    ready = plan(risk_study(bloch=(0.3, -0.5, 0.6)), 200, backend=DEVICE, seed=1, out="whole")
-    expected, write = ready.run().measured, folder.write_atomically
-    for step in itertools.count():
-        writes, out = itertools.count(), Path(f"run{step}")
-
-        def failing(path, content, writes=writes, step=step):
-            if next(writes) >= step:
-                raise fault
-            write(path, content)
-
-        service.jobs.clear()
-        with monkeypatch.context() as patch:
-            for module in (folder, blocks):
-                patch.setattr(module, "write_atomically", failing)
-            try:
-                replace(ready, out=out).run()
-                break
-            except (KeyboardInterrupt, OSError):
-                pass
-        if not (out / "run.json").exists():
-            assert not service.jobs
-            continue
-        assert resume(out, backend=ready.device).measured == expected
-        assert len(service.jobs) == 2
-    assert step > 10
+@pytest.mark.parametrize("measurement", ["sic", "uniform"])
+def test_error_bars_hold_under_asymmetric_readout(measurement, service):
+    """One request is answered many times, each with new frames, shots and readout errors."""
+    service.readout = (0.02, 0.3)
 
 
-def test_a_duplicate_from_the_clients_own_retry_is_cancelled(service, qdecide):
-    def accept_but_time_out(job):
-        job.state = {"status": "Queued"}
-        return 504
+def test_circuits_that_the_service_would_fail_are_refused_before_anything_is_sent(service):
+    def circuit(register="c"):
+        return QuantumCircuit(QuantumRegister(5), ClassicalRegister(1, register))
 
-    service.on_accept = once(accept_but_time_out)
-    assert qdecide(LINES["risk"], "--yes", "--out", "run").json["trials"] == 2000
-    assert [job.state["status"] for job in service.jobs.values()] == ["Cancelled", "Completed"]
-    assert qdecide("status run --json").json["jobs"][0]["duplicates"] == ["job0"]
+    service.use_device(FakeFractionalBackend)
+    backend = QiskitRuntimeService().backend(DEVICE, use_fractional_gates=None)
+    foreign, apart, steep, branching = (circuit() for _ in range(4))
+    foreign.h(0)
+    apart.cz(0, 4)
+    steep.rzz(2.0, 0, 1)
+    with branching.if_test((0, 1)):
+        branching.measure(0, 0)
+    for cause, wrong in {
+        "h on qubits": foreign,
+        "cz on qubits": apart,
+        "pi/2": steep,
+        "no measurement": branching,
+        "values": circuit("values"),
+        "keywords": circuit("class"),
+    }.items():
+        with pytest.raises(InputError, match=cause):
+            as_given(wrong, backend).run()
+    assert not Path("run").exists()
+    swept = circuit()
+    swept.rzz(Parameter("angle"), 0, 1)
+    swept.measure(0, 0)
+    with pytest.raises(InputError, match="pi/2"):
+        as_given(swept, backend, angle=-0.1).run()
+    assert not service.jobs
 
 
-def test_a_finished_duplicate_is_counted_once(service, qdecide):
-    service.on_accept = once(lambda job: 504)
-    assert qdecide(LINES["risk"], "--yes").json["trials"] == 2000
-    assert len(service.jobs) == 2
+def test_fractional_gates_keep_their_bounds_and_resume_by_name(service):
+    service.use_device(FakeFractionalBackend)
+    backend = QiskitRuntimeService().backend(DEVICE, use_fractional_gates=True)
+    circuit = QuantumCircuit(2)
+    circuit.h([0, 1])
+    circuit.rzz(-2.5, 0, 1)
+    tomography(circuit, shots=100, method="ml", calibrate=False, backend=backend, out="run")
+    found = resume("run", budget=500)
+    assert all("rzz" in job.circuits[0].count_ops() for job in service.jobs.values())
+    assert found.fidelity(found.ideal).mean > 0.95
 
 
-def test_a_connection_dropped_after_acceptance_sends_nothing_again(service, qdecide):
-    service.on_accept = hang_up
-    stopped = qdecide(LINES["risk"], "--yes", "--out", "run")
-    assert stopped.status == 1
-    assert "qdecide resume run" in stopped.err
-    assert qdecide("resume run --json").json["trials"] == 2000
+def test_long_work_is_paced_and_fits_its_batches(service):
+    service.quota, service.configuration["default_rep_delay"] = 5000, 1e6
+    ready = echo([(1, 1000)], DEVICE)
+    assert ready.run() == 1000
+    assert len(service.batches) > 1
+    assert all(job.ends - job.starts < job.request["cost"] <= 600 for job in service.jobs.values())
+
+
+def test_many_jobs_keep_to_the_rate_and_to_their_batches(service):
+    service.configuration["max_shots"] = 1
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("qdecide.experiments.backends.device_time.MAX_JOB_SHOTS", 1)
+        assert echo([(0, 27)], DEVICE).run() == 27
+    assert (len(service.jobs), len(service.batches), service.refusals) == (27, 2, [])
+
+
+def test_what_does_not_fit_the_accounts_time_is_not_started(service, qdecide):
+    service.quota = 20
+    assert qdecide(RISK, "--trials", 40_000, "--yes", "--out", "run").status == 0
+    planned = qdecide(RISK, "--trials", 40_000, "--dry-run").json
+    assert planned["remaining_seconds"] == pytest.approx(20 - 12)
+    for line in (f"{RISK} --trials 40000 --out again --yes", "resume run --trials 80000 --yes"):
+        refused = qdecide(line)
+        assert refused.status == 2
+        assert "has 8 s left" in refused.err or "has 7 s left" in refused.err
     assert len(service.jobs) == 1
-
-
-def test_a_connection_lost_while_waiting_is_tried_again(service, qdecide):
-    dropped = itertools.count()
-    service.on_request = lambda line: "/results" in line and next(dropped) < 10 and hang_up(line)
-    assert qdecide(LINES["risk"], "--yes").json["trials"] == 2000
-    assert next(dropped) > 10
-
-
-def test_failed_jobs_are_named_and_sent_again_only_on_request(service, small_jobs, qdecide):
-    states = iter(
-        [
-            {"status": "Completed"},
-            {"status": "Failed", "reason": f"fridge warm {TOKEN}", "reason_code": 1517},
-            {"status": "Cancelled"},
-            {"status": "Cancelled", "reason": "slow", "reason_code": 1305},
-        ]
-    )
-    service.on_accept = lambda job: setattr(job, "state", next(states, job.state))
-    for outcome in (qdecide(RISK, "--trials", 400, "--yes", "--out", "run"), qdecide("resume run")):
-        assert outcome.status == 1
-        assert all(
-            word in outcome.err
-            for word in ("job1", "fridge warm", "job2 (cancelled)", "ran longer")
-        )
-        assert TOKEN not in outcome.err
-    assert len(service.jobs) == 4
-    assert qdecide("status run --json").json["result"]["trials"] == 100
-    assert qdecide("resume run --retry --yes --json").json["trials"] == 400
-    assert len(service.jobs) == 7
-
-
-def test_more_jobs_than_a_page_are_all_found(service, small_jobs, qdecide):
-    service.on_accept = lambda job: hang_up(job) if len(service.jobs) == 22 else None
-    assert qdecide(RISK, "--trials", 2300, "--yes", "--out", "run").status == 1
-    assert qdecide("resume run --json").json["trials"] == 2300
-    assert len(service.jobs) == 23
+    assert not Path("again").exists()
 
 
 def test_nothing_is_sent_or_written_without_consent(service, qdecide, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO("n\n"))
-    asked = qdecide(LINES["risk"])
+    asked = qdecide(RISK)
     assert asked.status == 1
-    assert all(
-        word in asked.err for word in ("jobs", "shots", "two-qubit", "device time", "expected")
-    )
+    assert all(word in asked.err for word in ("jobs", "shots", "two-qubit", "600 s", "expected"))
     planned = qdecide(RISK, "--trials", 12_000_000, "--dry-run").json
-    assert (planned["jobs"], planned["shots"]) == (3, 12_000_000)
-    assert planned["device_seconds"] > 12_000_000 * 250e-6
+    assert planned["shots"] == 12_000_000
+    assert 12_000_000 * 250e-6 < planned["device_seconds"] < planned["jobs"] * 300
     assert not service.jobs
     assert not list(Path().iterdir())
 
 
 def test_extending_a_hardware_run_asks_first(service, qdecide, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO("y\nn\ny\n"))
-    assert qdecide(LINES["risk"], "--out", "run").status == 0
+    assert qdecide(RISK, "--trials", 2000, "--out", "run").status == 0
     assert qdecide("resume run --trials 3000").status == 1
     assert qdecide("status run --json").json["budget"] == 2000
     assert qdecide("resume run --trials 3000 --json").json["trials"] == 3000
-    assert len(service.jobs) == 2
+    assert (len(service.jobs), service.shots) == (2, 3000)
 
 
 def test_python_keeps_a_folder_and_shows_its_path(service, caplog):

@@ -1,28 +1,31 @@
-"""A stand-in for IBM's service on loopback, for the real client. It runs jobs without noise."""
+"""A stand-in for IBM's service on loopback, for the real client.
+
+It is as strict as the service's documentation: it validates circuits, limits the rate of jobs,
+counts each instance's time, ends batches, and answers 404 for what it does not have. Its clock can
+be put forward, so that a test waits for nothing.
+"""
 
 import json
 import re
 import threading
 import time
-import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import jwt
-import numpy as np
-from ibm_quantum_schemas.executor.version_2_0 import models
-from qiskit_aer import AerSimulator
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2
-from qiskit_ibm_runtime.fake_provider.executor.broadcast_sample import broadcast_sample
-from qiskit_ibm_runtime.quantum_program.params_converters import QUANTUM_PROGRAM_PARAMS_CONVERTERS
+from support.service_jobs import Job
 
 DEVICE = "ibm_standin"
 TOKEN = "not-a-real-token-7f3a"
 INSTANCE = "crn:v1:bluemix:public:quantum-computing:us-east:a/account:instance::"
+OTHER_INSTANCE = INSTANCE.replace(":instance:", ":other:")
+JOBS_A_MINUTE = 5
+BATCH_SECONDS = 600
+NOT_FOUND = 404, {"errors": [{"message": "not found"}]}
 
 
 class Hangup(Exception):
@@ -30,21 +33,31 @@ class Hangup(Exception):
 
 
 @dataclass
-class Job:
-    request: dict
-    state: dict = field(default_factory=lambda: {"status": "Completed"})
-
-    @property
-    def tags(self):
-        return self.request["tags"]
+class Batch:
+    is_open: bool = True
+    ends: float = float("inf")
 
 
+@dataclass
 class Service:
-    """`on_accept(job)` may change a new job, return its reply's HTTP status, or raise Hangup."""
+    """The service, with one device.
 
-    def __init__(self):
-        self.jobs, self.requests = {}, []
+    `on_request(line)` may raise Hangup or return an HTTP status to refuse with. `on_accept(job)`
+    may change a new job, return its reply's HTTP status, or raise Hangup. `readout` holds the
+    probabilities of reading a 0 as 1 and a 1 as 0. `quota` is each instance's time in seconds.
+    """
+
+    quota: float = 600
+    readout: tuple = (0.0, 0.0)
+    is_retired: bool = False
+    jobs: dict = field(default_factory=dict)
+    batches: dict = field(default_factory=dict)
+    refusals: list = field(default_factory=list)
+
+    def __post_init__(self):
         self.on_accept = self.on_request = lambda _: None
+        self._skipped = 0.0
+        self.use_device(FakeManilaV2)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler(self))
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         base = f"http://127.0.0.1:{self._server.server_port}"
@@ -57,140 +70,157 @@ class Service:
             "QISKIT_IBM_TOKEN": TOKEN,
             "QISKIT_IBM_INSTANCE": INSTANCE,
             "QISKIT_IBM_CHANNEL": "ibm_quantum_platform",
+            # The client would otherwise inspect the whole stack for every request.
+            "USAGE_DATA_OPT_OUT": "True",
         }
 
     def close(self):
         self._server.shutdown()
         self._server.server_close()
 
-    def answer(self, method, path, query, body):
-        self.requests.append(f"{method} {path}")
-        self.on_request(self.requests[-1])
-        if method == "POST" and path.endswith("/jobs"):
-            name = f"job{len(self.jobs)}"
-            self.jobs[name] = Job(json.loads(body))
-            return self.on_accept(self.jobs[name]) or 200, {"id": name, "backend": DEVICE}
-        if path.endswith("/jobs"):
-            names = [name for name, job in self.jobs.items() if set(query["tags"]) <= set(job.tags)]
-            start = int(query.get("offset", [0])[0])
-            page = names[start : start + int(query["limit"][0])]
-            return 200, {"jobs": [self._describe(name) for name in page], "count": len(names)}
-        if found := re.search(r"/jobs/(\w+)/?(\w*)$", path):
-            job = self.jobs[found[1]]
-            if found[2] == "cancel":
-                job.state = {"status": "Cancelled"}
-                return 200, {}
-            if found[2] == "results":
-                return 200, _execute(job) if job.state["status"] == "Completed" else "no result"
-            return 200, self._describe(found[1])
-        return next(
-            ((200, reply) for end, reply in _fixed_replies().items() if re.search(end, path)),
-            (404, {}),
+    def use_device(self, fake):
+        self.configuration, self.properties = (
+            json.loads(Path(fake.dirname, file).read_text()) | {"backend_name": DEVICE}
+            for file in (fake.conf_filename, fake.props_filename)
         )
 
+    def monotonic(self):
+        return time.monotonic() + self._skipped
+
+    def sleep(self, seconds):
+        self._skipped += seconds
+
+    @property
+    def shots(self):
+        """Every shot that it was asked for, by the requests themselves."""
+        return sum(job.shots for job in self.jobs.values())
+
+    def answer(self, method, path, query, body, instance):
+        if status := self.on_request(f"{method} {path}"):
+            return self._refuse(status, "refused by the test")
+        if path.endswith("/jobs"):
+            if method == "POST":
+                return self._accept(json.loads(body), instance)
+            return self._list(query, instance)
+        if found := re.search(r"/jobs/(\w+)/?(\w*)$", path):
+            return self._about_job(*found.groups(), instance)
+        if found := re.search(r"/sessions/?(\w*)$", path):
+            return self._about_batch(method, found[1])
+        if path.endswith("/usage"):
+            used = self._used(instance, self.monotonic())
+            return 200, {"usage_limit_seconds": self.quota, "usage_consumed_seconds": used}
+        replies = self._fixed_replies().items()
+        return next(((200, reply) for end, reply in replies if re.search(end, path)), NOT_FOUND)
+
+    def _refuse(self, status, reason):
+        self.refusals.append(reason)
+        return status, {"errors": [{"message": reason}]}
+
+    def _accept(self, request, instance):
+        now, batch = self.monotonic(), self.batches.get(request.get("session_id"))
+        if sum(job.created > now - 60 for job in self.jobs.values()) >= JOBS_A_MINUTE:
+            return self._refuse(429, "too many jobs")
+        if self.is_retired or batch is None or not batch.is_open or now > batch.ends:
+            return self._refuse(400, "the batch is closed")
+        job = Job(request, instance, created=now)
+        job.starts = max([now, *(other.ends for other in self.jobs.values())])
+        seconds = 2 + job.shots * self.configuration["default_rep_delay"] * 1e-6
+        batch.ends = min(batch.ends, job.starts + BATCH_SECONDS)
+        if reason := job.fault(self.configuration):
+            job.state = {"status": "Failed", "reason": reason, "reason_code": 1517}
+        elif job.starts + seconds > batch.ends:
+            job.state = {"status": "Failed", "reason": "its batch has ended", "reason_code": 1217}
+        elif seconds > min(request.get("cost", 10_800), self.quota - self._used(instance)):
+            job.state = {"status": "Cancelled", "reason": "out of time", "reason_code": 1305}
+        job.ends = job.starts + (0 if job.state else seconds)
+        self.jobs[name := f"job{len(self.jobs)}"] = job
+        return self.on_accept(job) or 200, {"id": name, "backend": DEVICE}
+
+    def _used(self, instance, until=float("inf")):
+        own = [job for job in self.jobs.values() if job.instance == instance and job.ends <= until]
+        return sum(job.ends - job.starts for job in own)
+
+    def _list(self, query, instance):
+        names = [
+            name
+            for name, job in self.jobs.items()
+            if job.is_seen_by(instance) and set(query.get("tags", ())) <= set(job.tags)
+        ]
+        start = int(query.get("offset", [0])[0])
+        page = names[start : start + int(query["limit"][0])]
+        return 200, {"jobs": [self._describe(name) for name in page], "count": len(names)}
+
+    def _about_job(self, name, action, instance):
+        if name not in self.jobs or not (job := self.jobs[name]).is_seen_by(instance):
+            return NOT_FOUND
+        status = self._describe(name)["state"]["status"]
+        if action == "cancel":
+            if status not in ("Queued", "Running"):
+                return 409, {}
+            job.state = {"status": "Cancelled"}
+        if action == "results":
+            return 200, job.answer(self.readout) if status == "Completed" else "no result"
+        return 200, self._describe(name)
+
+    def _about_batch(self, method, name):
+        if method == "POST":
+            self.batches[name := f"batch{len(self.batches)}"] = Batch()
+        if name not in self.batches:
+            return NOT_FOUND
+        if method == "PATCH":
+            self.batches[name].is_open = False
+        return 200, {"id": name, "backend_name": DEVICE, "mode": "batch"}
+
     def _describe(self, name):
-        job = self.jobs[name]
+        job, now = self.jobs[name], self.monotonic()
+        status = "Queued" if now < job.starts else "Running" if now < job.ends else "Completed"
         return {
             "id": name,
             "backend": DEVICE,
-            "state": job.state,
+            "state": job.state or {"status": status},
             "tags": job.tags,
             "program": {"id": "executor"},
         }
 
-
-@cache
-def _fixed_replies():
-    def snapshot(file):
-        return json.loads(Path(FakeManilaV2.dirname, file).read_text()) | {"backend_name": DEVICE}
-
-    now = int(time.time())
-    session = jwt.encode({"iat": now, "exp": now + 86400}, "x" * 32)
-    instance = {
-        "crn": INSTANCE,
-        "name": "tests",
-        "doc": {"extensions": 1},
-        "service_plan_unique_id": "p",
-        "tags": [],
-    }
-    return {
-        "/identity/token$": {
-            "access_token": session,
-            "refresh_token": "",
-            "expires_in": 86400,
-            "expiration": now + 86400,
-        },
-        "^/search": {"items": [instance]},
-        "^/catalog": {
-            "overview_ui": {"en": {"display_name": "open"}},
-            "metadata": {"pricing": {"type": "free"}},
-        },
-        "/backends$": {
-            "devices": [{"name": DEVICE, "status": {"name": "online"}, "queue_length": 0}]
-        },
-        "/configuration$": snapshot(FakeManilaV2.conf_filename),
-        "/properties$": snapshot(FakeManilaV2.props_filename),
-        "/status$": {"state": True, "status": "active", "length_queue": 0, "backend_version": "1"},
-        "/usage$": {},
-        "/sessions": {"id": "batch", "backend_name": DEVICE, "mode": "batch"},
-    }
-
-
-def _execute(job):
-    """The result depends only on the job's content and place in its run, so runs compare."""
-    rng = np.random.default_rng(zlib.crc32(job.tags[1].split("-try")[0].encode()))
-    request = models.ParamsModel.model_validate(job.request["params"])
-    program, _ = QUANTUM_PROGRAM_PARAMS_CONVERTERS["v2.0"].decoder(request)
-    items = []
-    for item in program.items:
-        if hasattr(item, "samplex"):
-            arrays = broadcast_sample(
-                item.samplex.finalize(), item.samplex_arguments, item.shape, rng
-            )
-            values = arrays.pop("parameter_values")
-        else:
-            arrays, values = {}, item.circuit_arguments
-        arrays |= _shots(item.circuit, values, program.shots, rng)
-        packed = {name: models.CompressedTensorModel.from_numpy(a) for name, a in arrays.items()}
-        items.append(
-            models.QuantumProgramResultItemModel(
-                results=packed, metadata=models.ItemMetadataModel()
-            )
-        )
-    return models.QuantumProgramResultModel(
-        data=items,
-        metadata=models.MetadataModel(chunk_timing=[]),
-        passthrough_data=request.quantum_program.passthrough_data,
-        semantic_role=request.quantum_program.semantic_role,
-    ).model_dump_json()
-
-
-def _shots(circuit, values, shots, rng):
-    shape, binds = (), None
-    if circuit.parameters:
-        shape, columns = values.shape[:-1], values.reshape(-1, values.shape[-1]).T.tolist()
-        binds = [dict(zip(circuit.parameters, columns, strict=True))]
-    options = {"shots": shots, "memory": True, "seed_simulator": int(rng.integers(2**40))}
-    result = AerSimulator().run(circuit, parameter_binds=binds, **options).result()
-    outcomes = np.array([[int(key, 16) for key in each.data.memory] for each in result.results])
-    return {
-        register.name: (
-            outcomes.reshape(*shape, shots, 1) >> [circuit.find_bit(bit).index for bit in register]
-            & 1
-        ).astype(bool)
-        for register in circuit.cregs
-    }
+    def _fixed_replies(self):
+        now = int(time.time())
+        instance = {"doc": {"extensions": 1}, "service_plan_unique_id": "p", "tags": []}
+        replies = {
+            "/identity/token$": {
+                "access_token": jwt.encode({"iat": now, "exp": now + 86400}, "x" * 32),
+                "refresh_token": "",
+                "expires_in": 86400,
+                "expiration": now + 86400,
+            },
+            "^/search": {
+                "items": [instance | {"crn": crn, "name": crn} for crn in (INSTANCE, OTHER_INSTANCE)]
+            },
+            "^/catalog": {
+                "overview_ui": {"en": {"display_name": "open"}},
+                "metadata": {"pricing": {"type": "free"}},
+            },
+        }
+        if self.is_retired:
+            return replies | {"/backends$": {"devices": []}}
+        return replies | {
+            "/backends$": {
+                "devices": [{"name": DEVICE, "status": {"name": "online"}, "queue_length": 0}]
+            },
+            "/configuration$": self.configuration,
+            "/properties$": self.properties,
+            "/status$": {"state": True, "status": "active", "length_queue": 0, "backend_version": "1"},
+        }
 
 
 def _handler(service):
     class Handler(BaseHTTPRequestHandler):
         def reply(self):
-            url, body = (
-                urlsplit(self.path),
-                self.rfile.read(int(self.headers.get("Content-Length", 0))),
-            )
+            url, instance = urlsplit(self.path), self.headers.get("Service-CRN")
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             try:
-                status, content = service.answer(self.command, url.path, parse_qs(url.query), body)
+                status, content = service.answer(
+                    self.command, url.path, parse_qs(url.query), body, instance
+                )
             except Hangup:
                 return
             data = (content if isinstance(content, str) else json.dumps(content)).encode()

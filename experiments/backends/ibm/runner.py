@@ -10,12 +10,13 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
+
+from qiskit.providers import BackendV2
 
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.progress import report_progress
-from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.device_time import MAX_JOB_SECONDS, DeviceTime
 from qdecide.experiments.backends.ibm import pubs
 from qdecide.experiments.backends.ibm.account import Account, run_tag
@@ -39,24 +40,29 @@ _SPARE_SECONDS, _SPARE_ROW_SECONDS = 60, 0.01
 
 
 class IbmRunner(PaidRunner):
-    """Sends a program's tasks to an IBM device in batches, with the client's Sampler."""
+    """Sends a program's tasks to an IBM device in batches, with the client's Sampler.
 
-    def __init__(self, device: Device, account: Account, program: Program) -> None:
+    A retired device has no `backend`. Its results are still collected.
+    """
+
+    def __init__(self, name: str, backend: BackendV2 | None, account: Account, program: Program) -> None:
         circuits = {n: pubs.with_all_bits_in_registers(c) for n, c in program.circuits.items()}
         super().__init__(replace(program, circuits=circuits))
-        self._device, self._account, self._time = device, account, DeviceTime(device, program)
+        self._name, self._backend, self._account = name, backend, account
+        self._time = DeviceTime(backend, program)
+        self._remaining_seconds = cache(account.remaining_seconds)
         self._sent_at: deque[float] = deque(maxlen=_JOBS_A_MINUTE)
 
     def check(self, cost: Cost | None = None) -> None:
-        if cost is not None and not cost.jobs:
+        if cost is None or not cost.jobs:
             return
-        if self._device.backend is None:
+        if self._backend is None:
             raise InputError(
-                f"{self._device.name} is retired, or no longer open to your account, so no further "
+                f"{self._name} is retired, or no longer open to your account, so no further "
                 "job can be sent"
             )
-        pubs.validate(self._device.backend, list(self._program.circuits.values()))
-        if cost is not None and cost.remaining_seconds is not None:
+        pubs.validate(self._backend, list(self._program.circuits.values()))
+        if cost.remaining_seconds is not None:
             needed, left = cost.device_seconds or 0, cost.remaining_seconds
             if needed > left or left <= 0:
                 raise InputError(
@@ -69,7 +75,7 @@ class IbmRunner(PaidRunner):
             return self._time.capacities
 
     def _cost(self, jobs: Sequence[PackedJob]) -> Cost:
-        return replace(self._time.cost(jobs), remaining_seconds=self._account.remaining_seconds())
+        return replace(self._time.cost(jobs), remaining_seconds=self._remaining_seconds())
 
     def _exchange(self, jobs: PaidJobs, run_id: str) -> Iterator[None]:
         look = partial(poll, self._account, jobs, self._program.circuits, run_id)
@@ -106,6 +112,7 @@ class IbmRunner(PaidRunner):
                     time.sleep(LISTING_DELAY * 2**failures)
                     yield from look()
                 if unsent := jobs.numbers("planned", "sending"):
+                    self._remaining_seconds.cache_clear()
                     # The account's time does not yet allow for the jobs in the queue.
                     self.check(self._cost(jobs.packed("planned", "sending", "sent")))
                     with self._batch(jobs.ledger) as batch:
@@ -136,7 +143,7 @@ class IbmRunner(PaidRunner):
 
         job, tasks = jobs.ledger.jobs[number], jobs.tasks(number)
         content = pubs.make_pubs(tasks, self._program.circuits)
-        pubs.validate_angles(self._device.backend, content)
+        pubs.validate_angles(self._backend, content)
         spare = _SPARE_SECONDS + _SPARE_ROW_SECONDS * job.packed.rows
         seconds = self._time.seconds(job.packed)
         options = {
@@ -162,7 +169,7 @@ class IbmRunner(PaidRunner):
 
         self._close_old_batch(ledger)
         with self._account.errors():
-            batch = Batch(self._device.backend)
+            batch = Batch(self._backend)
         try:
             ledger.set_open_batch(batch.session_id)
             yield batch
