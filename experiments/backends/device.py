@@ -100,7 +100,9 @@ class Device:
     def record(self) -> DeviceRecord:
         """Describe this device for a run's folder. For a large noise model that takes seconds."""
         instance = self.account.instance if self.account else None
-        return DeviceRecord(name=self.name, kind=self.kind, noise_digest=self.noise_digest, instance=instance)
+        return DeviceRecord(
+            name=self.name, kind=self.kind, noise_digest=self.noise_digest, instance=instance
+        )
 
     @property
     def noise_digest(self) -> str | None:

@@ -19,8 +19,9 @@ MAX_JOB_SECONDS = 300.0
 # IBM's rule of thumb for its usage is about 2 s a job, and a wait between shots.
 _JOB_SECONDS = 2.0
 _DEFAULT_REP_DELAY = 250e-6
-# A row is taken to cost a millisecond, against a job's 2 s. This only decides how rows are packed.
-_ROW_COST = 1 / 2000
+# The trouble of one more row beside that of one more job, which waits for the rate limit and in the
+# queue, for a circuit with parameters and for one without. They only decide how rows are packed.
+_ROW_COST, _CIRCUIT_COST = 1 / 10_000, 1 / 200
 
 
 class DeviceTime:
@@ -37,7 +38,7 @@ class DeviceTime:
         for name, circuit in self._circuits.items():
             # A circuit without parameters travels whole for every row.
             values = circuit.num_parameters or max(circuit.size(), 1)
-            row_cost = _ROW_COST if circuit.num_parameters else 10 * _ROW_COST
+            row_cost = _ROW_COST if circuit.num_parameters else _CIRCUIT_COST
             in_time = max(1, int((MAX_JOB_SECONDS - _JOB_SECONDS) / self._shot_seconds[name]))
             capacities[name] = Capacity(
                 max(1, MAX_JOB_VALUES // values), shots, min(MAX_JOB_SHOTS, in_time), row_cost
@@ -80,7 +81,9 @@ def _every_branch(circuit: QuantumCircuit) -> QuantumCircuit:
     for instruction in circuit.data:
         if instruction.is_control_flow():
             for block in instruction.operation.blocks:
-                static.compose(_every_branch(block), instruction.qubits, instruction.clbits, inplace=True)
+                static.compose(
+                    _every_branch(block), instruction.qubits, instruction.clbits, inplace=True
+                )
         elif instruction.name != "store":
             static.append(instruction, copy=False)
     return static

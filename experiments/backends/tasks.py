@@ -71,7 +71,7 @@ def to_integers(bits: BitArray) -> IntArray:
     """
     require_type("bits", bits, BitArray)
     if bits.num_bits > 63:
-        raise InputError(f"{bits.num_bits} bits do not fit an integer: use slice_bits to take fewer")
+        raise InputError(f"{bits.num_bits} bits do not fit an integer: take a slice of them")
     outcomes: IntArray = np.zeros(bits.array.shape[:-1], dtype=np.int64)
     for byte in range(bits.array.shape[-1]):
         outcomes <<= 8

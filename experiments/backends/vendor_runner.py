@@ -13,7 +13,6 @@ from qdecide.experiments.backends.packing import Capacity, PackedJob
 from qdecide.experiments.backends.paid_jobs import PaidJobs
 from qdecide.experiments.backends.paid_runner import PaidRunner, ServiceError
 from qdecide.experiments.backends.runner import Cost, Program
-from qdecide.experiments.backends.samplers import shuffled_shots
 
 # For a backend that states no limits. 2,000 shots is the lowest cap known to us, which is AQT's.
 DEFAULT_MAX_SHOTS, DEFAULT_MAX_CIRCUITS = 2000, 300
@@ -117,7 +116,7 @@ def _shot_cap(backend: BackendV2) -> int:
 def _as_shots(
     histograms: Sequence[Mapping[str, float]], shots: int, width: int, rng: np.random.Generator
 ) -> BitArray:
-    """Counts as exactly `shots` shots. Some vendors round them from probabilities."""
+    """Counts as exactly `shots` shots in a random order. Some vendors round their counts."""
     exact = []
     for histogram in histograms:
         counts = np.array(list(histogram.values()), dtype=float)
@@ -127,9 +126,10 @@ def _as_shots(
         # Systematic rounding keeps the total, and gives each count its share on average.
         edges = np.cumsum(counts) * shots / counts.sum()
         whole = np.diff(np.floor(np.round(edges, 6) + rng.random()), prepend=0).astype(int)
-        keys = (hex(int(key.replace(" ", ""), 2)) for key in histogram)
+        keys = (int(key.replace(" ", ""), 2) for key in histogram)
         exact.append(dict(zip(keys, whole.tolist(), strict=True)))
-    return shuffled_shots(exact, width, rng)
+    grouped = BitArray.from_counts(exact, width).array
+    return BitArray(np.array([rng.permutation(row) for row in grouped]), width)
 
 
 def _may_yet_finish(remote: Any) -> bool:

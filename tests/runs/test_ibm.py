@@ -4,16 +4,24 @@ import io
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
 from qiskit.circuit import Clbit, Parameter
 from qiskit_ibm_runtime import QiskitRuntimeService
 from qiskit_ibm_runtime.fake_provider import FakeFractionalBackend
-from support.echo import as_given, echo
+from support.echo import Echoing, as_given, echo
 from support.service import DEVICE
 
 from qdecide.estimators import InputError
-from qdecide.experiments import clustering_study, measure_risk, plan, resume, tomography
+from qdecide.experiments import (
+    clustering_study,
+    measure_risk,
+    plan,
+    resume,
+    to_integers,
+    tomography,
+)
 
 ON_DEVICE = f"--backend {DEVICE} --seed 1 --json"
 RISK = f"risk --bloch 0.3,-0.5,0.6 {ON_DEVICE}"
@@ -47,7 +55,7 @@ def test_the_shots_that_are_sent_are_the_shots_that_were_shown(line, service, qd
 
 @pytest.mark.parametrize(
     ("shapes", "jobs"),
-    [([(3, 20), (0, 60), (2, 50), (0, 10)], 1), ([(2, 2003), (0, 7), (1, 100_003)], 3)],
+    [([(3, 20), (0, 60), (2, 50), (0, 10)], 1), ([(2, 2003), (0, 7), (1, 100_003)], 2)],
 )
 def test_every_shot_returns_to_its_row(shapes, jobs, service):
     ready = echo(shapes, DEVICE, blocks=2)
@@ -71,7 +79,7 @@ def test_a_users_gates_and_barriers_reach_the_device(service):
         circuit.x(0)
         circuit.cx(0, 1)
         circuit.barrier()
-    ready = tomography(circuit, shots=10, method="linear", calibrate=False, backend=DEVICE)
+    ready = tomography(circuit, shots=10, method="linear", calibration=False, backend=DEVICE)
     ((sent,),) = (job.circuits for job in service.jobs.values())
     counts = sent.count_ops()
     assert (counts["x"], counts["cx"], "delay" in counts) == (100, 100, False)
@@ -91,10 +99,29 @@ def test_our_circuits_are_twirled_and_only_their_qubits_are_decoupled(service):
         assert len(layout) < sent.num_qubits
 
 
-@pytest.mark.parametrize("measurement", ["sic", "uniform"])
-def test_error_bars_hold_under_asymmetric_readout(measurement, service):
-    """One request is answered many times, each with new frames, shots and readout errors."""
-    service.readout = (0.02, 0.3)
+@pytest.mark.parametrize("twirl", [False, True])
+def test_under_asymmetric_readout_rows_are_independent_and_shots_only_without_twirling(
+    twirl, service, monkeypatch
+):
+    def errors(self, block, shots):
+        return (to_integers(shots[0]) ^ block.metadata["0"][:, None]) & 1, block.metadata["0"] & 1
+
+    service.readout = (0.0, 0.4)
+    monkeypatch.setattr(Echoing, "twirl", twirl)
+    monkeypatch.setattr(Echoing, "score", errors)
+    monkeypatch.setattr(Echoing, "conclude", lambda self, scores, provenance: scores[0])
+    wrong, bits = echo([(200, 32)], DEVICE).run()
+    rates = wrong[bits == 1].mean(axis=1)
+    expected, error = (0.2 if twirl else 0.4), rates.std() / np.sqrt(len(rates))
+    assert abs(rates.mean() - expected) < 4.5 * error
+    assert abs(np.corrcoef(rates[1:], rates[:-1])[0, 1]) < 4.5 / np.sqrt(len(rates))
+    over_binomial = rates.std() / np.sqrt(expected * (1 - expected) / 32)
+    assert over_binomial > 2 if twirl else over_binomial == pytest.approx(1, abs=0.3)
+
+
+def test_a_risk_whose_errors_are_taken_across_shots_is_not_twirled(service):
+    measure_risk(trials=640, backend=DEVICE)
+    assert service.jobs["job0"].program.shots == 640
 
 
 def test_circuits_that_the_service_would_fail_are_refused_before_anything_is_sent(service):
@@ -134,7 +161,7 @@ def test_fractional_gates_keep_their_bounds_and_resume_by_name(service):
     circuit = QuantumCircuit(2)
     circuit.h([0, 1])
     circuit.rzz(-2.5, 0, 1)
-    tomography(circuit, shots=100, method="ml", calibrate=False, backend=backend, out="run")
+    tomography(circuit, shots=100, method="ml", calibration=False, backend=backend, out="run")
     found = resume("run", budget=500)
     assert all("rzz" in job.circuits[0].count_ops() for job in service.jobs.values())
     assert found.fidelity(found.ideal).mean > 0.95

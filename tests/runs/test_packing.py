@@ -15,7 +15,9 @@ CAPACITY = st.builds(
     total_shots=st.integers(20, 2000),
     row_cost=st.sampled_from([1e-3, 0.1, 10]),
 )
-SHAPES = st.lists(st.tuples(st.sampled_from("ab"), st.integers(1, 9), st.integers(1, 120)), max_size=6)
+SHAPES = st.lists(
+    st.tuples(st.sampled_from("ab"), st.integers(1, 9), st.integers(1, 120)), max_size=6
+)
 
 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)

@@ -92,7 +92,9 @@ def test_jobs_keep_to_the_caps_and_are_what_the_plan_counts(stated_as, cap, circ
 
 
 def test_a_folder_is_kept_and_shots_are_independent():
-    result = measure_risk(bloch=(0.3, -0.5, 0.6), copies=3, trials=2000, backend=Vendor(1000), seed=1)
+    result = measure_risk(
+        bloch=(0.3, -0.5, 0.6), copies=3, trials=2000, backend=Vendor(1000), seed=1
+    )
     assert abs(result.measured.distance(result.analytic)) < 4.5
     assert analyse(result.provenance.folder).measured == result.measured
 

@@ -49,6 +49,7 @@ class Service:
 
     quota: float = 600
     readout: tuple = (0.0, 0.0)
+    seed: int = 0
     is_retired: bool = False
     jobs: dict = field(default_factory=dict)
     batches: dict = field(default_factory=dict)
@@ -159,7 +160,9 @@ class Service:
                 return 409, {}
             job.state = {"status": "Cancelled"}
         if action == "results":
-            return 200, job.answer(self.readout) if status == "Completed" else "no result"
+            return 200, job.answer(
+                self.readout, self.seed
+            ) if status == "Completed" else "no result"
         return 200, self._describe(name)
 
     def _about_batch(self, method, name):
@@ -193,7 +196,9 @@ class Service:
                 "expiration": now + 86400,
             },
             "^/search": {
-                "items": [instance | {"crn": crn, "name": crn} for crn in (INSTANCE, OTHER_INSTANCE)]
+                "items": [
+                    instance | {"crn": crn, "name": crn} for crn in (INSTANCE, OTHER_INSTANCE)
+                ]
             },
             "^/catalog": {
                 "overview_ui": {"en": {"display_name": "open"}},
@@ -208,7 +213,12 @@ class Service:
             },
             "/configuration$": self.configuration,
             "/properties$": self.properties,
-            "/status$": {"state": True, "status": "active", "length_queue": 0, "backend_version": "1"},
+            "/status$": {
+                "state": True,
+                "status": "active",
+                "length_queue": 0,
+                "backend_version": "1",
+            },
         }
 
 

@@ -64,11 +64,11 @@ class Job:
                     return fault
         return None
 
-    def answer(self, readout):
-        """The result depends only on the job's content and place in its run, so runs compare."""
+    def answer(self, readout, seed):
+        """The result depends only on the seed and on the job's place in its run."""
         if self.result is not None:
             return self.result
-        rng = np.random.default_rng(zlib.crc32(self.tags[1].split("-try")[0].encode()))
+        rng = np.random.default_rng([seed, zlib.crc32(self.tags[1].split("-try")[0].encode())])
         items = []
         for item in self.program.items:
             if hasattr(item, "samplex"):

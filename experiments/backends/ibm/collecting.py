@@ -51,7 +51,9 @@ def _identify(account: Account, jobs: PaidJobs, number: int, listed: list[Any]) 
     from qiskit_ibm_runtime.exceptions import RuntimeInvalidStateError, RuntimeJobNotFound
 
     job = jobs.ledger.jobs[number]
-    found = {each.job_id(): each for each in listed if attempt_tag(number, job) in (each.tags or ())}
+    found = {
+        each.job_id(): each for each in listed if attempt_tag(number, job) in (each.tags or ())
+    }
     with account.errors():
         if job.id is not None and job.id not in found:
             # It is either too new to be listed or deleted, in which case a duplicate may serve.

@@ -45,7 +45,9 @@ class IbmRunner(PaidRunner):
     A retired device has no `backend`. Its results are still collected.
     """
 
-    def __init__(self, name: str, backend: BackendV2 | None, account: Account, program: Program) -> None:
+    def __init__(
+        self, name: str, backend: BackendV2 | None, account: Account, program: Program
+    ) -> None:
         circuits = {n: pubs.with_all_bits_in_registers(c) for n, c in program.circuits.items()}
         super().__init__(replace(program, circuits=circuits))
         self._name, self._backend, self._account = name, backend, account
@@ -87,7 +89,9 @@ class IbmRunner(PaidRunner):
             # What is already paid for is collected first.
             refusal = error
             if jobs.numbers("sent"):
-                logging.getLogger("qdecide").warning("%s. Waiting for the jobs that were sent.", error)
+                logging.getLogger("qdecide").warning(
+                    "%s. Waiting for the jobs that were sent.", error
+                )
         pause, failures = FIRST_WAIT, 0
         while jobs.numbers("sent"):
             time.sleep(pause)
