@@ -86,7 +86,7 @@ class VendorRunner(PaidRunner):
 
     def _collect(self, jobs: PaidJobs, number: int, remote: Any) -> None:
         job, result = jobs.ledger.jobs[number], None
-        rng = np.random.default_rng([number, jobs.work.stream(job.blocks[0]).integers(2**62)])
+        rng = np.random.default_rng([number, *jobs.work.stream(job.blocks[0]).bytes(8)])
         try:
             remote = remote or self._retrieve(job.id)  # type: ignore[misc]
             result = remote.result()
