@@ -15,7 +15,6 @@ from qiskit.transpiler import Target
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.schema import Record
 from qdecide.experiments.backends.ibm.account import Account
-from qdecide.experiments.backends.runner import Program, Runner
 
 # ideal: Aer without noise. fake: Aer under the noise that a device's calibration describes.
 # ibm: IBM's service. other: whatever the backend's own `run` does.
@@ -91,11 +90,6 @@ class Device:
     @property
     def _options(self) -> object:
         return getattr(self.backend, "options", None)
-
-    def runner(self, program: Program) -> Runner:
-        from qdecide.experiments.backends.factory import make_runner
-
-        return make_runner(self, program)
 
     def record(self) -> DeviceRecord:
         """Describe this device for a run's folder. For a large noise model that takes seconds."""

@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -67,8 +68,10 @@ def confirm(plans: Sequence[tuple[Plan[Any], Cost]], *, yes: bool) -> None:
     """Show what is about to be sent, and stop unless the user agrees."""
     screen = console(stderr=True)
     show(Section("Plan", [_plan_table(*each) for each in plans]), screen)
+    seconds = sum(cost.device_seconds or 0 for _, cost in plans)
     for ready, cost in plans:
-        ready.runner.check(cost)
+        # One account pays for them all.
+        ready.runner.check(replace(cost, device_seconds=cost.device_seconds and seconds))
     if yes:
         return
     screen.print(f"Send it to {plans[0][0].device.name}? [y/N] ", end="")

@@ -18,6 +18,7 @@ from qdecide.estimators.errors import InputError, QdecideError
 from qdecide.estimators.progress import report_progress
 from qdecide.estimators.statistics.seeds import recorded_seed
 from qdecide.experiments.backends.device import Device, DeviceRecord, find_device
+from qdecide.experiments.backends.factory import make_runner
 from qdecide.experiments.backends.runner import Cost, Program, Runner
 from qdecide.experiments.backends.tasks import Block
 from qdecide.experiments.io.files import check_new_folder
@@ -72,7 +73,7 @@ class Plan(Generic[Result]):
         """What submits the tasks to the device, and collects their shots."""
         experiment = self.experiment
         program = Program(self.circuits, experiment.twirl, experiment.simulation_method())
-        return self.device.runner(program)
+        return make_runner(self.device, program)
 
     @cached_property
     def cost(self) -> Cost:
@@ -162,9 +163,6 @@ class Plan(Generic[Result]):
                 if not store.has("blocks", index):
                     store.write_block(index, work.block(index))
             work = replace(work, sent=store)
-            self.runner.check(
-                self.runner.remaining_cost(work, missing, folder=store.path, retry=retry)
-            )
         self._report(len(scores), total)
         arriving = self.runner.run(
             work,
