@@ -70,10 +70,13 @@ class Device:
 
     @property
     def is_simulator(self) -> bool:
-        """Whether its shots come from a simulator that takes a seed."""
-        return self.is_builtin_simulator or (
-            self.kind == "other" and hasattr(self._options, "seed_simulator")
-        )
+        """Whether its shots come from a simulator on this machine, which takes a seed."""
+        if self.kind != "other":
+            return self.is_builtin_simulator
+        # A real device may have the option too, and is then known by its cap on the shots.
+        is_aer = "AerBackend" in _lineage(self.backend)
+        is_uncapped = stated_shot_cap(self.backend) is None
+        return is_aer or (hasattr(self._options, "seed_simulator") and is_uncapped)
 
     @property
     def is_paid(self) -> bool:
@@ -211,6 +214,20 @@ def has_ibm_extra() -> bool:
     return find_spec("qiskit_ibm_runtime") is not None
 
 
+def stated_shot_cap(backend: BackendV2) -> int | None:
+    """The most shots of a call, if the backend states it. Vendors differ in where they do."""
+    configuration = backend.configuration() if hasattr(backend, "configuration") else None
+    allowed = getattr(backend.options, "validator", {}).get("shots")
+    caps = [getattr(place, "max_shots", None) for place in (backend, configuration)]
+    caps.append(allowed[1] if isinstance(allowed, tuple) else None)
+    return min((cap for cap in caps if isinstance(cap, int) and cap > 0), default=None)
+
+
+def _lineage(backend: BackendV2) -> set[str]:
+    """The names of a backend's classes, which tell its kind without importing their packages."""
+    return {base.__name__ for base in type(backend).__mro__}
+
+
 def _require_extra(name: str) -> None:
     if not has_ibm_extra():
         raise InputError(f"{name} needs the ibm extra: run pip install '.[ibm]' in the clone")
@@ -219,7 +236,7 @@ def _require_extra(name: str) -> None:
 def _kind_of(backend: BackendV2) -> DeviceKind:
     if type(backend).run is GenericBackendV2.run:
         return "fake" if backend.target.qubit_properties else "other"
-    lineage = {base.__name__ for base in type(backend).__mro__}
+    lineage = _lineage(backend)
     return "ibm" if "IBMBackend" in lineage else "fake" if "FakeBackendV2" in lineage else "other"
 
 

@@ -14,8 +14,9 @@ from qdecide.experiments.backends.runner import Cost, Program
 MAX_JOB_SHOTS, MAX_ROW_SHOTS = 10_000_000, 100_000
 # Bounds the size of a request, whose parameter values travel with it.
 MAX_JOB_VALUES = 500_000
-# Half the life of a batch on the Open plan, since a job's time is only estimated.
-MAX_JOB_SECONDS = 300.0
+# The life of a batch on the Open plan. Jobs get half of it, since their time is only estimated.
+BATCH_SECONDS = 600
+MAX_JOB_SECONDS = BATCH_SECONDS / 2
 # IBM's rule of thumb for its usage is about 2 s a job, and a wait between shots.
 _JOB_SECONDS = 2.0
 _DEFAULT_REP_DELAY = 250e-6

@@ -75,7 +75,7 @@ class Ledger:
         buffer = io.BytesIO()
         np.savez(buffer, *pieces, allow_pickle=False)
         write_atomically(self.shots_file(number), buffer.getvalue())
-        self.update(number, state="done")
+        self.update(number, state="done", reason="")
 
     def read_shots(self, number: int, position: int, into: NDArray[np.uint8]) -> None:
         """Copy the packed bits of the piece at this position of a job into an array."""

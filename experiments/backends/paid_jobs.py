@@ -11,10 +11,14 @@ import numpy as np
 from qiskit.primitives import BitArray
 
 from qdecide.estimators.errors import InputError
+from qdecide.estimators.progress import report_progress
 from qdecide.experiments.backends.ledger import Ledger, LedgerJob
 from qdecide.experiments.backends.packing import Capacity, PackedJob, Piece, pack, whole_tasks
 from qdecide.experiments.backends.runner import Program, Work
 from qdecide.experiments.backends.tasks import Block, Task
+
+# The states of a job that the service is not known to have.
+UNSENT = ("planned", "sending")
 
 
 class PaidJobs:
@@ -44,6 +48,11 @@ class PaidJobs:
     def packed(self, *states: str) -> list[PackedJob]:
         """The content of the jobs that are in one of these states."""
         return [self.ledger.jobs[number].packed for number in self.numbers(*states)]
+
+    def report_sent(self, device: str) -> None:
+        """Report how many of the jobs have been sent."""
+        total = len(self._numbers)
+        report_progress(f"Sending jobs to {device}", total - len(self.numbers(*UNSENT)), total)
 
     def plan(self, capacities: Mapping[str, Capacity], *, retry: bool) -> None:
         """Plan jobs for the blocks that have none, and with `retry` plan the failed jobs again."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from qdecide.estimators.errors import InputError, QdecideError
 from qdecide.experiments.backends.packing import Capacity, PackedJob, pack, whole_tasks
-from qdecide.experiments.backends.paid_jobs import PaidJobs
+from qdecide.experiments.backends.paid_jobs import UNSENT, PaidJobs
 from qdecide.experiments.backends.runner import Cost, Finished, Program, Runner, Work
 from qdecide.experiments.backends.tasks import Block
 
@@ -26,6 +26,11 @@ class ServiceError(QdecideError):
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether the service was only busy or out of reach, so that waiting may help."""
+        return self.status in (-1, 429) or (self.status or 0) >= 500
 
 
 class PaidRunner(Runner):
@@ -44,7 +49,7 @@ class PaidRunner(Runner):
     ) -> Cost:
         jobs = PaidJobs(self._program, work, indices, folder)
         jobs.plan(self._capacities(), retry=retry)
-        return self._cost(jobs.packed("planned", "sending"))
+        return self._cost(jobs.packed(*UNSENT))
 
     def run(
         self,

@@ -8,7 +8,7 @@ from qiskit.primitives import BitArray
 from qiskit.providers import BackendV2, JobStatus
 
 from qdecide.circuits.transforms.structure import two_qubit_gates
-from qdecide.estimators.progress import report_progress
+from qdecide.experiments.backends.device import stated_shot_cap
 from qdecide.experiments.backends.packing import Capacity, PackedJob
 from qdecide.experiments.backends.paid_jobs import PaidJobs
 from qdecide.experiments.backends.paid_runner import PaidRunner, ServiceError
@@ -35,7 +35,8 @@ class VendorRunner(PaidRunner):
         """Accept everything: the circuits fit the target, and no account can be asked."""
 
     def _capacities(self) -> Mapping[str, Capacity]:
-        rows, shots = self._backend.max_circuits or DEFAULT_MAX_CIRCUITS, _shot_cap(self._backend)
+        rows = self._backend.max_circuits or DEFAULT_MAX_CIRCUITS
+        shots = stated_shot_cap(self._backend) or DEFAULT_MAX_SHOTS
         return dict.fromkeys(self._program.circuits, Capacity(rows, shots, rows * shots, _ROW_COST))
 
     def _cost(self, jobs: Sequence[PackedJob]) -> Cost:
@@ -51,19 +52,27 @@ class VendorRunner(PaidRunner):
         for number in jobs.numbers("sending", *["sent"] * (self._retrieve is None)):
             reason = "the run stopped while it was out, and the backend cannot find it again"
             jobs.ledger.update(number, state="failed", reason=reason)
-        planned, sent = jobs.numbers("planned"), {}
-        for done, number in enumerate(planned):
-            report_progress("sending jobs", done, len(planned))
+        sent = {}
+        for number in jobs.numbers("planned"):
             if (remote := self._send(jobs, number)) is None:
                 break
+            jobs.report_sent(self._backend.name)
             if self._retrieve is None:
                 self._collect(jobs, number, remote)
                 yield
             else:
                 sent[number] = remote
-        for number in jobs.numbers("sent"):
-            self._collect(jobs, number, sent.get(number))
-            yield
+        if self._retrieve is None:
+            return
+        # A job that could not be found or read earlier may be there now.
+        for number in jobs.numbers("sent", "failed"):
+            if jobs.ledger.jobs[number].id is not None:
+                self._collect(jobs, number, sent.get(number))
+                yield
+        if waiting := jobs.numbers("sent"):
+            raise ServiceError(
+                f"{self._backend.name} failed ({jobs.ledger.jobs[waiting[0]].reason})"
+            )
 
     def _send(self, jobs: PaidJobs, number: int) -> Any:
         """The backend's job, or None if it was refused, as the next would probably be."""
@@ -92,29 +101,23 @@ class VendorRunner(PaidRunner):
             result = remote.result()
             shots, row = [], 0
             for task in jobs.tasks(number):
-                counts = [result.get_counts(row + offset) for offset in range(task.rows)]
+                counts = [
+                    result.get_counts(row + offset).int_outcomes() for offset in range(task.rows)
+                ]
                 width = self._program.circuits[task.circuit].num_clbits
                 shots.append(_as_shots(counts, task.shots, width, rng))
                 row += task.rows
         except Exception as error:  # Each vendor has its own errors.
-            if self._retrieve and result is None and _may_yet_finish(remote):
-                raise ServiceError(f"{self._backend.name} failed ({_one_line(error)})") from None
-            jobs.ledger.update(number, state="failed", reason=_one_line(error))
+            is_open = self._retrieve and result is None and _may_yet_finish(remote, error)
+            jobs.ledger.update(
+                number, state="sent" if is_open else "failed", reason=_one_line(error)
+            )
         else:
             jobs.keep(number, shots)
 
 
-def _shot_cap(backend: BackendV2) -> int:
-    """The most shots of a call, wherever the backend states it."""
-    configuration = backend.configuration() if hasattr(backend, "configuration") else None
-    allowed = getattr(backend.options, "validator", {}).get("shots")
-    caps = [getattr(place, "max_shots", None) for place in (backend, configuration)]
-    caps.append(allowed[1] if isinstance(allowed, tuple) else None)
-    return min((cap for cap in caps if isinstance(cap, int) and cap > 0), default=DEFAULT_MAX_SHOTS)
-
-
 def _as_shots(
-    histograms: Sequence[Mapping[str, float]], shots: int, width: int, rng: np.random.Generator
+    histograms: Sequence[Mapping[int, float]], shots: int, width: int, rng: np.random.Generator
 ) -> BitArray:
     """Counts as exactly `shots` shots in a random order. Some vendors round their counts."""
     exact = []
@@ -126,13 +129,14 @@ def _as_shots(
         # Systematic rounding keeps the total, and gives each count its share on average.
         edges = np.cumsum(counts) * shots / counts.sum()
         whole = np.diff(np.floor(np.round(edges, 6) + rng.random()), prepend=0).astype(int)
-        keys = (int(key.replace(" ", ""), 2) for key in histogram)
-        exact.append(dict(zip(keys, whole.tolist(), strict=True)))
+        exact.append(dict(zip(histogram, whole.tolist(), strict=True)))
     grouped = BitArray.from_counts(exact, width).array
     return BitArray(np.array([rng.permutation(row) for row in grouped]), width)
 
 
-def _may_yet_finish(remote: Any) -> bool:
+def _may_yet_finish(remote: Any, error: Exception) -> bool:
+    if remote is None:
+        return isinstance(error, OSError)
     try:
         return remote.status() not in (JobStatus.ERROR, JobStatus.CANCELLED)
     except Exception:  # The connection may be lost, so the job is not given up.

@@ -185,6 +185,23 @@ def test_a_retry_pays_only_for_the_failed_part_of_a_block(service, small_jobs):
     assert shown == [service.shots - 300] == [100]
 
 
+def test_a_job_that_was_out_of_sight_is_collected_without_paying_again(service):
+    service.on_accept = lambda job: setattr(job, "is_deleted", True)
+    with pytest.raises(QdecideError, match="no longer has it"):
+        echo([(2, 10)], DEVICE).run()
+    service.jobs["job0"].is_deleted = False
+    assert resume("run") == service.shots == 20
+
+
+def test_a_batch_that_could_not_be_closed_at_once_is_closed_later(service):
+    start = service.monotonic()
+    service.on_request = lambda line: (
+        line.startswith("PATCH") and service.monotonic() < start + 2 and hang_up(line)
+    )
+    assert echo([(1, 10_000)], DEVICE).run() == 10_000
+    assert not service.batches["batch0"].is_open
+
+
 def test_more_jobs_than_a_page_are_all_found(service, small_jobs):
     service.on_accept = once(hang_up, after=21)
     assert echo([(0, 100)], DEVICE, blocks=23).run() == service.shots == 2300

@@ -8,13 +8,15 @@ import numpy as np
 import pytest
 from qiskit import QuantumCircuit
 from qiskit.providers import BackendV2, JobStatus, Options
+from qiskit.providers.basic_provider import BasicSimulator
+from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.result import Counts
 from qiskit.transpiler import Target
 from qiskit_aer import AerSimulator
 from support.echo import as_given, echo
 
 from qdecide.estimators import QdecideError
-from qdecide.experiments import analyse, measure_risk, resume, run_status
+from qdecide.experiments import analyse, measure_risk, plan, resume, risk_study, run_status
 
 
 class Vendor(BackendV2):
@@ -147,3 +149,34 @@ def test_after_a_refusal_no_further_job_is_sent():
     vendor.cap = 100
     assert resume("run", backend=vendor, retry=True) == vendor.shots == 1200
     assert not list(Path("run/jobs").iterdir())
+
+
+def test_a_job_that_the_vendor_has_lost_does_not_block_the_rest():
+    vendor = FindingVendor()
+    vendor.on_result = fail_once(KeyboardInterrupt(), at=0)
+    with pytest.raises(KeyboardInterrupt):
+        echo([(4, 100)], vendor, blocks=3).run()
+    lost = vendor.jobs.pop()
+    with pytest.raises(QdecideError, match="1 of 3 jobs"):
+        resume("run", backend=vendor)
+    assert analyse("run") == 800
+    vendor.jobs.append(lost)
+    assert resume("run", backend=vendor) == vendor.shots == 1200
+
+
+def test_only_simulators_on_this_machine_are_free():
+    class Capped(GenericBackendV2):
+        max_shots = 100
+
+        def run(self, circuits, **options):
+            return super().run(circuits, **options)
+
+    free = [
+        AerSimulator(),
+        BasicSimulator(),
+        GenericBackendV2(3, noise_info=False),
+        GenericBackendV2(3),
+    ]
+    assert not any(plan(risk_study(), 10, backend=backend).device.is_paid for backend in free)
+    for backend in (Vendor(stated_as=None), Capped(3)):
+        assert plan(risk_study(), 1000, backend=backend).device.is_paid

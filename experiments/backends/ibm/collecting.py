@@ -22,14 +22,18 @@ def attempt_tag(number: int, job: Job) -> str:
 
 
 def poll(
-    account: Account, jobs: PaidJobs, circuits: Mapping[str, QuantumCircuit], run_id: str
+    account: Account,
+    jobs: PaidJobs,
+    circuits: Mapping[str, QuantumCircuit],
+    run_id: str,
+    *states: str,
 ) -> Iterator[None]:
-    """Look once at every job that may be out, and yield after each whose shots were stored.
+    """Look once at every job in these states, and yield after each whose shots were stored.
 
     Raises:
         ServiceError: A job could not be looked at. The others have been.
     """
-    if not (numbers := jobs.numbers("sending", "sent")):
+    if not (numbers := jobs.numbers(*states)):
         return
     listed, failure = account.jobs(run_id), None
     for number in numbers:
@@ -67,10 +71,10 @@ def _identify(account: Account, jobs: PaidJobs, number: int, listed: list[Any]) 
         return None
     kept = min(found, key=lambda name: (_RANKS.get(states[name], 2), name != job.id))
     duplicates = tuple(sorted(found.keys() - {kept}))
-    jobs.ledger.update(number, state="sent", id=kept, duplicates=duplicates)
+    jobs.ledger.update(number, state="sent", id=kept, reason="", duplicates=duplicates)
     for name in duplicates:
-        if states[name] in ("QUEUED", "INITIALIZING"):
-            # It may have started or ended since its state was read.
+        if states[name] in ("INITIALIZING", "QUEUED", "RUNNING"):
+            # It may have ended since its state was read.
             with account.errors(), suppress(RuntimeInvalidStateError):
                 found[name].cancel()
     return found[kept] if states[kept] in ("DONE", "ERROR", "CANCELLED") else None

@@ -7,8 +7,8 @@ import logging
 import math
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -16,25 +16,22 @@ from typing import Any
 from qiskit.providers import BackendV2
 
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.progress import report_progress
-from qdecide.experiments.backends.device_time import MAX_JOB_SECONDS, DeviceTime
+from qdecide.experiments.backends.device_time import BATCH_SECONDS, MAX_JOB_SECONDS, DeviceTime
 from qdecide.experiments.backends.ibm import pubs
 from qdecide.experiments.backends.ibm.account import Account, run_tag
 from qdecide.experiments.backends.ibm.collecting import attempt_tag, poll
 from qdecide.experiments.backends.ledger import Ledger
 from qdecide.experiments.backends.packing import Capacity, PackedJob
-from qdecide.experiments.backends.paid_jobs import PaidJobs
+from qdecide.experiments.backends.paid_jobs import UNSENT, PaidJobs
 from qdecide.experiments.backends.paid_runner import PaidRunner, ServiceError
 from qdecide.experiments.backends.runner import Cost, Program
 
 # Seconds between polls, at first and at most, and how many may fail in a row.
-FIRST_WAIT, LONGEST_WAIT, _FAILED_POLLS = 0.2, 30.0, 12
+_FIRST_WAIT, _LONGEST_WAIT, _FAILED_POLLS = 0.2, 30.0, 12
 # A job that was accepted just before a failure may take this many seconds to be listed.
-LISTING_DELAY = 10.0
+_LISTING_DELAY = 10.0
 # The service takes five jobs a minute. After a refusal the wait doubles, this many times.
 _JOBS_A_MINUTE, _BACK_OFFS = 5, 5
-# The life of a batch on the Open plan, which is the shortest.
-_BATCH_SECONDS = 600
 # IBM does not say what loading a row takes, so a job's time limit allows plenty.
 _SPARE_SECONDS, _SPARE_ROW_SECONDS = 60, 0.01
 
@@ -81,7 +78,10 @@ class IbmRunner(PaidRunner):
 
     def _exchange(self, jobs: PaidJobs, run_id: str) -> Iterator[None]:
         look = partial(poll, self._account, jobs, self._program.circuits, run_id)
-        self._close_old_batch(jobs.ledger)
+        self._close_batch(jobs.ledger)
+        # A result that could not be found or read may be there now, as under another account.
+        with suppress(ServiceError):
+            yield from look("failed")
         refusal = None
         try:
             yield from self._send_all(jobs, look, run_id)
@@ -89,49 +89,61 @@ class IbmRunner(PaidRunner):
             # What is already paid for is collected first.
             refusal = error
             if jobs.numbers("sent"):
-                logging.getLogger("qdecide").warning(
-                    "%s. Waiting for the jobs that were sent.", error
-                )
-        pause, failures = FIRST_WAIT, 0
+                logging.getLogger("qdecide").warning("%s. Waiting for the other jobs.", error)
+        pause, failures = _FIRST_WAIT, 0
         while jobs.numbers("sent"):
             time.sleep(pause)
-            pause = min(1.5 * pause, LONGEST_WAIT)
+            pause = min(1.5 * pause, _LONGEST_WAIT)
             try:
-                yield from look()
+                yield from look("sending", "sent")
                 failures = 0
             except ServiceError:
                 if (failures := failures + 1) == _FAILED_POLLS:
                     raise
-        if refusal is not None and jobs.numbers("planned", "sending"):
+        self._close_batch(jobs.ledger)
+        if refusal is not None and jobs.numbers(*UNSENT):
             raise refusal
 
-    def _send_all(self, jobs: PaidJobs, look: Any, run_id: str) -> Iterator[None]:
+    def _send_all(
+        self, jobs: PaidJobs, look: Callable[..., Iterator[None]], run_id: str
+    ) -> Iterator[None]:
         """Send every job that the service does not have, backing off where it is busy."""
-        total, failures = len(jobs.numbers("planned", "sending")), 0
-        while jobs.numbers("planned", "sending"):
-            before = len(jobs.numbers("planned", "sending"))
+        failures = 0
+        while unsent := jobs.numbers(*UNSENT):
+            if failures or jobs.numbers("sending"):
+                time.sleep(_LISTING_DELAY * 2**failures)
             try:
-                yield from look()
-                if jobs.numbers("sending"):
-                    time.sleep(LISTING_DELAY * 2**failures)
-                    yield from look()
-                if unsent := jobs.numbers("planned", "sending"):
-                    self._remaining_seconds.cache_clear()
-                    # The account's time does not yet allow for the jobs in the queue.
-                    self.check(self._cost(jobs.packed("planned", "sending", "sent")))
-                    with self._batch(jobs.ledger) as batch:
-                        for done, number in enumerate(self._for_one_batch(jobs, unsent)):
-                            report_progress("sending jobs", total - len(unsent) + done, total)
-                            self._send(jobs, number, batch, run_id)
+                yield from look("sending", "sent")
+                if jobs.numbers(*UNSENT):
+                    self._send_batch(jobs, run_id)
                 failures = 0
             except ServiceError as error:
-                failures = 1 if len(jobs.numbers("planned", "sending")) < before else failures + 1
-                # Any other refusal is tried once more, in case its batch had ended.
-                is_busy = error.status in (-1, 429) or (error.status or 0) >= 500
-                if failures > (_BACK_OFFS if is_busy else 1):
+                failures = failures + 1 if jobs.numbers(*UNSENT) == unsent else 1
+                # A plain refusal is tried once more, in case its batch had ended.
+                if failures > (_BACK_OFFS if error.may_pass else 1):
                     raise
-                if not jobs.numbers("sending"):
-                    time.sleep(LISTING_DELAY * 2**failures)
+
+    def _send_batch(self, jobs: PaidJobs, run_id: str) -> None:
+        """Send the next jobs in a new batch, which is closed whatever happens."""
+        from qiskit_ibm_runtime import Batch
+
+        # The account's remaining time does not yet allow for the jobs in the queue.
+        self._remaining_seconds.cache_clear()
+        self.check(self._cost(jobs.packed(*UNSENT, "sent")))
+        self._close_batch(jobs.ledger)
+        with self._account.errors():
+            batch = Batch(self._backend)
+        try:
+            jobs.ledger.set_open_batch(batch.session_id)
+            for number in self._for_one_batch(jobs, jobs.numbers(*UNSENT)):
+                self._send(jobs, number, batch, run_id)
+                jobs.report_sent(self._name)
+        finally:
+            # A closed batch still runs the jobs in its queue.
+            with suppress(ServiceError):
+                with self._account.errors():
+                    batch.close()
+                jobs.ledger.set_open_batch(None)
 
     def _for_one_batch(self, jobs: PaidJobs, unsent: list[int]) -> list[int]:
         """The first jobs, as many as are sent and run in half a batch's life."""
@@ -145,19 +157,18 @@ class IbmRunner(PaidRunner):
     def _send(self, jobs: PaidJobs, number: int, batch: Any, run_id: str) -> None:
         from qiskit_ibm_runtime import Sampler
 
-        job, tasks = jobs.ledger.jobs[number], jobs.tasks(number)
-        content = pubs.make_pubs(tasks, self._program.circuits)
+        job, circuits = jobs.ledger.jobs[number], self._program.circuits
+        content = pubs.make_pubs(jobs.tasks(number), circuits)
         pubs.validate_angles(self._backend, content)
         spare = _SPARE_SECONDS + _SPARE_ROW_SECONDS * job.packed.rows
         seconds = self._time.seconds(job.packed)
         options = {
             "environment": {"job_tags": [run_tag(run_id), attempt_tag(number, job)]},
             # Only a job of format 1 can be longer than a batch on the Open plan.
-            "max_execution_time": int(max(2 * seconds, min(2 * seconds + spare, _BATCH_SECONDS))),
+            "max_execution_time": int(max(2 * seconds, min(2 * seconds + spare, BATCH_SECONDS))),
         }
         if self._program.twirl:
-            circuits = [self._program.circuits[name] for name in {task.circuit for task in tasks}]
-            options |= pubs.twirling_options(circuits, job.packed.shots)
+            options |= pubs.twirling_options(list(circuits.values()), job.packed.shots)
         if len(self._sent_at) == _JOBS_A_MINUTE:
             time.sleep(max(0.0, self._sent_at[0] + 61 - time.monotonic()))
         jobs.ledger.update(number, state="sending")
@@ -166,29 +177,16 @@ class IbmRunner(PaidRunner):
         self._sent_at.append(time.monotonic())
         jobs.ledger.update(number, state="sent", id=sent.job_id())
 
-    @contextmanager
-    def _batch(self, ledger: Ledger) -> Iterator[Any]:
-        """A new batch, which is closed whatever happens. Its queued jobs still run."""
+    def _close_batch(self, ledger: Ledger) -> None:
+        """Close any batch that a killed process or a lost connection left open."""
         from qiskit_ibm_runtime import Batch
 
-        self._close_old_batch(ledger)
-        with self._account.errors():
-            batch = Batch(self._backend)
+        if ledger.open_batch is None:
+            return
         try:
-            ledger.set_open_batch(batch.session_id)
-            yield batch
-        finally:
-            with suppress(ServiceError):
-                with self._account.errors():
-                    batch.close()
-                ledger.set_open_batch(None)
-
-    def _close_old_batch(self, ledger: Ledger) -> None:
-        """Close the batch that a killed process or a lost connection left open."""
-        from qiskit_ibm_runtime import Batch
-
-        if ledger.open_batch is not None:
-            # One that cannot be closed has ended, or will at the end of its life.
-            with suppress(ServiceError), self._account.errors():
+            with self._account.errors():
                 Batch.from_id(ledger.open_batch, self._account.service).close()
-            ledger.set_open_batch(None)
+        except ServiceError as error:
+            if error.may_pass:
+                return
+        ledger.set_open_batch(None)
