@@ -24,9 +24,13 @@ SYNTHESIS_ERROR = 1e-11
 
 
 def lowered(circuit: QuantumCircuit) -> QuantumCircuit:
-    """The circuit in `u` and `cx`, right for any input state.
+    """Translate a circuit without `transpile`, which spends seconds on loading its plugins.
 
-    `transpile` would spend seconds on loading every installed plugin first.
+    Args:
+        circuit: Any circuit.
+
+    Returns:
+        The circuit in `u` and `cx`, right for any input state.
     """
     basis = ["u", "cx"]
     passes = [
@@ -38,7 +42,15 @@ def lowered(circuit: QuantumCircuit) -> QuantumCircuit:
 
 
 def circuit_columns(circuit: QuantumCircuit, columns: int) -> ComplexArray:
-    """The first columns of the matrix of a circuit's gates, without building the others."""
+    """Compute the first columns of a circuit's matrix, without building the others.
+
+    Args:
+        circuit: A circuit of gates. Its final measurements are ignored.
+        columns: The number of columns.
+
+    Returns:
+        A matrix with a row for each value of the qubits.
+    """
     start = np.zeros((2 ** qubits_for(columns), 2**circuit.num_qubits), dtype=complex)
     np.fill_diagonal(start[:columns], 1)
     gates = circuit.remove_final_measurements(inplace=False)
@@ -47,10 +59,19 @@ def circuit_columns(circuit: QuantumCircuit, columns: int) -> ComplexArray:
 
 
 def isometry_circuit(isometry: ComplexArray) -> QuantumCircuit:
-    """A circuit whose first columns are `isometry`, of 2^n rows, up to a global phase.
+    """Synthesise an isometry.
 
     Qiskit's synthesis can raise or go wrong near sparse or special matrices, so ever more generic
     and more costly routes are tried until one reproduces the matrix.
+
+    Args:
+        isometry: Orthonormal columns, whose length is a power of two.
+
+    Returns:
+        A circuit in `u` and `cx` whose first columns are these, up to a global phase.
+
+    Raises:
+        QdecideError: If every route fails.
     """
     target = nearest_isometry(isometry)
     for route in _routes(target):
@@ -66,23 +87,52 @@ def isometry_circuit(isometry: ComplexArray) -> QuantumCircuit:
 
 
 def state_circuit(vector: ComplexArray) -> QuantumCircuit:
-    """A circuit that prepares `vector` in the lowest levels of as few qubits as hold it."""
+    """Synthesise the preparation of a state.
+
+    Args:
+        vector: A unit vector of any length.
+
+    Returns:
+        A circuit that prepares it in the lowest levels of as few qubits as hold it.
+    """
     return isometry_circuit(padded(vector[:, None]))
 
 
 def unitary_circuit(unitary: ComplexArray) -> QuantumCircuit:
-    """A circuit that acts as `unitary` on the lowest levels of as few qubits as hold it."""
+    """Synthesise a unitary.
+
+    Args:
+        unitary: A unitary matrix of any size.
+
+    Returns:
+        A circuit that acts as it on the lowest levels of as few qubits as hold it.
+    """
     return isometry_circuit(padded(unitary))
 
 
 def completed(columns: ComplexArray, rng: np.random.Generator) -> ComplexArray:
-    """A unitary that starts with these orthonormal columns, and is otherwise random."""
+    """Complete an isometry to a unitary.
+
+    Args:
+        columns: Orthonormal columns.
+        rng: The source of the other columns.
+
+    Returns:
+        A unitary that starts with the columns, and is otherwise random.
+    """
     spare = np.linalg.svd(columns)[0][:, columns.shape[1] :]
     return np.hstack([columns, spare @ haar_unitaries(spare.shape[1], 1, rng)[0]])
 
 
 def padded(columns: ComplexArray) -> ComplexArray:
-    """Columns with zeros added below, up to a power of two."""
+    """Embed vectors in the lowest levels of some qubits.
+
+    Args:
+        columns: The vectors, as columns.
+
+    Returns:
+        The columns with zeros added below, up to a power of two.
+    """
     rows = max(2, 2 ** qubits_for(len(columns)))
     return np.pad(np.asarray(columns, dtype=complex), ((0, rows - len(columns)), (0, 0)))
 

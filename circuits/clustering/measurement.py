@@ -1,23 +1,39 @@
-"""The whole optimal clustering measurement: one shot gives one clustering."""
+"""The whole optimal clustering measurement, of which one shot gives one clustering."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 from qiskit import QuantumCircuit
 
-from qdecide.circuits.assembly import measured
-from qdecide.circuits.bits import bits_value, qubits_for, split_outcomes
+from qdecide.circuits.bits import (
+    bits_value,
+    checked_outcomes,
+    joined_bits,
+    qubits_for,
+    split_outcomes,
+)
+from qdecide.circuits.clustering.kinds import MAX_KINDS_SYSTEMS, guess_kinds
 from qdecide.circuits.clustering.short import ShortCircuit, short_circuits
-from qdecide.circuits.schur.cascade import Cascade
+from qdecide.circuits.components import StageBuilder, StagedCircuit, flattened, named
+from qdecide.circuits.schur.cascade import (
+    MAX_QUBITS,
+    PathQubits,
+    couple_qubits,
+    shape_width,
+    uncoupling,
+)
+from qdecide.circuits.schur.counter import Increment
+from qdecide.circuits.schur.multiplexor import prepare_amplitudes
 from qdecide.circuits.schur.permutations import MAX_QUDITS, couple_qudits
-from qdecide.circuits.schur.transform import MAX_QUBITS
 from qdecide.circuits.synthesis import circuit_columns
 from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.checks import whole_number
-from qdecide.estimators.clustering.costs import Cost
+from qdecide.estimators.clustering.costs import Cost, checked_cost
 from qdecide.estimators.clustering.guessing import guess_sizes
+from qdecide.estimators.clustering.kinds import checked_kinds
 from qdecide.estimators.clustering.source import (
     all_clusterings,
     canonical,
@@ -25,57 +41,108 @@ from qdecide.estimators.clustering.source import (
     mean_states,
 )
 from qdecide.estimators.clustering.success import clustering_success
+from qdecide.estimators.errors import InputError
+
+Rule: TypeAlias = Callable[[IntArray], IntArray]
 
 
 @dataclass(frozen=True)
-class ClusteringCircuit:
-    """A circuit that clusters the systems on its first qubits; all others start in 0.
+class ClusteringCircuit(StagedCircuit):
+    """A circuit that clusters the systems on its first qubits. All others start in 0.
 
-    `rule` maps measured bits, clbit 0 first along the last axis, to labels. It sees nothing else.
+    Every bit string decodes, also one that only noise can give.
+
+    Attributes:
+        circuit: The circuit in standard gates.
+        stages: The same circuit as named gates, for drawing.
+        systems: The number of systems.
+        dim: Their dimension.
+        rule: A function from the measured bits, with classical bit 0 first along the last axis,
+            to the labels. It sees nothing else.
     """
 
-    circuit: QuantumCircuit
     systems: int
     dim: int
-    rule: Callable[[IntArray], IntArray]
+    rule: Rule
 
     def decode(self, bits: str | int) -> tuple[int, ...]:
-        """The guess for a key of `get_counts()`: a 0 or 1 for each system, the first one 0."""
-        width = self.circuit.num_clbits
-        value = bits_value(bits, width)
-        return tuple(self.rule(np.array([value >> bit & 1 for bit in range(width)])).tolist())
+        """Decode one shot.
+
+        Args:
+            bits: A key of `get_counts()`, or its value as a number.
+
+        Returns:
+            The guess: a label for each system, numbered from 0 in order of first appearance.
+
+        Raises:
+            InputError: If `bits` is not a string of the circuit's classical bits.
+        """
+        return tuple(self.guesses(np.array(bits_value(bits, self.circuit.num_clbits))).tolist())
 
     def guesses(self, outcomes: IntArray) -> IntArray:
-        """`decode` for an array of outcomes as numbers; the labels form a new last axis."""
-        return self.rule(split_outcomes(outcomes, self.circuit.num_clbits, 1))
+        """Decode many shots.
+
+        Args:
+            outcomes: The bit strings as numbers, in an array of any shape.
+
+        Returns:
+            The labels of `decode`, along a new last axis.
+
+        Raises:
+            InputError: If the outcomes are not values of the circuit's classical bits.
+        """
+        width = self.circuit.num_clbits
+        return self.rule(split_outcomes(checked_outcomes(outcomes, width), width, 1))
 
 
-@dataclass(frozen=True)
-class SizeCircuit:
-    """The first stage alone, which measures the shape (N-k, k)."""
+def clustering_circuit(
+    systems: int, dim: int = 2, cost: Cost = "error", *, kinds: int = 2
+) -> ClusteringCircuit:
+    """Build the measurement with the least expected cost: Eq. (26) of the clustering paper.
 
-    circuit: QuantumCircuit
-    systems: int
+    The first stage finds the coupling path of the systems. The second runs the Schur transform
+    backward from it, at the weight to be guessed.
 
-    def decode(self, bits: str | int) -> int:
-        """k for a key of `get_counts()`. Without noise, no cluster is smaller."""
-        earlier, last = divmod(bits_value(bits, self.circuit.num_clbits), 2)
-        return min(earlier + last, self.systems // 2)
+    Args:
+        systems: The number of systems: up to 64 qubits or 6 qudits, and 6 with more than two kinds.
+        dim: Their dimension d. System i takes k = ceil(log2 d) qubits, from qubit i*k on.
+        cost: `"error"`, `"hamming"`, `"trace"`, `"infidelity"` or a function, as for
+            `optimal_guessing`. With more than two kinds it must be `"error"`.
+        kinds: The number of unknown states, of which each system takes one at random.
 
+    Returns:
+        The circuit, with its decoder.
 
-def clustering_circuit(systems: int, dim: int = 2, cost: Cost = "error") -> ClusteringCircuit:
-    """The measurement with the least expected `cost`, for up to 64 qubits or 6 qudits.
+    Raises:
+        InputError: If an argument has the wrong type or is out of range, or if under this cost
+            the optimal measurement is not of the paper's kind.
 
-    System i takes k = ceil(log2 d) qubits from i*k on. The first stage finds the coupling path;
-    the second runs the Schur transform backward from it, at the weight to be guessed.
+    Example:
+        >>> [stage.label for stage in clustering_circuit(5).stages.data[:3]]
+        ['Schur transform', 'Copy shape', 'Inverse Schur']
     """
-    systems, dim = checked_circuit_size(systems, dim)
-    return circuit_for_sizes(systems, dim, guess_sizes(systems, dim, cost))
+    systems, dim = checked_circuit_size(systems, dim, kinds)
+    if kinds == 2:
+        return circuit_for_sizes(systems, dim, guess_sizes(systems, dim, cost))
+    if checked_cost(cost) != "error":
+        raise InputError('with more than two kinds of state, the cost must be "error"')
+    builder, path = first_stage(systems, dim, rows=min(systems, dim, kinds), count=True)
+    read, labels = guess_kinds(builder, path, systems, dim, int(kinds))
+    return _finished(builder, read, systems, dim, partial(_by_table, labels))
 
 
-def circuit_for_sizes(systems: int, dim: int, sizes: tuple[int, ...]) -> ClusteringCircuit:
-    """The covariant measurement that guesses `sizes[k]`, 0 or at least k, in shape k."""
-    if dim == 2 and sizes == tuple(range(len(sizes))):
+def circuit_for_sizes(systems: int, dim: int, sizes: Sequence[int]) -> ClusteringCircuit:
+    """Build the covariant measurement that guesses a given size of cluster in each shape.
+
+    Args:
+        systems: The number of systems.
+        dim: Their dimension.
+        sizes: For each shape k, the size of the smaller cluster to guess: 0, or from k to N/2.
+
+    Returns:
+        The circuit, with its decoder.
+    """
+    if dim == 2 and tuple(sizes) == tuple(range(len(sizes))):
         optimum = clustering_success(systems)
         for short in short_circuits(systems):
             if short.success > optimum - 1e-13:
@@ -83,86 +150,159 @@ def circuit_for_sizes(systems: int, dim: int, sizes: tuple[int, ...]) -> Cluster
     # A weight counter that wraps at N gives weight N a wrong path. But w = 0 then means shape 0, so
     # where that guesses one cluster it is enough to read the counter too.
     wrap = dim == 2 and systems > 2 and systems.bit_count() == 1 and sizes[0] == 0
-    return second_stage(first_stage(systems, dim, wrap=wrap), dim, sizes, wrapped=wrap)
+    builder, path = first_stage(systems, dim, wrap=wrap)
+    read, rule = second_stage(builder, path, copy_shape(builder, path), sizes)
+    return _finished(builder, read + path.rest * wrap, systems, dim, rule)
 
 
-def size_circuit(systems: int, dim: int = 2) -> SizeCircuit:
-    """Estimate the sizes of the clusters, without finding their members."""
-    cascade = first_stage(*checked_circuit_size(systems, dim))
-    read = [cascade.path[-1], *cascade.shape_bits[: len(cascade.shape_bits) * (systems > 2)]]
-    return SizeCircuit(measured(cascade.circuit, read, "sizes"), systems)
+def checked_circuit_size(systems: int, dim: int, kinds: int = 2) -> tuple[int, int]:
+    """Check that a circuit can be built for a clustering problem.
 
+    Args:
+        systems: The number of systems.
+        dim: Their dimension.
+        kinds: The number of unknown states.
 
-def checked_circuit_size(systems: int, dim: int) -> tuple[int, int]:
-    """The size of a clustering problem, if a circuit can be built for it."""
+    Returns:
+        The number of systems and the dimension, as Python's integers.
+
+    Raises:
+        InputError: If an argument is not a whole number, or is out of range.
+    """
     systems, dim = checked_size(systems, dim)
-    kind, most = ("qubits", MAX_QUBITS) if dim == 2 else ("qudits", MAX_QUDITS)
-    return whole_number(f"systems, on a circuit for {kind},", systems, most=most), dim
+    what, most = ("qubits", MAX_QUBITS) if dim == 2 else ("qudits", MAX_QUDITS)
+    if checked_kinds(kinds) > 2:
+        what, most = "more than two kinds of state", MAX_KINDS_SYSTEMS
+    return whole_number(f"systems, on a circuit for {what},", systems, most=most), dim
 
 
-def first_stage(systems: int, dim: int, *, wrap: bool = False) -> Cascade:
-    """A cascade that holds the coupling path of the systems."""
-    if dim > 2:
-        return couple_qudits(systems, dim)
-    cascade = Cascade(QuantumCircuit(systems), range(systems))
-    cascade.couple_all(wrap=wrap)
-    return cascade
+def first_stage(
+    systems: int, dim: int, *, rows: int = 2, count: bool = False, wrap: bool = False
+) -> tuple[StageBuilder, PathQubits]:
+    """Begin a measurement with the stage that finds the coupling path.
+
+    Args:
+        systems: The number of systems.
+        dim: Their dimension.
+        rows: The largest number of rows that their shape can have.
+        count: Whether to bring the shape counter up to date after the last system too.
+        wrap: For qubits, the last `CouplingStep`'s `wrap`.
+
+    Returns:
+        The builder, and the qubits that hold the path.
+    """
+    builder = StageBuilder(systems * qubits_for(dim))
+    if dim == 2:
+        return builder, couple_qubits(builder, systems, count=count, wrap=wrap)[0]
+    return builder, couple_qudits(builder, systems, rows, count=count)
+
+
+def copy_shape(builder: StageBuilder, path: PathQubits) -> list[int]:
+    """Write the shape of all the systems into new qubits.
+
+    Args:
+        builder: The measurement so far.
+        path: The result of a first stage with two rows, whose last path bit is not counted.
+
+    Returns:
+        The qubits that hold k. For two systems that is their path bit itself.
+    """
+    if not path.branches:
+        return path.shape
+    systems = len(path.branches) + 2
+    copy, counter = builder.take("guess", shape_width(systems)), Increment(shape_width(systems))
+    gates, first = QuantumCircuit(len(path.shape) + counter.num_qubits), len(path.shape)
+    gates.cx(range(first), range(first + 1, 2 * first + 1))
+    gates.append(counter, gates.qubits[first:])
+    stage = named(f"copy_shape_{systems}", "Copy shape", gates)
+    builder.add(stage, path.shape, path.branches[-1:], copy)
+    return copy
 
 
 def second_stage(
-    cascade: Cascade, dim: int, sizes: tuple[int, ...], *, wrapped: bool = False
-) -> ClusteringCircuit:
-    """Finish a cascade as the covariant measurement that guesses `sizes[k]` in shape k."""
-    systems = cascade.systems
-    if systems == 2:
-        rule = partial(_by_table, np.array([(0, size) for size in sizes]))
-        return ClusteringCircuit(
-            measured(cascade.circuit, [cascade.path[1]], "clustering"), 2, dim, rule
-        )
+    builder: StageBuilder, path: PathQubits, shape: list[int], sizes: Sequence[int]
+) -> tuple[list[int], Rule]:
+    """Append the stage that turns a path into a guess.
+
+    Args:
+        builder: The measurement so far.
+        path: The result of the first stage.
+        shape: The result of `copy_shape`.
+        sizes: As for `circuit_for_sizes`.
+
+    Returns:
+        The qubits to measure, and the rule that decodes them.
+    """
+    if not path.branches:
+        return shape, partial(_by_table, np.array([(0, size) for size in sizes]))
     # The shape stays behind in its copy, so that two shapes with one guess size cannot interfere.
-    weight_bits = shape_bits = cascade.copy_final_shape()
-    weights = [size or shape for shape, size in enumerate(sizes)]
+    systems, weight = len(path.branches) + 2, shape
+    weights = [size or k for k, size in enumerate(sizes)]
     if weights != list(range(len(sizes))):
-        weight_bits = cascade.look_up(shape_bits, weights)
-    read = cascade.uncouple_all(weight_bits, weights)
+        weight, gates = builder.take("size", len(shape)), QuantumCircuit(2 * len(shape))
+        table = {k: [0.0] * w + [1.0] for k, w in enumerate(weights)}
+        prepare_amplitudes(gates, gates.qubits[: len(shape)], gates.qubits[len(shape) :], table)
+        name = "_".join(map(str, ["choose_size", *weights]))
+        builder.add(named(name, "Choose size", gates), shape, weight)
+    own = [path.shape[0], *path.branches]
+    builder.add(uncoupling(systems, weights), own, path.shape[1:], weight)
     # A guess of size 0 needs no second stage: that runs at weight k, and the shape overrules it.
-    voided = tuple(shape for shape, size in enumerate(sizes) if size == 0 < shape)
-    shape_read = shape_bits if voided and weight_bits is not shape_bits else []
-    rule = partial(_from_cascade, systems, (len(read), len(read + shape_read)), voided)
-    all_read = read + shape_read + cascade.weight_bits * wrapped
-    circuit = measured(cascade.circuit, all_read, "clustering")
-    return ClusteringCircuit(circuit, systems, dim, rule)
+    voided = tuple(k for k, size in enumerate(sizes) if size == 0 < k)
+    read, shape_read = own + weight[:2], shape if voided and weight is not shape else []
+    ends = len(read), len(read + shape_read)
+    return read + shape_read, partial(_from_cascade, systems, ends, voided)
 
 
 def short_measurement(short: ShortCircuit, dim: int = 2) -> ClusteringCircuit:
-    """A searched circuit, with the likeliest clustering for each outcome.
+    """Finish a circuit that a search found, with the likeliest clustering for each outcome.
 
-    For qudits a copy of it acts on each bit of the systems, and the copies are decoded together.
+    Args:
+        short: The circuit for qubits.
+        dim: The dimension. A copy of the circuit acts on each bit of a qudit, and the copies are
+            decoded together.
+
+    Returns:
+        The circuit, with its decoder.
     """
     systems, width = short.systems, qubits_for(dim)
-    gates = QuantumCircuit(width * short.gates.num_qubits)
+    builder, size = StageBuilder(systems * width), width * short.gates.num_qubits
+    builder.take("ancilla", size - systems * width)
+    stage = named(f"cluster_{systems}_{short.name}".replace("-", "_"), short.name, short.gates)
     for bit in range(width):
-        gates.compose(short.gates, range(bit, gates.num_qubits, width), inplace=True)
-    circuit = measured(gates, range(gates.num_qubits), "clustering")
+        builder.add(stage, range(bit, size, width))
+    stages = builder.measured(range(size), "clustering")
+    circuit = flattened(stages)
     likeliest = noiseless_chances(circuit, systems, dim).round(12).argmax(axis=0)
     rule = partial(_by_table, all_clusterings(systems)[likeliest])
-    return ClusteringCircuit(circuit, systems, dim, rule)
+    return ClusteringCircuit(circuit, systems, dim, rule, stages=stages)
 
 
 def noiseless_chances(circuit: QuantumCircuit, systems: int, dim: int) -> FloatArray:
-    """`[x, v]`: the chance that a circuit which measures all its qubits gives v in clustering x."""
+    """Compute the probability of each outcome of a circuit in each clustering, without noise.
+
+    Args:
+        circuit: A circuit that measures all its qubits, in their order.
+        systems: The number of systems.
+        dim: Their dimension.
+
+    Returns:
+        A table with a row for each of `all_clusterings`, and a column for each outcome.
+    """
     width = qubits_for(dim)
     levels = split_outcomes(np.arange(2 ** (width * systems)), systems, width)
     rows = circuit_columns(circuit, len(levels))[:, (levels < dim).all(axis=1)]
     return np.asarray(((rows @ mean_states(systems, dim)) * rows.conj()).sum(axis=-1).real)
 
 
-def _number(bits: IntArray) -> IntArray:
-    return np.asarray(bits @ (1 << np.arange(bits.shape[-1])))
+def _finished(
+    builder: StageBuilder, read: Sequence[int], systems: int, dim: int, rule: Rule
+) -> ClusteringCircuit:
+    stages = builder.measured(read, "clustering")
+    return ClusteringCircuit(flattened(stages), systems, dim, rule, stages=stages)
 
 
 def _by_table(labels: IntArray, bits: IntArray) -> IntArray:
-    return np.asarray(labels[_number(bits)])
+    return np.asarray(labels[joined_bits(bits)])
 
 
 def _from_cascade(
@@ -170,12 +310,18 @@ def _from_cascade(
 ) -> IntArray:
     """Read systems 1 to N-1, the weight of the first three, and perhaps the shape and w."""
     own, weight_bits, shape_bits, counter = np.split(bits, [systems - 1, *ends], axis=-1)
-    weight = _number(weight_bits)
+    weight = joined_bits(weight_bits)
     third = np.where(weight % 3 == 0, weight // 3, own[..., 1])
     pair = weight - third
     second = np.where(pair == 1, own[..., 0], pair // 2)
     labels = np.concatenate([np.stack([pair - second, second, third], -1), own[..., 2:]], axis=-1)
-    blank = np.isin(_number(shape_bits) if shape_bits.size else labels.sum(axis=-1), voided)
+    blank = np.isin(joined_bits(shape_bits) if shape_bits.size else labels.sum(axis=-1), voided)
     if counter.size:
         blank |= ~counter.any(axis=-1)
     return np.asarray(canonical(labels) * ~blank[..., None])
+
+
+def __getattr__(name: str) -> object:
+    if name not in ("SizeCircuit", "size_circuit"):
+        raise AttributeError(name)
+    return getattr(__import__("qdecide.circuits.clustering.sizes", fromlist=[name]), name)

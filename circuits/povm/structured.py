@@ -7,6 +7,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from qdecide.circuits.bits import qubits_for
+from qdecide.circuits.components import named
 from qdecide.circuits.synthesis import state_circuit, unitary_circuit
 from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger
 from qdecide.estimators.measurements.qubit import polyhedron
@@ -15,7 +16,14 @@ from qdecide.estimators.states import PAULIS, bloch_vector, projectors
 
 
 def structured_dilations(vectors: ComplexArray) -> Iterator[QuantumCircuit]:
-    """Circuits that may realise the rank-one POVM with these unit vectors, in any order."""
+    """Suggest short circuits for a POVM of rank one, which the caller must check.
+
+    Args:
+        vectors: A unit vector for each effect, in any order.
+
+    Yields:
+        Circuits on the system and then its ancillas, which may hold components.
+    """
     outcomes, dim = vectors.shape
     if outcomes == dim**2:
         is_binary = dim == 2 ** qubits_for(dim)
@@ -30,17 +38,23 @@ def structured_dilations(vectors: ComplexArray) -> Iterator[QuantumCircuit]:
 
 
 def bell_dilation(fiducial: ComplexArray, factors: tuple[int, ...]) -> QuantumCircuit:
-    """Measure the orbit of `fiducial`: its conjugate on ancillas, then a Bell measurement.
+    """Dilate the orbit of a fiducial: its conjugate on ancillas, then a Bell measurement.
 
-    The Bell measurement is a controlled clock between two Fourier readouts. `factors` is `(d,)`
-    for one qudit, or all twos for a register of qubits.
+    The Bell measurement is a controlled clock between two Fourier readouts.
+
+    Args:
+        fiducial: A unit vector.
+        factors: The group that moves it: `(d,)` for one qudit, or all twos for qubits.
+
+    Returns:
+        The two stages, on the system and as many ancillas.
     """
     width = qubits_for(len(fiducial))
-    circuit = QuantumCircuit(2 * width)
+    stages, circuit = QuantumCircuit(2 * width), QuantumCircuit(2 * width)
     ancilla = np.fft.ifftn(fiducial.conj().reshape(factors), norm="ortho").ravel()
-    circuit.compose(state_circuit(ancilla), range(width, 2 * width), inplace=True)
+    stages.append(named("fiducial", "Fiducial", state_circuit(ancilla)), range(width, 2 * width))
     size, digit = factors[0], qubits_for(factors[0])
-    readout = _fourier_readout(size)
+    readout = fourier_readout(size)
     for start in range(0, width, digit):
         for low, high in np.ndindex(digit, digit):
             turns = 2 ** (low + high) % size / size
@@ -50,14 +64,18 @@ def bell_dilation(fiducial: ComplexArray, factors: tuple[int, ...]) -> QuantumCi
                 circuit.cp(-2 * np.pi * turns, start + low, width + start + high)
         for first in (start, width + start):
             circuit.compose(readout, range(first, first + digit), inplace=True)
-    return circuit
+    stages.append(named("bell_readout", "Bell basis", circuit), stages.qubits)
+    return stages
 
 
 def pauli_dilation() -> QuantumCircuit:
-    """The six-outcome Pauli measurement in two CX.
+    """Dilate the six-outcome Pauli measurement in two CX.
 
     Qubit 1 is a fair coin that exchanges Y and Z, and leaves the X axis in place. Qubit 2, set a
     third of the time, then turns X into Z.
+
+    Returns:
+        A circuit on the system and those two ancillas.
     """
     circuit = QuantumCircuit(3)
     circuit.h(1)
@@ -69,8 +87,16 @@ def pauli_dilation() -> QuantumCircuit:
     return circuit
 
 
-def _fourier_readout(dim: int) -> QuantumCircuit:
-    """Turn the Fourier basis into the computational one, in any order and with any phases."""
+def fourier_readout(dim: int) -> QuantumCircuit:
+    """Turn the Fourier basis into the computational one, for a measurement.
+
+    Args:
+        dim: The dimension.
+
+    Returns:
+        A circuit that is right up to phases. If `dim` is a power of two, it leaves the number of
+        the Fourier vector with its bits reversed.
+    """
     width = qubits_for(dim)
     if dim != 2**width:
         return unitary_circuit(dagger(fourier_matrix(dim)))

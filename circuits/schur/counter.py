@@ -1,63 +1,114 @@
 """Adding a qubit to a binary counter, with gates that are right up to known signs."""
 
-from dataclasses import dataclass
 from functools import cache
+from math import pi
 
 import numpy as np
 from qiskit import QuantumCircuit
+from qiskit.quantum_info import Operator
 
-from qdecide.circuits.schur.multiplexor import multiplexor
+from qdecide.circuits.components import CARRY, Component
 from qdecide.estimators.arrays import IntArray
+from qdecide.estimators.checks import whole_number
 
+MAX_COUNTER_BITS = 20
 # A counter of more bits than this passes its carry through spare qubits, which is then cheaper.
 _DIRECT_BITS = 3
 
 
-@dataclass(frozen=True)
-class Increment:
-    """|x, v> -> signs[x, v] |x, v + x mod 2^bits>.
+class Increment(Component):
+    r"""Add a qubit to a counter: $|x, v\rangle \to s_{x,v} |x, v + x \bmod 2^b\rangle$.
 
-    Its qubits are x, the counter from its lowest bit, and spares that start and end in 0.
+    It takes 1, 4 and 10 CX for one to three bits, and 7 for each further bit. The signs $s$ are
+    the price of that; the Schur transform absorbs them into its rotations.
+
+    Its registers are `control`, `counter` (from the lowest bit) and, past three bits, `carry`,
+    which starts and ends in 0.
+
+    Args:
+        bits: The width b of the counter, from 1 to 20.
+
+    Attributes:
+        signs: The table of the signs, indexed by `[x, v]`.
+
+    Raises:
+        InputError: If `bits` is not a whole number in that range.
+
+    Example:
+        >>> Increment(4).registers
+        {'control': 1, 'counter': 4, 'carry': 1}
     """
 
-    circuit: QuantumCircuit
-    signs: IntArray
+    def __init__(self, bits: int) -> None:
+        self.bits = bits = whole_number("bits", bits, most=MAX_COUNTER_BITS)
+        registers = {"control": 1, "counter": bits, CARRY: carry_width(bits)}
+        super().__init__(f"increment_{bits}", "+1", registers, self._append_gates)
+        self.signs = _signs(bits)
+
+    def _append_gates(self, circuit: QuantumCircuit) -> None:
+        circuit.compose(_gates(self.bits), inplace=True)
 
 
-def spares_for(bits: int) -> int:
-    """How many spare qubits a counter of this width needs."""
+def carry_width(bits: int) -> int:
+    """Count the carry qubits of a counter.
+
+    Args:
+        bits: The counter's width.
+
+    Returns:
+        The size of the `carry` register of `Increment(bits)`.
+    """
     return max(0, bits - _DIRECT_BITS)
 
 
 @cache
-def increment(bits: int) -> Increment:
-    """A controlled increment: 1, 4 and 11 CX for 1 to 3 bits, and 7 for each further bit."""
-    circuit = QuantumCircuit(1 + bits + spares_for(bits))
-    added, values = np.ogrid[:2, : 2**bits]
-    signs = np.ones((2, 2**bits), dtype=np.int64)
-    if spares_for(bits):
-        upper, carry = increment(bits - 1), _flip_if_all(2)[0]
-        circuit.compose(carry, [0, 1, bits + 1], inplace=True)
-        rest = [bits + 1, *range(2, bits + 1), *range(bits + 2, circuit.num_qubits)]
-        circuit.compose(upper.circuit, rest, inplace=True)
-        circuit.compose(carry.inverse(), [0, 1, bits + 1], inplace=True)
-        signs = upper.signs[added & values & 1, values >> 1]
-    else:
-        for target in range(bits, 1, -1):
-            flip, flip_signs = _flip_if_all(target)
-            circuit.compose(flip, range(target + 1), inplace=True)
-            signs = signs * flip_signs[(added | values << 1) % 2 ** (target + 1)]
+def _gates(bits: int) -> QuantumCircuit:
+    circuit = QuantumCircuit(1 + bits + carry_width(bits))
+    if bits > _DIRECT_BITS:
+        carry = [0, 1, bits + 1]
+        upper = [bits + 1, *range(2, bits + 1), *range(bits + 2, circuit.num_qubits)]
+        circuit.compose(_toffoli(), carry, inplace=True)
+        circuit.compose(_gates(bits - 1), upper, inplace=True)
+        circuit.compose(_toffoli().inverse(), carry, inplace=True)
+    elif bits == 2:
+        circuit.compose(_toffoli(), inplace=True)
+    elif bits == 3:
+        # The top bit flips if the middle one falls. So it makes half of the turn if a carry enters
+        # the middle bit, and half for the difference between that bit before and after.
+        _turn_by_both(circuit, 3, pi / 8)
+        circuit.cz(2, 3)
+        circuit.ry(pi / 4, 3)
+        circuit.cz(2, 3)
+        circuit.compose(_toffoli(), range(3), inplace=True)
+        circuit.cz(2, 3)
+        circuit.ry(-pi / 4, 3)
     circuit.cx(0, 1)
-    return Increment(circuit, signs)
+    return circuit
 
 
 @cache
-def _flip_if_all(controls: int) -> tuple[QuantumCircuit, IntArray]:
-    """Flip the last qubit if all others are set, and the sign that each input string gains."""
-    patterns = range(2**controls)
-    gates, circuit = multiplexor(frozenset(patterns), controls), QuantumCircuit(controls + 1)
-    angles = {pattern: np.pi / 2 * (pattern == patterns[-1]) for pattern in patterns}
-    gates.append(circuit, range(controls), controls, angles)
-    from_zero = [1] * patterns[-1] + [gates.end_sign(patterns[-1])]
-    from_one = [*map(gates.end_sign, patterns[:-1]), -1]
-    return circuit, np.array(from_zero + from_one)
+def _signs(bits: int) -> IntArray:
+    if bits <= _DIRECT_BITS:
+        signs = (
+            Operator(_gates(bits)).data.real.sum(axis=0).round().astype(np.int64).reshape(-1, 2).T
+        )
+    else:
+        added, values = np.ogrid[:2, : 2**bits]
+        signs = _signs(bits - 1)[added & values & 1, values >> 1]
+    signs.flags.writeable = False
+    return np.asarray(signs)
+
+
+def _toffoli() -> QuantumCircuit:
+    """Margolus's gate, which is a Toffoli gate up to signs, in three CZ."""
+    circuit = QuantumCircuit(3)
+    _turn_by_both(circuit, 2, pi / 4)
+    return circuit
+
+
+def _turn_by_both(circuit: QuantumCircuit, target: int, angle: float) -> None:
+    """Rotate by four times `angle` if qubits 0 and 1 are set, and leave a CZ with qubit 1."""
+    circuit.ry(angle, target)
+    for control, sign in ((0, -1), (1, 1), (0, -1)):
+        circuit.cz(control, target)
+        circuit.ry(sign * angle, target)

@@ -3,66 +3,258 @@
 A register in the superposition of all permutations permutes the systems, by controlled swaps whose
 number grows as log d. A Fourier transform of that register, which does not depend on d, then
 holds the path, as the Schur transform of qubits would.
+
+The transform takes one system at a time. Each step turns a coset and a basis vector of the earlier
+shape into a branch, which says where the new box goes, and a basis vector of the new shape. A
+further register numbers the shape. With two rows it holds k, and a branch is a path bit.
 """
 
-from functools import cache
+from collections import defaultdict
+from functools import cache, partial
+from itertools import count
 
 import numpy as np
 from qiskit import QuantumCircuit
 from scipy.linalg import block_diag
 
 from qdecide.circuits.bits import qubits_for
-from qdecide.circuits.schur.cascade import Cascade, shape_width
-from qdecide.circuits.synthesis import completed, isometry_circuit, state_circuit
+from qdecide.circuits.components import CARRY, Component, StageBuilder, register
+from qdecide.circuits.schur.cascade import PathQubits
+from qdecide.circuits.schur.cosine_sine import steer
+from qdecide.circuits.schur.multiplexor import prepare_amplitudes
+from qdecide.circuits.synthesis import completed, isometry_circuit
+from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.symmetric_group.fourier import coset_swaps, fourier_step
-from qdecide.estimators.symmetric_group.irreps import paths
+from qdecide.estimators.symmetric_group.young import Path, Shape, partitions, shape_of, tableaux
 
 MAX_QUDITS = 6
+# On up to this many qubits, Qiskit's synthesis with complex gates is shorter than `steer`.
+_DENSE_QUBITS = 3
 
 
-def couple_qudits(systems: int, dim: int) -> Cascade:
-    """A cascade whose path qubits hold the path of the systems, as after `couple_all`."""
-    width = qubits_for(dim)
-    circuit = QuantumCircuit(systems * width + sum(n.bit_length() for n in range(systems)))
-    free = iter(range(systems * width, circuit.num_qubits))
-    digits = [[next(free) for _ in range(n.bit_length())] for n in range(systems)]
+def couple_qudits(
+    stages: StageBuilder, systems: int, rows: int, *, count: bool = False, packed: bool = False
+) -> PathQubits:
+    """Append the controlled permutation and the Fourier transform.
+
+    Args:
+        stages: A builder with no stages yet, whose input is the systems.
+        systems: The number of systems.
+        rows: The largest number of rows that their shape can have.
+        count: Whether to bring the shape counter up to date after the last system too.
+        packed: Whether the last step may mix up its branch and basis vector, as `packed_shapes`
+            describes. That is shorter, but tells only the shape.
+
+    Returns:
+        The qubits that hold the path.
+    """
+    width = len(stages.roles) // systems
+    digits = [stages.take("permutation", n.bit_length()) for n in range(1, systems)]
+    sizes = {"system": systems * width, "permutation": sum(map(len, digits))}
+    name = f"permute_{systems}_of_{width}_qubits"
+    permutation = Component(name, "Permute", sizes, partial(_permute, systems))
+    stages.add(permutation, range(systems * width), *digits)
+    shape: list[int] = []
+    branches: list[int] = []
+    basis: list[int] = []
+    for n, digit in enumerate(digits, 1):
+        is_last = n + 1 == systems
+        step = FourierStep(n, rows, count=count or not is_last, packed=packed and is_last)
+        work = [*digit, *basis]
+        work += stages.take("permutation", step.registers["work"] - len(work))
+        shape += stages.take("shape", step.registers.get("shape", 0) - len(shape))
+        stages.add(step, shape, work)
+        branch, work = work[: step.branch_bits], work[step.branch_bits :]
+        basis = work[: step.basis_bits]
+        stages.release(work[step.basis_bits :])
+        (branches if n > 1 else shape).extend(branch)
+    return PathQubits(shape, branches, basis)
+
+
+class FourierStep(Component):
+    """The step of the Fourier transform over the symmetric group that adds one system.
+
+    Its registers are `shape`, `work` and `carry`. From its lowest bit, `work` holds the coset and
+    the basis vector before the step, and the branch and the new basis vector after it.
+
+    Args:
+        coupled: The number of earlier systems.
+        rows: The largest number of rows that can occur.
+        count: Whether to bring `shape` up to date.
+        packed: Whether to number all the outputs of an earlier shape in one run, up to signs.
+
+    Attributes:
+        branch_bits: The width of the branch.
+        basis_bits: The width of the new basis vector. All later bits of `work` end in 0.
+    """
+
+    def __init__(self, coupled: int, rows: int, *, count: bool, packed: bool) -> None:
+        self._coupled, self._rows, self._packed = coupled, rows, packed
+        self._counts = count and coupled > 1
+        inputs = coupled.bit_length() + _widths(coupled, rows)[1]
+        self.branch_bits = 0 if packed else _branch_width(coupled, rows)
+        self.basis_bits = inputs if packed else _widths(coupled + 1, rows)[1]
+        self._controls = _widths(coupled, rows)[0]
+        self._work = max(inputs, self.branch_bits + self.basis_bits)
+        self._is_dense = self._controls + self._work <= _DENSE_QUBITS
+        registers = {
+            "shape": _widths(coupled + self._counts, rows)[0],
+            "work": self._work,
+            CARRY: int(not self._is_dense and not packed),
+        }
+        name = f"fourier_{coupled}_in_{rows}_rows" + "_uncounted" * (not count) + "_packed" * packed
+        super().__init__(name, f"Fourier {coupled}", registers, self._append_gates)
+
+    def _append_gates(self, circuit: QuantumCircuit) -> None:
+        shape, work = register(circuit, "shape"), register(circuit, "work")
+        controls, counter = shape[: self._controls], circuit.copy_empty_like()
+        start, goal = self._states()
+        if self._counts:
+            goal *= self._count(counter)[:, None]
+        if self._is_dense:
+            circuit.compose(_dense(start, goal, len(controls)), [*work, *controls], inplace=True)
+        else:
+            signs = steer(circuit, [*controls, *work], start, goal)
+            if not self._packed:
+                used = np.flatnonzero(goal.any(axis=1)).tolist()
+                corrections = {row: [signs[row]] for row in used}
+                prepare_amplitudes(circuit, [*controls, *work], circuit.qubits[-1:], corrections)
+        circuit.compose(counter, inplace=True)
+
+    def _states(self) -> tuple[FloatArray, FloatArray]:
+        """The states that can occur and their images, on the controls and then `work`."""
+        n, starts, levels = self._coupled, [], []
+        filled: dict[int, int] = defaultdict(int)
+        for (shape, row), branch in _branches(n, self._rows).items():
+            number, offset = _numbers(n, self._rows)[shape]
+            amplitudes = fourier_step(shape, row)
+            later, earlier, cosets = amplitudes.shape
+            start = np.zeros(
+                (later, 2**self._work >> n.bit_length(), 2 ** n.bit_length(), 2**self._controls)
+            )
+            start[:, offset : offset + earlier, :cosets, number] = amplitudes
+            starts.append(start.reshape(later, -1))
+            basis = _numbers(n + 1, self._rows)[_grown(shape, row)][1] + np.arange(later)
+            own = (
+                filled[number] + np.arange(later)
+                if self._packed
+                else basis << self.branch_bits | branch
+            )
+            filled[number] += later
+            levels.append(own << self._controls | number)
+        start = np.concatenate(starts).T
+        return start, np.eye(len(start))[:, np.concatenate(levels)]
+
+    def _count(self, circuit: QuantumCircuit) -> FloatArray:
+        """Append the counter's gates, and return their sign for each row of `_states`."""
+        n, rows, bits = self._coupled, self._rows, self.branch_bits
+        qubits = [*register(circuit, "work")[:bits], *register(circuit, "shape")]
+        moves = [
+            (branch, _numbers(n, rows)[shape][0], _numbers(n + 1, rows)[_grown(shape, row)][0])
+            for (shape, row), branch in _branches(n, rows).items()
+        ]
+        branch, old, new = np.array(moves).T
+        levels, signs = np.eye(2 ** len(qubits)), np.ones((2**bits, 2**self._controls))
+        before, after = old << bits | branch, new << bits | branch
+        signs[branch, old] = steer(circuit, qubits, levels[:, before], levels[:, after])[after]
+        return np.tile(signs.ravel(), 2 ** (self._work - bits))
+
+
+def path_bits(path: Path, rows: int) -> tuple[int, int]:
+    """Give the values that stand for a path, once its last system has been counted.
+
+    Args:
+        path: The row of each system.
+        rows: The `rows` of `couple_qudits`. With 2, this also describes the cascade for qubits.
+
+    Returns:
+        The values of the `shape` and `branches` qubits.
+    """
+    branches = 0
+    for n in range(len(path) - 1, 1, -1):
+        branch = _branches(n, rows)[shape_of(path[:n]), path[n]]
+        branches = branches << _branch_width(n, rows) | branch
+    return _numbers(len(path), rows)[shape_of(path)][0], branches
+
+
+def packed_shapes(systems: int, rows: int) -> list[list[Shape]]:
+    """Give the meaning of the output of a packed last step.
+
+    Args:
+        systems: The number of systems.
+        rows: The `rows` of `couple_qudits`.
+
+    Returns:
+        For each value of the step's `shape` register, the shape for each value of its `work`.
+    """
+    shapes: dict[int, list[Shape]] = defaultdict(list)
+    for shape, row in _branches(systems - 1, rows):
+        grown = _grown(shape, row)
+        shapes[_numbers(systems - 1, rows)[shape][0]] += [grown] * len(tableaux(grown))
+    return list(shapes.values())
+
+
+def _permute(systems: int, circuit: QuantumCircuit) -> None:
+    system, unused = register(circuit, "system"), iter(register(circuit, "permutation"))
+    width = len(system) // systems
     for n in range(1, systems):
-        circuit.compose(state_circuit(np.full(n + 1, (n + 1) ** -0.5)), digits[n], inplace=True)
-        for control, swaps in zip(digits[n], coset_swaps(n), strict=True):
+        digit = [next(unused) for _ in range(n.bit_length())]
+        prepare_amplitudes(circuit, [], digit, {0: [1.0] * (n + 1)})
+        for control, swaps in zip(digit, coset_swaps(n), strict=True):
             for first, second in swaps:
-                for level in range(width):
-                    circuit.cswap(control, first * width + level, second * width + level)
-
-    # System 0 has no path bit. Each later step leaves its own on the first qubit of its digit.
-    cascade = Cascade(circuit, [0, *(digit[0] for digit in digits[1:])])
-    basis_bits: list[int] = []
-    for n in range(1, systems):
-        targets, controls = [*digits[n], *basis_bits], cascade.shape_bits[: shape_width(n)]
-        circuit.compose(_step(n), [*targets, *controls], inplace=True)
-        basis_bits = targets[1:][: _basis_width(n + 1)]
-        if n + 1 < systems:
-            cascade.count_path_bit(n)
-    return cascade
+                for bit in range(width):
+                    circuit.cswap(
+                        control, system[first * width + bit], system[second * width + bit]
+                    )
 
 
-def _basis_width(systems: int) -> int:
-    return qubits_for(max(len(paths(systems, shape)) for shape in range(systems // 2 + 1)))
+def _grown(shape: Shape, row: int) -> Shape:
+    return shape_of((*tableaux(shape)[0], row))
 
 
 @cache
-def _step(n: int) -> QuantumCircuit:
-    """(coset, basis vector) -> (path bit, new basis vector), under the control of the shape."""
-    cosets, bases = 2 ** n.bit_length(), 2 ** _basis_width(n)
+def _numbers(systems: int, rows: int) -> dict[Shape, tuple[int, int]]:
+    """Each shape's value of the shape counter, and the level of its first basis vector.
+
+    The single row and the single column have one basis vector each, so they share a value.
+    """
+    shapes = enumerate(partitions(systems, rows))
+    return {shape: (0, 1) if len(shape) == systems > 2 else (n, 0) for n, shape in shapes}
+
+
+def _widths(systems: int, rows: int) -> tuple[int, int]:
+    """The bits of the shape counter and of a basis vector."""
+    numbers = _numbers(systems, rows)
+    levels = max(offset + len(tableaux(shape)) for shape, (_, offset) in numbers.items())
+    return max(numbers.values())[0].bit_length(), qubits_for(levels)
+
+
+@cache
+def _branches(systems: int, rows: int) -> dict[tuple[Shape, int], int]:
+    """A branch for each shape and row, such that either shape counter tells the other."""
+    branches = {}
+    leaving: dict[int, set[int]] = defaultdict(set)
+    entering: dict[int, set[int]] = defaultdict(set)
+    for shape, (old, _) in _numbers(systems, rows).items():
+        for row, length in enumerate((*shape, 0)[:rows]):
+            if row == 0 or length < shape[row - 1]:
+                new = _numbers(systems + 1, rows)[_grown(shape, row)][0]
+                branch = next(b for b in count() if b not in leaving[old] | entering[new])
+                leaving[old].add(branch)
+                entering[new].add(branch)
+                branches[shape, row] = branch
+    return branches
+
+
+def _branch_width(systems: int, rows: int) -> int:
+    return max(_branches(systems, rows).values()).bit_length()
+
+
+def _dense(start: FloatArray, goal: FloatArray, controls: int) -> QuantumCircuit:
+    """Qiskit's circuit for the map of `FourierStep._states`, with the controls last."""
     rng, blocks = np.random.default_rng(0), []
-    for shape in range(2 ** shape_width(n)):
-        rows = np.zeros((bases * cosets // 2, 2, bases, cosets), dtype=complex)
-        for row, amplitudes in fourier_step(n, shape).items() if 2 * shape <= n else ():
-            later, earlier, _ = amplitudes.shape
-            rows[:later, row, :earlier, : n + 1] = amplitudes
-        # The other rows are shapes that two states cannot give, so any unitary ending serves.
-        matrix = rows.reshape(bases * cosets, -1)
-        given = matrix.any(axis=1)
-        unitary = completed(matrix[given].T, rng).T
-        matrix[~given] = unitary[given.sum() :]
-        blocks.append(matrix)
+    for number in range(2**controls):
+        before, after = (each[number :: 2**controls].astype(complex) for each in (start, goal))
+        own = after.any(axis=0)
+        blocks.append(completed(after[:, own], rng) @ completed(before[:, own], rng).T)
     return isometry_circuit(block_diag(*blocks))

@@ -1,16 +1,25 @@
-"""The Fourier transform over the symmetric group, on two-row shapes, one system at a time."""
+"""The Fourier transform over the symmetric group, one system at a time."""
 
 import numpy as np
 
 from qdecide.estimators.arrays import FloatArray
-from qdecide.estimators.symmetric_group.irreps import paths, schur_vector
+from qdecide.estimators.symmetric_group.young import Shape, shape_of, tableaux, transposition
 
 
 def coset_swaps(last: int) -> list[list[tuple[int, int]]]:
-    """For each bit of a number t <= `last`, from the lowest: the systems that it exchanges.
+    """Give swaps that move system `last` to place `last - t`, for any t from 0 to `last`.
 
-    Applied in that order they move system `last` to place `last - t`, so the values of t pick one
-    permutation from each coset of those that leave it alone.
+    The values of t so pick one permutation from each coset of those that leave the system alone.
+
+    Args:
+        last: The system to move, counted from 0.
+
+    Returns:
+        For each bit of t, from the lowest, the pairs of systems to exchange if it is set.
+
+    Example:
+        >>> coset_swaps(3)
+        [[(3, 2)], [(3, 1), (2, 0)]]
     """
     return [
         [(last - t, last - t - 2**bit) for t in range(2**bit) if t + 2**bit <= last]
@@ -18,25 +27,25 @@ def coset_swaps(last: int) -> list[list[tuple[int, int]]]:
     ]
 
 
-def fourier_step(last: int, shape: int) -> dict[int, FloatArray]:
-    """Extend the transform to system `last`, given the shape of those before it.
+def fourier_step(shape: Shape, row: int) -> FloatArray:
+    """Give the amplitudes that extend the transform by one system, which adds a box to a row.
 
-    For each row to which that system may add a box, `[q, r, t]` is the amplitude from the
-    earlier basis vector r and the coset t to the new basis vector q.
+    Args:
+        shape: The shape of the earlier systems.
+        row: A row of it that can take another box.
+
+    Returns:
+        An array whose entry `[q, r, t]` is the amplitude from the earlier basis vector r and the
+        coset t of `coset_swaps` to the new basis vector q. Both bases are those of `tableaux`.
     """
-    systems, earlier = last + 1, paths(last, shape)
-    step = {}
-    for row in (0, 1):
-        if not (later := paths(systems, shape + row)):
-            continue
-        basis = np.array([schur_vector(path, shape + row) for path in later])
-        columns = []
-        for t in range(systems):
-            moved = basis[[later.index((*path, row)) for path in earlier]]
-            moved = moved.reshape(-1, *(2,) * systems)
-            for bit, swaps in enumerate(coset_swaps(last)):
-                for first, second in swaps if t >> bit & 1 else ():
-                    moved = moved.swapaxes(systems - first, systems - second)
-            columns.append(basis @ moved.reshape(len(earlier), -1).T)
-        step[row] = np.stack(columns, axis=-1) * (len(later) / (systems * len(earlier))) ** 0.5
-    return step
+    last, earlier = sum(shape), tableaux(shape)
+    grown = shape_of((*earlier[0], row))
+    later = tableaux(grown)
+    columns = []
+    for t in range(last + 1):
+        moved = np.eye(len(later))[:, [later.index((*path, row)) for path in earlier]]
+        for bit, swaps in enumerate(coset_swaps(last)):
+            for second, first in swaps if t >> bit & 1 else ():
+                moved = transposition(grown, first, second) @ moved
+        columns.append(moved)
+    return np.asarray(np.stack(columns, axis=-1) * (len(later) / (last + 1) / len(earlier)) ** 0.5)

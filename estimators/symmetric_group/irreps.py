@@ -11,18 +11,40 @@ from functools import lru_cache
 import numpy as np
 
 from qdecide.estimators.arrays import FloatArray
-
-Path = tuple[int, ...]
+from qdecide.estimators.symmetric_group.young import Path, tableaux
 
 
 def unitary_dimension(systems: int, shape: int, dim: int) -> int:
-    """The dimension of the SU(d) irrep, Eq. (B6). Shape 0 is the symmetric subspace."""
+    """Give the dimension of an irrep of SU(d), by Eq. (B6) of the clustering paper.
+
+    Args:
+        systems: The number of systems, N.
+        shape: The k of the shape (N-k, k). Shape 0 is the symmetric subspace.
+        dim: The dimension d of each system.
+
+    Returns:
+        The dimension.
+
+    Example:
+        >>> unitary_dimension(3, 1, dim=3)
+        8
+    """
     rows = math.comb(systems - shape + dim - 1, dim - 1) * math.comb(shape + dim - 2, dim - 2)
     return rows * (systems - 2 * shape + 1) // (systems - shape + 1)
 
 
 def shape_weight(systems: int, size: int, shape: int, dim: int) -> float:
-    """The chance of a shape, given a cluster of `size` and two uniformly random states."""
+    """Give the probability of a shape, for two clusters in uniformly random states.
+
+    Args:
+        systems: The number of systems, N.
+        size: The size of either cluster.
+        shape: The k of the shape (N-k, k).
+        dim: The dimension of each system.
+
+    Returns:
+        The probability.
+    """
     if shape > min(size, systems - size):
         return 0.0
     symmetric = unitary_dimension(size, 0, dim) * unitary_dimension(systems - size, 0, dim)
@@ -30,25 +52,48 @@ def shape_weight(systems: int, size: int, shape: int, dim: int) -> float:
 
 
 def coupling_angle(coupled: int, shape: int, weight: int) -> float:
-    """The angle θ at which a further qubit joins `coupled` others of a shape, at a total weight.
+    """Give the Clebsch-Gordan coefficients with which a further qubit joins some others.
 
-    Row 0 is cos θ |0> + sin θ |1> of the new qubit, and row 1 is -sin θ |0> + cos θ |1>.
+    Args:
+        coupled: The number of the other qubits.
+        shape: Their k.
+        weight: The total weight, with the new qubit.
+
+    Returns:
+        An angle θ. Row 0 is cos θ |0> + sin θ |1> of the new qubit, and row 1 is
+        -sin θ |0> + cos θ |1>.
     """
     return math.atan2(math.sqrt(weight - shape), math.sqrt(coupled + 1 - shape - weight))
 
 
 def paths(systems: int, shape: int) -> list[Path]:
-    """The paths to a shape, which number a basis of its irrep of the symmetric group."""
-    if not 0 <= 2 * shape <= systems:
-        return []
-    if systems == 0:
-        return [()]
-    return [(*path, row) for row in (0, 1) for path in paths(systems - 1, shape - row)]
+    """List the `tableaux` of a shape with two rows.
+
+    Args:
+        systems: The number of systems, N.
+        shape: The k of the shape (N-k, k), up to N/2.
+
+    Returns:
+        The paths to that shape.
+    """
+    return list(tableaux((systems - shape, shape)))
 
 
 @lru_cache(maxsize=8192)
 def schur_vector(path: Path, weight: int) -> FloatArray:
-    """A vector of the Schur basis with Condon and Shortley's signs, as 2^N amplitudes."""
+    """Give a vector of the Schur basis of qubits, with Condon and Shortley's signs.
+
+    Args:
+        path: The row of each qubit.
+        weight: The Hamming weight of the vector's strings.
+
+    Returns:
+        The 2^N amplitudes, which are all zero if the path's shape has no such weight.
+
+    Example:
+        >>> schur_vector((0, 1), weight=1)[1:3].round(3).tolist()
+        [-0.707, 0.707]
+    """
     if not sum(path) <= weight <= len(path) - sum(path):
         return np.zeros(2 ** len(path))
     if not path:
@@ -59,10 +104,17 @@ def schur_vector(path: Path, weight: int) -> FloatArray:
 
 
 def coupling_matrix(first: int, second: int, weight: int) -> tuple[range, FloatArray, FloatArray]:
-    """J² for the symmetric states of two groups of qubits, at a total weight.
+    """Give J² on the symmetric states of two groups of qubits, which is a tridiagonal matrix.
 
-    Returns the weights that the first group can have, and the matrix's diagonal and the one
-    beside it. Its eigenvectors, from the largest eigenvalue down, belong to shapes 0, 1, ...
+    Its eigenvectors, from the largest eigenvalue down, belong to the shapes 0, 1, and so on.
+
+    Args:
+        first: The number of qubits in one group.
+        second: The number in the other.
+        weight: Their total weight.
+
+    Returns:
+        The weights that the first group can have, the matrix's diagonal, and the one beside it.
     """
     shares = range(max(0, weight - second), min(first, weight) + 1)
     own = np.array(shares, dtype=float)
@@ -73,7 +125,15 @@ def coupling_matrix(first: int, second: int, weight: int) -> tuple[range, FloatA
 
 
 def clebsch_gordan_squares(first: int, second: int) -> FloatArray:
-    """`[a, b, k]`: the chance of shape k for two symmetric groups of qubits, of weights a and b."""
+    """Give the probability of each shape, for two groups of qubits in symmetric states.
+
+    Args:
+        first: The number of qubits in one group.
+        second: The number in the other.
+
+    Returns:
+        A table whose entry `[a, b, k]` is for the shape k and groups of the weights a and b.
+    """
     squares = np.zeros((first + 1, second + 1, min(first, second) + 1))
     for weight in range(first + second + 1):
         shares, diagonal, beside = coupling_matrix(first, second, weight)
@@ -84,10 +144,19 @@ def clebsch_gordan_squares(first: int, second: int) -> FloatArray:
 
 
 def seed_overlaps(systems: int, small: int, large: int, shared: int) -> list[Fraction]:
-    """|<Ω_S|Ω_T>|² in each shape, for clusters of sizes small <= large <= N/2 that share some.
+    """Give the squared overlap of the seeds Ω_S and Ω_T of two clusters S and T.
 
     Ω_S is the one vector of the shape that permutations within S, and within the rest, fix. The
     overlap is a Hahn polynomial, summed exactly since its terms cancel.
+
+    Args:
+        systems: The number of systems, N.
+        small: The size of S.
+        large: The size of T, from that of S to N/2.
+        shared: The number of systems in both.
+
+    Returns:
+        The squared overlap in each shape k, up to `small`.
     """
     squares = []
     for shape in range(small + 1):

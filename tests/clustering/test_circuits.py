@@ -1,11 +1,11 @@
 import io
 import math
 from collections import defaultdict
+from itertools import permutations, product
 
 import numpy as np
 import pytest
 from qiskit import qasm3, qpy
-from qiskit.quantum_info import Operator
 from support.brute import (
     amplitudes,
     as_peers_count,
@@ -14,39 +14,30 @@ from support.brute import (
     decoded,
     dense_cost,
     mean_state,
+    measured_bits,
     product_state,
+    sparse_run,
+    spin_projectors,
 )
 
-from qdecide.circuits import clustering_circuit, schur_label, schur_transform, size_circuit
+from qdecide.circuits import clustering_circuit, size_circuit
 from qdecide.circuits.clustering.measurement import circuit_for_sizes, short_measurement
 from qdecide.circuits.clustering.short import short_circuits
-from qdecide.circuits.schur.counter import increment
+from qdecide.circuits.clustering.survival import estimating_circuit, survivor_circuit
 from qdecide.estimators import InputError, clustering_success, guess_distribution, optimal_guessing
 from qdecide.estimators.clustering.costs import COSTS
 from qdecide.estimators.clustering.distribution import product_guess_chances
 from qdecide.estimators.clustering.source import clustering_index
 from qdecide.estimators.states import haar_vectors
+from qdecide.estimators.symmetric_group.young import partitions
 
 
-def total_spin(qubits, among):
-    """J², J- and Jz of the first `among` qubits, as dense matrices."""
-
-    def summed(single):
-        places = range(among)
-        return sum(
-            np.kron(np.kron(np.eye(2 ** (qubits - 1 - q)), single), np.eye(2**q)) for q in places
-        )
-
-    lower, z = summed(np.array([[0, 0], [1, 0]])), summed(np.diag([0.5, -0.5]))
-    return lower @ lower.T + z @ z + z, lower, z
-
-
-def outcome_chances(measurement, vectors, circuit=None):
+def outcome_probabilities(measurement, vectors, circuit=None):
     rows, keys = amplitudes(circuit or measurement.circuit, [product_state(vectors)])
-    chances = defaultdict(float)
+    probabilities = defaultdict(float)
     for outcome, amplitude in zip(decoded(measurement, keys), rows[:, 0], strict=True):
-        chances[outcome] += abs(amplitude) ** 2
-    return chances
+        probabilities[outcome] += abs(amplitude) ** 2
+    return probabilities
 
 
 def exact_cost(measurement, cost="error"):
@@ -67,73 +58,24 @@ def exact_cost(measurement, cost="error"):
     return total / len(states)
 
 
-@pytest.mark.parametrize("qubits", range(1, 9))
-def test_schur_transform_against_the_spin_operators(qubits):
-    matrix, _ = amplitudes(schur_transform(qubits), np.eye(2**qubits))
-    reached = np.flatnonzero(np.linalg.norm(matrix, axis=1) > 1e-9)
-    assert len(reached) == 2**qubits
-    labels = [schur_label(int(row), qubits) for row in reached]
-    basis = np.array([label.sign for label in labels])[:, None] * matrix[reached]
-
-    def seen(operator):
-        return basis @ operator @ basis.conj().T
-
-    for among in range(1, qubits + 1):
-        spins = np.array([among / 2 - sum(label.path[:among]) for label in labels])
-        square, lower, z = total_spin(qubits, among)
-        np.testing.assert_allclose(seen(square), np.diag(spins * (spins + 1)), atol=1e-9)
-    np.testing.assert_allclose(seen(z), np.diag([label.m for label in labels]), atol=1e-9)
-    # Lowering must act alike on every path, with Condon and Shortley's positive elements.
-    expected = [
-        [
-            np.sqrt((b.j + b.m) * (b.j - b.m + 1)) * (a.path == b.path and a.m == b.m - 1)
-            for b in labels
-        ]
-        for a in labels
-    ]
-    np.testing.assert_allclose(seen(lower), expected, atol=1e-9)
-
-
-@pytest.mark.parametrize("qubits", [9, 11])
-def test_a_wider_schur_transform_on_a_spin_coherent_state(qubits):
-    up, down = haar_vectors(2, 1, np.random.default_rng(qubits))[0]
-    state = amplitudes(schur_transform(qubits), [product_state([np.array([up, down])] * qubits)])[
-        0
-    ][:, 0]
-    rows = np.flatnonzero(np.abs(state) > 1e-12)
-    assert len(rows) == qubits + 1
-    for row in rows:
-        label = schur_label(int(row), qubits)
-        ones = round(qubits / 2 - label.m)
-        expected = math.comb(qubits, ones) ** 0.5 * up ** (qubits - ones) * down**ones
-        assert label.j == qubits / 2
-        assert label.sign * state[row] == pytest.approx(expected, abs=1e-10)
-
-
-@pytest.mark.parametrize("bits", range(1, 6))
-def test_counters_add_with_the_signs_they_state(bits):
-    step = increment(bits)
-    matrix = Operator(step.circuit).data
-    for added, value in np.ndindex(2, 2**bits):
-        image = added | (value + added) % 2**bits << 1
-        assert matrix[image, added | value << 1] == pytest.approx(step.signs[added, value])
-
-
 @pytest.mark.parametrize(
-    ("systems", "schur", "whole"),
+    ("systems", "dim", "most", "qubits"),
     [
-        (3, 5, 8),
-        (4, 18, 45),
-        (6, 91, 183),
-        (8, 182, 364),
-        (12, 552, 1104),
-        (16, 987, 1975),
-        (32, 5997, 11994),
+        (3, 2, 7, 4),
+        (4, 2, 42, 7),
+        (6, 2, 134, 11),
+        (8, 2, 273, 14),
+        (12, 2, 712, 20),
+        (16, 2, 1382, 26),
+        (3, 4, 56, 10),
+        (4, 4, 159, 15),
+        (5, 4, 800, 20),
     ],
 )
-def test_gate_counts(systems, schur, whole):
-    assert cx_count(schur_transform(systems)) <= schur
-    assert cx_count(clustering_circuit(systems).circuit) <= whole
+def test_the_cost_of_the_measurement(systems, dim, most, qubits):
+    circuit = clustering_circuit(systems, dim).circuit
+    assert cx_count(circuit) <= most
+    assert circuit.num_qubits <= qubits
 
 
 @pytest.mark.parametrize(
@@ -172,10 +114,10 @@ def test_exact_cost_is_the_optimum(systems, dim, cost):
 )
 def test_guesses_for_given_states_against_the_schur_basis(dim, sizes, truth):
     vectors = haar_vectors(dim, 2, np.random.default_rng(len(truth)))[list(map(int, truth))]
-    chances = outcome_chances(circuit_for_sizes(len(truth), dim, sizes), vectors)
+    probabilities = outcome_probabilities(circuit_for_sizes(len(truth), dim, sizes), vectors)
     expected = product_guess_chances(vectors, sizes)
     for guess in clusterings(len(truth)):
-        assert chances[guess] == pytest.approx(
+        assert probabilities[guess] == pytest.approx(
             expected[clustering_index(np.array(guess))], abs=1e-9
         )
 
@@ -184,9 +126,11 @@ def test_guesses_for_given_states_against_the_schur_basis(dim, sizes, truth):
 def test_the_distribution_without_circuits_is_the_circuits(cost):
     pair, truth = haar_vectors(2, 2, np.random.default_rng(0)), np.array([0, 1, 0, 0, 1, 0, 0])
     table = np.zeros((4, 3))
-    for guess, chance in outcome_chances(clustering_circuit(7, cost=cost), pair[truth]).items():
+    for guess, probability in outcome_probabilities(
+        clustering_circuit(7, cost=cost), pair[truth]
+    ).items():
         smaller = np.array(guess) ^ (sum(guess) > 3)
-        table[smaller.sum(), smaller @ truth] += chance
+        table[smaller.sum(), smaller @ truth] += probability
     exact = guess_distribution(7, 2, abs(np.vdot(*pair)), cost=cost)
     np.testing.assert_allclose(exact, table, atol=1e-9)
 
@@ -195,9 +139,124 @@ def test_the_distribution_without_circuits_is_the_circuits(cost):
 def test_the_first_stage_measures_the_shape(systems, dim):
     pair = haar_vectors(dim, 2, np.random.default_rng(0))
     size = systems // 2
-    chances = outcome_chances(size_circuit(systems, dim), pair[[1] * size + [0] * (systems - size)])
+    probabilities = outcome_probabilities(
+        size_circuit(systems, dim), pair[[1] * size + [0] * (systems - size)]
+    )
     exact = guess_distribution(systems, size, abs(np.vdot(*pair))).sum(axis=1)
-    np.testing.assert_allclose([chances[k] for k in range(size + 1)], exact, atol=1e-9)
+    np.testing.assert_allclose([probabilities[k] for k in range(size + 1)], exact, atol=1e-9)
+
+
+def shape_probabilities(vectors):
+    """From the spectra of the sums of all transpositions and of all cycles of three."""
+    systems, overlaps = len(vectors), vectors.conj() @ vectors.T
+    orders = np.array(list(permutations(range(systems))))
+    # The state's orbit under the permutations, by its Gram matrix, is small in any dimension.
+    index = {tuple(order): place for place, order in enumerate(orders)}
+    gram = overlaps[range(systems), orders].prod(axis=1)
+    sums = np.zeros((len(orders), len(orders)))
+    for moved in orders:
+        if (count := (moved != range(systems)).sum()) in (2, 3):
+            sums[[index[tuple(order)] for order in orders[:, moved]], range(len(orders))] += (
+                1 if count == 2 else 1 / np.pi
+            )
+    values, bases = np.linalg.eigh(sums)
+    probabilities = {}
+    for shape in partitions(systems, systems):
+        contents = np.array([c - r for r, length in enumerate(shape) for c in range(length)])
+        value = contents.sum() + (contents @ contents - math.comb(systems, 2)) / np.pi
+        own = bases[:, np.isclose(values, value)]
+        probabilities[shape] = (gram @ own @ own[0]).real
+    return probabilities
+
+
+@pytest.mark.parametrize(("systems", "dim"), [(2, 3), (3, 3), (4, 2), (4, 3), (4, 4), (5, 3)])
+def test_the_size_circuit_reports_shapes_with_any_number_of_rows(systems, dim):
+    vectors, sizes = (
+        haar_vectors(dim, systems, np.random.default_rng(dim)),
+        size_circuit(systems, dim),
+    )
+    if systems == 5:
+        vectors[:3] = np.eye(3)  # This keeps the simulation small.
+    rows, keys = amplitudes(sizes.circuit, [product_state(vectors)])
+    measured = np.bincount(keys, np.abs(rows[:, 0]) ** 2)
+    for shape, probability in shape_probabilities(vectors).items():
+        own = [key for key in range(len(measured)) if sizes.shape(key) == shape]
+        assert measured[own].sum() == pytest.approx(probability, abs=1e-9)
+        assert {sizes.decode(key) for key in own} <= {systems - shape[0]}
+
+
+@pytest.mark.parametrize(("systems", "dim", "most"), [(3, 4, 53), (4, 4, 142), (5, 4, 1700)])
+def test_the_cost_of_the_size_circuit(systems, dim, most):
+    assert cx_count(size_circuit(systems, dim).circuit) <= most
+
+
+def kinds_success(measurement, kinds):
+    """The mean success over every assignment of kinds, from the circuit's effects."""
+    systems, dim = measurement.systems, measurement.dim
+    strings = [s[::-1] for s in np.ndindex((dim,) * systems)]
+    rows, keys = amplitudes(
+        measurement.circuit, [product_state(np.eye(dim)[[*s]]) for s in strings]
+    )
+    guesses, success = measurement.guesses(keys), 0
+    for labels in product(range(kinds), repeat=systems):
+        truth = tuple(list(dict.fromkeys(labels)).index(label) for label in labels)
+        own = rows[(guesses == truth).all(axis=1)]
+        success += np.vdot(own, own @ mean_state(truth, dim)).real
+    return success / kinds**systems
+
+
+@pytest.mark.parametrize(
+    ("systems", "dim", "kinds"),
+    [(2, 2, 3), (2, 3, 5), (3, 2, 3), (3, 3, 3), (3, 4, 4), (4, 2, 3), (4, 3, 3), (5, 2, 4)],
+)
+def test_exact_success_with_more_kinds(systems, dim, kinds):
+    success = kinds_success(clustering_circuit(systems, dim, kinds=kinds), kinds)
+    assert success == pytest.approx(clustering_success(systems, dim, kinds=kinds), abs=1e-9)
+
+
+def test_four_orthogonal_states_are_told_apart_just_in_the_single_column():
+    measurement = clustering_circuit(4, 4, kinds=20)
+    signs = [np.linalg.det(np.eye(4)[[*order]]) for order in permutations(range(4))]
+    states = [product_state(np.eye(4)[[*order]]) for order in permutations(range(4))]
+    rows, keys = amplitudes(measurement.circuit, [np.dot(signs, states) / 24**0.5])
+    assert set(decoded(measurement, keys[np.abs(rows[:, 0]) > 1e-9])) == {(0, 1, 2, 3)}
+
+
+@pytest.mark.parametrize("truth", ["00", "010", "0000", "1101", "01001", "000010"])
+def test_survivors_are_exact_copies_after_a_right_guess(truth):
+    labels, measurement = np.array([*map(int, truth)]), survivor_circuit(len(truth))
+    pair = haar_vectors(2, 2, np.random.default_rng(len(truth)))
+    values, rows = sparse_run(measurement.circuit, [product_state(pair[labels])])
+    keys = measured_bits(measurement.circuit, values)
+    right = (measurement.guesses(keys) == labels ^ labels[0]).all(axis=1)
+    copies = measurement.surviving(int(keys[right][0]))
+    assert copies == abs(len(truth) - 2 * labels.sum())
+    larger = pair[int(2 * labels.sum() > len(truth))]
+    wanted = product_state([larger] * copies + [np.array([1, 0])] * (len(truth) - copies))
+    own = sum((values >> qubit & 1) << i for i, qubit in enumerate(measurement.survivors))
+    others = np.unique(values & ~sum(1 << q for q in measurement.survivors), return_inverse=True)[1]
+    overlaps = np.zeros(len(values), dtype=complex)
+    np.add.at(overlaps, others[right], (wanted[own].conj() * rows[:, 0])[right])
+    expected = product_guess_chances(pair[labels], range(len(truth) // 2 + 1))
+    probability = expected[clustering_index(labels)]
+    assert (np.abs(rows[right]) ** 2).sum() == pytest.approx(probability, abs=1e-9)
+    assert (np.abs(overlaps) ** 2).sum() == pytest.approx(probability, abs=1e-9)
+
+
+@pytest.mark.parametrize("systems", range(2, 6))
+def test_the_estimate_has_the_spins_mean_direction_in_each_guess(systems):
+    measurement, plain = estimating_circuit(systems), clustering_circuit(systems)
+    rows, keys = amplitudes(measurement.circuit, np.eye(2**systems))
+    plain_rows, plain_keys = amplitudes(plain.circuit, np.eye(2**systems))
+    guesses, directions = measurement.guesses(keys), measurement.directions(keys)
+    for guess in clusterings(systems):
+        own = plain_rows[(plain.guesses(plain_keys) == guess).all(axis=1)]
+        effect, j = own.conj().T @ own, abs(systems / 2 - sum(guess))
+        weights = np.c_[np.ones(len(keys)), directions] * (guesses == guess).all(axis=1)[:, None]
+        moments = (rows.conj().T * weights.T[:, None]) @ rows
+        np.testing.assert_allclose(moments[0], effect, atol=1e-9)
+        spin = spin_projectors(systems)[1]
+        np.testing.assert_allclose(moments[1:], effect @ spin / (j + 1), atol=1e-9)
 
 
 def test_short_circuits_have_the_success_they_state():
@@ -207,14 +266,20 @@ def test_short_circuits_have_the_success_they_state():
 
 
 @pytest.mark.parametrize(
-    ("systems", "dim", "cost"),
-    [(4, 2, "error"), (6, 2, "trace"), (11, 2, "infidelity"), (4, 3, "error")],
+    ("systems", "dim", "cost", "kinds"),
+    [
+        (4, 2, "error", 2),
+        (6, 2, "trace", 2),
+        (11, 2, "infidelity", 2),
+        (4, 3, "error", 2),
+        (5, 3, "error", 3),
+    ],
 )
-def test_every_bit_string_decodes_to_a_clustering(systems, dim, cost):
-    measurement = clustering_circuit(systems, dim, cost)
+def test_every_bit_string_decodes_to_a_clustering(systems, dim, cost, kinds):
+    measurement = clustering_circuit(systems, dim, cost, kinds=kinds)
     guesses = measurement.guesses(np.arange(2**measurement.circuit.num_clbits))
     assert guesses.shape[1] == systems
-    assert np.isin(guesses, (0, 1)).all()
+    assert np.isin(guesses, range(kinds)).all()
     assert not guesses[:, 0].any()
 
 
@@ -234,13 +299,15 @@ def test_circuits_survive_transpiling_and_export(systems, dim):
     measurement, file = clustering_circuit(systems, dim), io.BytesIO()
     vectors = haar_vectors(dim, systems, np.random.default_rng(0))
     qpy.dump(measurement.circuit, file)
-    expected = outcome_chances(measurement, vectors)
+    expected = outcome_probabilities(measurement, vectors)
     for copy in (
         qpy.load(io.BytesIO(file.getvalue()))[0],
         qasm3.loads(qasm3.dumps(measurement.circuit)),
         as_peers_count(measurement.circuit),
     ):
-        assert outcome_chances(measurement, vectors, copy) == pytest.approx(expected, abs=1e-9)
+        assert outcome_probabilities(measurement, vectors, copy) == pytest.approx(
+            expected, abs=1e-9
+        )
 
 
 @pytest.mark.parametrize(
@@ -249,8 +316,10 @@ def test_circuits_survive_transpiling_and_export(systems, dim):
         (lambda: clustering_circuit(1), "at least 2"),
         (lambda: clustering_circuit(65), "at most 64"),
         (lambda: clustering_circuit(7, 3), "at most 6"),
-        (lambda: schur_transform(0), "at least 1"),
-        (lambda: schur_label("1" * 8, 5), "no state gives"),
+        (lambda: clustering_circuit(7, kinds=3), "more than two kinds of state, must be at most 6"),
+        (lambda: clustering_circuit(3, cost="trace", kinds=3), 'cost must be "error"'),
+        (lambda: survivor_circuit(3, copies=4), "copies must be at most 3"),
+        (lambda: clustering_circuit(2).guesses(np.array([4])), "from 0 to 3"),
     ],
 )
 def test_bad_input_is_refused(call, cause):

@@ -5,8 +5,7 @@ from functools import reduce
 from itertools import permutations, product
 
 import numpy as np
-from qiskit import QuantumCircuit, transpile
-from qiskit_aer import AerSimulator
+from qiskit import transpile
 
 
 def as_peers_count(circuit):
@@ -24,24 +23,72 @@ def cx_count(circuit):
     return as_peers_count(circuit).count_ops().get("cx", 0)
 
 
+def sparse_run(circuit, inputs):
+    """Run a circuit's gates on some input vectors, keeping only the amplitudes that are not zero.
+
+    Returns the values of the qubits that occur, and their amplitudes with a column for each input.
+    """
+    amplitudes = np.array(inputs, dtype=complex).T * np.exp(1j * circuit.global_phase)
+    values = np.flatnonzero(amplitudes.any(axis=1))
+    amplitudes = amplitudes[values]
+    for instruction in circuit.data:
+        if instruction.name in ("measure", "barrier"):
+            continue
+        matrix, qubits = instruction.matrix, [circuit.find_bit(q).index for q in instruction.qubits]
+        spread = (np.arange(len(matrix))[:, None] >> np.arange(len(qubits)) & 1) @ (
+            1 << np.array(qubits)
+        )
+        own, others = _picked(values, qubits), values & ~spread[-1]
+        if np.count_nonzero(matrix) == len(matrix):
+            images = np.abs(matrix).argmax(axis=0)[own]
+            values, amplitudes = others | spread[images], amplitudes * matrix[images, own, None]
+            continue
+        others, groups = np.unique(others, return_inverse=True)
+        block = np.zeros((len(matrix), len(others), len(inputs)), dtype=complex)
+        block[own, groups] = amplitudes
+        amplitudes = (matrix @ block.reshape(len(matrix), -1)).reshape(-1, len(inputs))
+        kept = np.abs(amplitudes.view(float)).sum(axis=1) > 1e-13
+        values, amplitudes = (spread[:, None] | others).ravel()[kept], amplitudes[kept]
+    return values, amplitudes
+
+
 def amplitudes(circuit, inputs):
-    """Run a circuit on Aer from each input vector: final states, and each row's key in counts."""
-    gates = circuit.remove_final_measurements(inplace=False)
-    runs = []
-    for vector in inputs:
-        run = QuantumCircuit(circuit.num_qubits)
-        run.set_statevector(np.pad(vector, (0, 2**circuit.num_qubits - len(vector))))
-        run.compose(gates, inplace=True)
-        run.save_statevector()
-        runs.append(run)
-    result = AerSimulator(method="statevector").run(runs, shots=1).result()
-    rows = np.arange(2**circuit.num_qubits)
-    keys = sum(
-        (rows >> circuit.find_bit(step.qubits[0]).index & 1)
-        << circuit.find_bit(step.clbits[0]).index
-        for step in circuit.get_instructions("measure")
-    )
-    return np.array([result.get_statevector(i).data for i in range(len(runs))]).T, keys
+    """The rows of `sparse_run`, and each one's key in the counts."""
+    values, rows = sparse_run(circuit, inputs)
+    return rows, measured_bits(circuit, values)
+
+
+def measured_bits(circuit, values):
+    """The classical bits, as numbers, that a circuit reads from these values of its qubits."""
+    read = {each.clbits[0]: each.qubits[0] for each in circuit.get_instructions("measure")}
+    return _picked(values, [circuit.find_bit(read[clbit]).index for clbit in circuit.clbits])
+
+
+def _picked(values, qubits):
+    return sum(((values >> qubit & 1) << place for place, qubit in enumerate(qubits)), 0 * values)
+
+
+def total_spin(qubits, among):
+    """J², J- and Jz of the first `among` qubits, as dense matrices."""
+
+    def summed(single):
+        places = range(among)
+        return sum(
+            np.kron(np.kron(np.eye(2 ** (qubits - 1 - q)), single), np.eye(2**q)) for q in places
+        )
+
+    lower, z = summed(np.array([[0, 0], [1, 0]])), summed(np.diag([0.5, -0.5]))
+    return lower @ lower.T + z @ z + z, lower, z
+
+
+def spin_projectors(qubits):
+    """The projector on each total spin, from the largest down, and the three components of J."""
+    square, lower, z = total_spin(qubits, qubits)
+    values, vectors = np.linalg.eigh(square)
+    spins = np.arange(qubits / 2, -0.1, -1)
+    bases = {j: vectors[:, np.isclose(values, j * (j + 1))] for j in spins}
+    components = np.array([(lower + lower.T) / 2, (lower.T - lower) / 2j, z])
+    return {j: basis @ basis.T for j, basis in bases.items()}, components
 
 
 def decoded(measurement, keys):
