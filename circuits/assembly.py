@@ -11,9 +11,16 @@ READY = "ready"
 def prepared(
     preparation: QuantumCircuit, measurement: QuantumCircuit, inputs: int
 ) -> QuantumCircuit:
-    """A preparation, then a measurement, that share their first `inputs` qubits alone.
+    """Join a preparation and a measurement, with a barrier where the states are ready.
 
-    The measurement's classical bits come first.
+    Args:
+        preparation: Makes the states on its first `inputs` qubits.
+        measurement: Measures them on its first `inputs` qubits.
+        inputs: The number of qubits that the two share.
+
+    Returns:
+        A circuit on the measurement's qubits, followed by the preparation's other qubits. The
+        measurement's classical bits come first too.
     """
     width = measurement.num_qubits
     circuit = QuantumCircuit(width + preparation.num_qubits - inputs, name=measurement.name)
@@ -25,22 +32,51 @@ def prepared(
 
 
 def ready_position(circuit: QuantumCircuit) -> int:
-    """The index of the barrier that `prepared` set, also after transpiling."""
-    return max(index for index, step in enumerate(circuit.data) if step.label == READY)
+    """Find the barrier that `prepared` set.
+
+    Args:
+        circuit: A circuit from `prepared`, which may have been transpiled.
+
+    Returns:
+        The barrier's index among the instructions.
+    """
+    return max(index for index, each in enumerate(circuit.data) if each.label == READY)
 
 
 def is_prepared(circuit: QuantumCircuit) -> bool:
-    """Whether a circuit has the barrier that `prepared` sets."""
-    return any(step.label == READY for step in circuit.get_instructions("barrier"))
+    """Tell whether a circuit comes from `prepared`.
+
+    Args:
+        circuit: Any circuit.
+
+    Returns:
+        Whether it has the barrier that `prepared` sets.
+    """
+    return any(each.label == READY for each in circuit.get_instructions("barrier"))
 
 
 def ready_qubits(circuit: QuantumCircuit) -> list[int]:
-    """Where the qubits of a `prepared` circuit stand at its barrier, also after transpiling."""
+    """Find where the qubits of a `prepared` circuit stand at its barrier.
+
+    Args:
+        circuit: A circuit from `prepared`, which may have been transpiled.
+
+    Returns:
+        The index, or physical qubit, of each of its original qubits.
+    """
     return [circuit.find_bit(qubit).index for qubit in circuit.data[ready_position(circuit)].qubits]
 
 
 def with_preparation(compiled: QuantumCircuit, preparation: QuantumCircuit) -> QuantumCircuit:
-    """The very gates that measure in `compiled`, after another preparation on the same device."""
+    """Put another preparation in front of the very gates that measure in a compiled circuit.
+
+    Args:
+        compiled: A circuit from `prepared`, transpiled.
+        preparation: A circuit that was compiled for the same device.
+
+    Returns:
+        The new circuit.
+    """
     circuit = compiled.copy_empty_like()
     circuit.compose(preparation, range(preparation.num_qubits), inplace=True)
     for instruction in compiled.data[ready_position(compiled) :]:
@@ -49,7 +85,13 @@ def with_preparation(compiled: QuantumCircuit, preparation: QuantumCircuit) -> Q
 
 
 def append_on(circuit: QuantumCircuit, part: QuantumCircuit, qubits: Sequence[int]) -> None:
-    """Append `part` on some qubits, with classical bits of its own."""
+    """Append a circuit, with classical bits of its own.
+
+    Args:
+        circuit: The circuit that is changed.
+        part: The circuit to append.
+        qubits: Where its qubits go.
+    """
     first = circuit.num_clbits
     if part.num_clbits:
         circuit.add_register(ClassicalRegister(part.num_clbits, f"midway{first}"))
@@ -57,7 +99,16 @@ def append_on(circuit: QuantumCircuit, part: QuantumCircuit, qubits: Sequence[in
 
 
 def measured(gates: QuantumCircuit, read: Sequence[int], name: str) -> QuantumCircuit:
-    """The gates on one register, followed by a measurement of some qubits."""
+    """Follow some gates by a measurement.
+
+    Args:
+        gates: A circuit without classical bits.
+        read: The qubits to measure, from the lowest bit of the outcome up.
+        name: The new circuit's name.
+
+    Returns:
+        The circuit, with one register of qubits and one named `outcome`.
+    """
     circuit = QuantumCircuit(gates.num_qubits, name=name).compose(gates)
     circuit.add_register(ClassicalRegister(len(read), "outcome"))
     circuit.measure(read, circuit.clbits)
@@ -65,9 +116,17 @@ def measured(gates: QuantumCircuit, read: Sequence[int], name: str) -> QuantumCi
 
 
 def measured_alike(gates: QuantumCircuit, systems: int, width: int, name: str) -> QuantumCircuit:
-    """The same gates on each system of `width` qubits, with ancillas of its own after all systems.
+    """Apply the same gates to each of several systems, and measure all qubits.
 
-    Each system's bits are read together, its ancillas' last; `split_outcomes` parts them again.
+    Args:
+        gates: Act on one system's qubits, followed by its ancillas.
+        systems: The number of systems.
+        width: The qubits of one system.
+        name: The new circuit's name.
+
+    Returns:
+        A circuit with all the systems first and their ancillas after them. Each system's bits are
+        read together, its ancillas' last; `split_outcomes` parts them again.
     """
     ancillas = gates.num_qubits - width
     circuit, read = QuantumCircuit(systems * gates.num_qubits), []

@@ -1,60 +1,86 @@
 """Cutting a circuit down, so that a simulator holds fewer qubits and repeats less.
 
-The cuts are exact for any noise that stays on the qubits of its gate. Qubits keep their indices,
-which a noise model needs: Aer leaves out those that stay idle.
+No cut changes the probability of any outcome. Noise must be written into the circuit first.
 """
 
 from collections.abc import Iterable
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import CircuitInstruction
+from qiskit.circuit import Clbit, Qubit
 
 from qdecide.circuits.assembly import ready_position
-from qdecide.circuits.transforms.structure import active_qubits
+from qdecide.circuits.transforms.rewriting import on_qubits, with_instructions
+from qdecide.circuits.transforms.structure import WAITING, bits_of
 
 
 def light_cone(circuit: QuantumCircuit, qubits: Iterable[int] = ()) -> QuantumCircuit:
-    """Only the steps that can affect a measurement, or the final state of `qubits`."""
+    """Keep only the instructions that can affect a measurement, or the state of some qubits.
+
+    Args:
+        circuit: Any circuit.
+        qubits: The indices of the qubits whose final state matters.
+
+    Returns:
+        A circuit on the same bits. It keeps the barriers, and has no delays.
+    """
     needed, kept = {circuit.qubits[index] for index in qubits}, []
-    for step in reversed(circuit.data):
-        if step.name == "barrier":
-            kept.append(step)
-        elif step.clbits or not needed.isdisjoint(step.qubits):
-            needed.update(step.qubits)
-            kept.append(step)
-    return with_steps(circuit, reversed(kept))
+    for instruction in reversed(circuit.data):
+        if instruction.name == "barrier":
+            kept.append(instruction)
+        elif instruction.name != "delay" and (
+            instruction.clbits or not needed.isdisjoint(instruction.qubits)
+        ):
+            needed.update(instruction.qubits)
+            kept.append(instruction)
+    return with_instructions(circuit, reversed(kept))
 
 
 def independent_parts(circuit: QuantumCircuit, width: int) -> list[QuantumCircuit]:
-    """Circuits that share no bit and make up this one. Small ones join, up to `width` qubits."""
-    active = {circuit.qubits[index] for index in active_qubits(circuit)}
-    if len(active) <= width:
-        return [circuit]
-    from scipy.cluster.hierarchy import DisjointSet
+    """Split a circuit into circuits that share no bit.
 
-    steps = [step for step in circuit.data if step.name != "barrier" and step.qubits]
-    groups = DisjointSet([*circuit.qubits, *circuit.clbits])
-    for step in steps:
-        for bit in (*step.qubits, *step.clbits):
-            groups.merge(step.qubits[0], bit)
-    parts: list[set[object]] = []
-    for qubits in filter(None, (group & active for group in groups.subsets())):
-        if parts and len(parts[-1]) + len(qubits) <= width:
-            parts[-1] |= qubits
-        else:
-            parts.append(qubits)
-    return [with_steps(circuit, (s for s in steps if s.qubits[0] in part)) for part in parts]
+    Args:
+        circuit: Any circuit.
+        width: Small parts are joined again, up to this many qubits.
+
+    Returns:
+        Each part on its own qubits alone, with all the classical bits, and without barriers.
+    """
+    instructions = [each for each in circuit.data if each.name not in WAITING and each.qubits]
+    groups: dict[Qubit | Clbit, set[Qubit | Clbit]] = {}
+    for instruction in instructions:
+        joined = [groups.setdefault(bit, {bit}) for bit in bits_of(instruction)]
+        largest = max(joined, key=len)
+        for group in joined:
+            if group is not largest:
+                largest |= group
+                groups |= dict.fromkeys(group, largest)
+    parts: list[set[Qubit]] = []
+    for qubit in circuit.qubits:
+        if qubit in groups and not any(qubit in part for part in parts):
+            qubits = groups[qubit] - set(circuit.clbits)
+            if parts and len(parts[-1]) + len(qubits) <= width:
+                parts[-1] |= qubits
+            else:
+                parts.append(qubits)
+    return [
+        on_qubits(
+            circuit,
+            (qubit for qubit in circuit.qubits if qubit in part),
+            (each for each in instructions if each.qubits[0] in part),
+        )
+        for part in parts
+    ]
 
 
 def halves(circuit: QuantumCircuit) -> tuple[QuantumCircuit, QuantumCircuit]:
-    """The preparation and the measurement of a `prepared` circuit, without the barrier between."""
+    """Cut a circuit at the barrier where its states are ready.
+
+    Args:
+        circuit: A circuit from `prepared`, which may have been transpiled.
+
+    Returns:
+        The preparation and the measurement, both on all its bits, and without that barrier.
+    """
     cut = ready_position(circuit)
-    return with_steps(circuit, circuit.data[:cut]), with_steps(circuit, circuit.data[cut + 1 :])
-
-
-def with_steps(circuit: QuantumCircuit, steps: Iterable[CircuitInstruction]) -> QuantumCircuit:
-    """A circuit on the same bits, with other steps."""
-    result = circuit.copy_empty_like()
-    for step in steps:
-        result.append(step, copy=False)
-    return result
+    head, tail = circuit.data[:cut], circuit.data[cut + 1 :]
+    return with_instructions(circuit, head), with_instructions(circuit, tail)

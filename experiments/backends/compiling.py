@@ -7,23 +7,35 @@ from functools import partial
 from typing import Any
 
 from qiskit import QuantumCircuit, generate_preset_pass_manager
+from qiskit.circuit import Barrier, CircuitInstruction, Operation
 from qiskit.circuit.controlflow import CONTROL_FLOW_OP_NAMES
-from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.exceptions import QiskitError
 from qiskit.providers import BackendV2
 from qiskit.transpiler import Target
+from qiskit.transpiler.passes import SabreSwap, WrapAngles
+from qiskit.transpiler.preset_passmanagers import generate_translation_passmanager
 
-from qdecide.circuits.transforms.structure import two_qubit_gates
+from qdecide.circuits.assembly import is_prepared, ready_position
+from qdecide.circuits.transforms.channels import GIVEN_STATE, KRAUS
+from qdecide.circuits.transforms.cutting import halves
+from qdecide.circuits.transforms.definitions import STANDARD
+from qdecide.circuits.transforms.initialising import opened
+from qdecide.circuits.transforms.rewriting import substituted, with_instructions
+from qdecide.circuits.transforms.structure import nested_instructions, two_qubit_gates
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.backends.device import Device
 
 # Devices report a broken coupler as having error 1.
 DEAD_ERROR = 0.5
 _ROUTING_ATTEMPTS = 8
-_AER_OPERATIONS = [
+_SIMULATED_ONLY = {KRAUS: "a channel", GIVEN_STATE: "a Statevector or DensityMatrix"}
+_CONTROL_FLOW = {*CONTROL_FLOW_OP_NAMES, "break_loop", "continue_loop"}
+_AER_OPERATIONS = {
     *("u", "h", "x", "y", "z", "s", "sdg", "t", "tdg", "sx", "p", "rx", "ry", "rz"),
-    *("cx", "cz", "cp", "swap", "ccx", "cswap", "measure", "reset", "delay"),
-]
+    *("cx", "cz", "cp", "swap", "ccx", "cswap", "measure", "reset", "delay", "barrier", "unitary"),
+    *_SIMULATED_ONLY,
+    *_CONTROL_FLOW,
+}
 
 
 def compile_for(
@@ -32,67 +44,90 @@ def compile_for(
     *,
     layout: Sequence[int] | None = None,
     optimise: bool = True,
+    at_barrier: bool = False,
 ) -> QuantumCircuit:
-    """Transpile `circuit`, onto the physical qubits `layout` or else onto the best live ones.
+    """Transpile a whole circuit, whose qubits all start in 0.
 
-    Without `optimise`, gates are placed, routed and translated, but none is cancelled or merged.
+    Args:
+        device: Where it will run.
+        circuit: The circuit. Whatever a user wrote in it must have passed through `user_state`.
+        layout: The physical qubit on which each qubit starts. By default they are the best ones
+            that live couplers join. The ideal simulator ignores it.
+        optimise: Whether gates may be cancelled and merged. If not, each is only placed, routed
+            and translated, except in the measurement of a `prepared` circuit.
+        at_barrier: Whether `layout` says where the qubits of a `prepared` circuit stand when their
+            states are ready. Routing may then start them elsewhere.
+
+    Returns:
+        A circuit of the device's own instructions, with every angle within its bounds.
+
+    Raises:
+        InputError: If the device has too few qubits, or cannot run one of the instructions.
     """
-    if device.backend is None:
-        if circuit.count_ops().keys() <= {*_AER_OPERATIONS, "barrier"}:
-            return circuit
-        settings: dict[str, Any] = {"basis_gates": [*_AER_OPERATIONS, *CONTROL_FLOW_OP_NAMES]}
-    else:
-        target = live_target(device.backend)
-        if circuit.num_qubits > (target.num_qubits or circuit.num_qubits):
-            raise InputError(
-                f"the circuit needs {circuit.num_qubits} qubits; "
-                f"{device.name} has {target.num_qubits}"
-            )
-        settings = {"target": target, "initial_layout": layout and list(layout)}
-    routed = device.backend is not None and device.backend.coupling_map is not None
-
-    def attempt(seed: int) -> QuantumCircuit:
-        preset = partial(
-            generate_preset_pass_manager,
-            qubits_initially_zero=False,
-            seed_transpiler=seed,
-            **settings,
-        )
-        # Higher levels drop rotations too small to matter on a device, but not on a simulator.
-        passes = preset(3 if routed else 1)
-        if not optimise:
-            passes.init, passes.optimization = preset(0).init, None
-        return passes.run(circuit)
-
     try:
-        attempts = [attempt(0)]
-        # Routing is a random search that counts swaps, not their errors, so try it a few times.
-        if device.is_calibrated and two_qubit_gates(circuit) < two_qubit_gates(attempts[0]) < 500:
-            attempts += map(attempt, range(1, _ROUTING_ATTEMPTS))
-            attempts.sort(key=lambda compiled: _total_error(compiled, device.target))
+        if device.backend is None:
+            return for_aer(circuit)
+        compiled = _for_backend(device, circuit, layout, optimise, at_barrier)
     except QiskitError as error:
         reason = textwrap.shorten(error.message, 200)
         raise InputError(f"{device.name} cannot run the circuit: {reason}") from None
     # No measurement sees it, and Aer cannot bind one that depends on the parameters.
-    attempts[0].global_phase = 0
-    return attempts[0]
+    compiled.global_phase = 0
+    return compiled
 
 
-def _total_error(compiled: QuantumCircuit, target: Target) -> float:
+def for_aer(circuit: QuantumCircuit) -> QuantumCircuit:
+    """Translate a whole circuit for the ideal simulator, which needs no layout.
+
+    Args:
+        circuit: A circuit whose qubits all start in 0.
+
+    Returns:
+        A circuit on the same qubits, without a global phase.
+    """
+    circuit = opened(circuit, exact=["initialize", "state_preparation"])
+    if any(each.name not in _AER_OPERATIONS for each in nested_instructions(circuit)):
+        passes = generate_translation_passmanager(
+            None, basis_gates=sorted(_AER_OPERATIONS), qubits_initially_zero=False
+        )
+        circuit = passes.run(circuit)
+    if circuit.global_phase != 0:
+        circuit = circuit.copy()
+        circuit.global_phase = 0
+    return circuit
+
+
+def total_error(compiled: QuantumCircuit, target: Target) -> float:
+    """Add up the reported errors of a circuit's gates and measurements.
+
+    Args:
+        compiled: A circuit that was compiled for `target`.
+        target: The device's calibration.
+
+    Returns:
+        The sum. A shot escapes all errors with a probability of about exp(-sum).
+    """
     calibrations = (
-        target[step.name].get(tuple(compiled.find_bit(qubit).index for qubit in step.qubits))
-        for step in compiled.data
-        if step.name in target
+        target[each.name].get(tuple(compiled.find_bit(qubit).index for qubit in each.qubits))
+        for each in compiled.data
+        if each.name in target
     )
     return sum(getattr(calibration, "error", 0) or 0 for calibration in calibrations)
 
 
-def live_target(backend: BackendV2) -> Target:
-    """The backend's target without its dead couplers, and without operations that Aer lacks."""
-    source = backend.target
-    if source.build_coupling_map() is None:
+def live_target(source: Target, *, bounded_gates: bool = True) -> Target:
+    """Copy a target without its dead couplers, and without operations that Aer lacks.
+
+    Args:
+        source: A backend's target. One without a coupling map is returned as it is.
+        bounded_gates: Whether to keep the gates whose angles have bounds. Qiskit offers no way to
+            copy the bounds themselves.
+
+    Returns:
+        The target.
+    """
+    if not source.num_qubits or source.build_coupling_map() is None:
         return source
-    known = {*get_standard_gate_name_mapping(), *CONTROL_FLOW_OP_NAMES}
     target = Target(
         num_qubits=source.num_qubits,
         dt=source.dt,
@@ -103,7 +138,7 @@ def live_target(backend: BackendV2) -> Target:
         operation = source.operation_from_name(name)
         if isinstance(operation, type):
             target.add_instruction(operation, name=name)
-        elif name in known:
+        elif name in STANDARD and (bounded_gates or not source.gate_has_angle_bounds(name)):
             live = {
                 qubits: properties
                 for qubits, properties in source[name].items()
@@ -111,3 +146,112 @@ def live_target(backend: BackendV2) -> Target:
             }
             target.add_instruction(operation, live)
     return target
+
+
+def _for_backend(
+    device: Device,
+    circuit: QuantumCircuit,
+    layout: Sequence[int] | None,
+    optimise: bool,
+    at_barrier: bool,
+) -> QuantumCircuit:
+    if circuit.num_qubits > (device.target.num_qubits or circuit.num_qubits):
+        raise InputError(
+            f"the circuit needs {circuit.num_qubits} qubits; "
+            f"{device.name} has {device.target.num_qubits}"
+        )
+    noise = getattr(getattr(device.backend, "options", None), "noise_model", None)
+    keep_resets = "reset" in getattr(noise, "noise_instructions", ())
+    exact = ["initialize"] if device.is_simulator and "initialize" in device.target else []
+    circuit, hidden = _hiding(device, opened(circuit, exact=exact, keep_resets=keep_resets))
+    # An unbound angle of a gate on two qubits cannot be brought within bounds.
+    is_bound = not any(
+        each.is_parameterized() and len(each.qubits) > 1 for each in nested_instructions(circuit)
+    )
+    target = live_target(device.target, bounded_gates=is_bound)
+    attempt = partial(_transpiled, circuit, target, layout, optimise, at_barrier)
+    attempts = [attempt(0)]
+    # Routing is a random search that counts swaps, not their errors, so try it a few times.
+    if device.is_calibrated and two_qubit_gates(circuit) < two_qubit_gates(attempts[0]) < 500:
+        attempts += map(attempt, range(1, _ROUTING_ATTEMPTS))
+    compiled = min(attempts, key=lambda each: total_error(each, device.target))
+    if device.target.has_angle_bounds():
+        translation = generate_translation_passmanager(device.target, qubits_initially_zero=False)
+        wrapped = translation.run(WrapAngles(device.target)(compiled))
+        compiled = with_instructions(compiled, wrapped.data)
+    return substituted(compiled, lambda each: hidden.get(each.label)) if hidden else compiled
+
+
+def _transpiled(
+    circuit: QuantumCircuit,
+    target: Target,
+    layout: Sequence[int] | None,
+    optimise: bool,
+    at_barrier: bool,
+    seed: int,
+) -> QuantumCircuit:
+    is_routed = target.build_coupling_map() is not None
+    if at_barrier and layout and is_routed:
+        circuit, layout = _routed_backwards(circuit, target, layout, seed), range(target.num_qubits)
+    preset = partial(
+        generate_preset_pass_manager,
+        target=target,
+        initial_layout=layout and list(layout),
+        qubits_initially_zero=False,
+        seed_transpiler=seed,
+    )
+    # Higher levels drop rotations too small to matter on a device, but not on a simulator.
+    level = 3 if is_routed else 1
+    passes = preset(level)
+    if optimise:
+        return passes.run(circuit)
+    passes.init, passes.optimization = preset(0).init, None
+    compiled = passes.run(circuit)
+    if not is_prepared(compiled):
+        return compiled
+    # Level 3 would look for a new layout.
+    tail = preset(min(level, 2)).optimization.run(halves(compiled)[1])
+    return with_instructions(compiled, [*compiled.data[: ready_position(compiled) + 1], *tail.data])
+
+
+def _routed_backwards(
+    circuit: QuantumCircuit, target: Target, layout: Sequence[int], seed: int
+) -> QuantumCircuit:
+    """A `prepared` circuit on all physical qubits, whose preparation ends on those of `layout`."""
+    pairwise = generate_preset_pass_manager(0, target=target, qubits_initially_zero=False).init.run(
+        circuit
+    )
+    placed = QuantumCircuit(target.num_qubits, name=circuit.name)
+    placed.add_bits(circuit.clbits)
+    placed.add_register(*circuit.cregs)
+    placed.compose(pairwise, layout, circuit.clbits, inplace=True)
+    cut = ready_position(placed)
+    backwards = with_instructions(placed, reversed(placed.data[:cut]))
+    routed = SabreSwap(target, "decay", seed=seed, trials=4)(backwards)
+    return with_instructions(placed, [*reversed(routed.data), *placed.data[cut:]])
+
+
+def _hiding(device: Device, circuit: QuantumCircuit) -> tuple[QuantumCircuit, dict[str, Any]]:
+    """Put a labelled barrier, which the transpiler carries along, for what it does not know."""
+    hidden: dict[str, Operation] = {}
+
+    def barrier(instruction: CircuitInstruction) -> Operation | None:
+        if instruction.name not in _SIMULATED_ONLY:
+            return None
+        if not (device.is_builtin_simulator or (device.is_simulator and _is_aer(device.backend))):
+            raise InputError(
+                f"{_SIMULATED_ONLY[instruction.name]} can only be simulated, on aer or a fake "
+                f"device: {device.name} needs a circuit of gates"
+            )
+        hidden[label := f"simulated {len(hidden)}"] = instruction.operation
+        return Barrier(len(instruction.qubits), label=label)
+
+    if all(each.name not in _SIMULATED_ONLY for each in nested_instructions(circuit)):
+        return circuit, hidden
+    return substituted(circuit, barrier), hidden
+
+
+def _is_aer(backend: BackendV2) -> bool:
+    from qiskit_aer import AerSimulator
+
+    return isinstance(backend, AerSimulator)

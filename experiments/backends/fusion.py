@@ -4,57 +4,165 @@ Aer repeats its own fusion for every set of parameters, and has none for matrix 
 where each gate between distant qubits costs a chain of decompositions.
 """
 
+from functools import lru_cache
+
+import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction, Qubit
 from qiskit.circuit.library import UnitaryGate
 from qiskit.quantum_info import Operator
 
+from qdecide.circuits.transforms.channels import KRAUS, channel
+from qdecide.circuits.transforms.definitions import STANDARD
+from qdecide.circuits.transforms.rewriting import with_instructions
+from qdecide.estimators.arrays import FloatArray
+from qdecide.estimators.transfer_matrices import kraus_operators, transfer_matrix
+
+_RESET = np.array([[[1, 0], [0, 0]], [[0, 1], [0, 0]]], dtype=complex)
+
 
 def fused(circuit: QuantumCircuit, width: int) -> QuantumCircuit:
-    """The same circuit, with each run of fixed gates on up to `width` qubits as one gate."""
+    """Merge each run of gates without parameters into one matrix.
+
+    Args:
+        circuit: Any circuit.
+        width: The most qubits that a run may span.
+
+    Returns:
+        A circuit that acts in the same way.
+    """
     result = circuit.copy_empty_like()
     run: list[CircuitInstruction] = []
     qubits: dict[Qubit, None] = {}
 
     def flush() -> None:
         # Gates on single qubits stay apart: one matrix for all would tie unrelated qubits together.
-        if len(run) > len(qubits) and any(len(step.qubits) > 1 for step in run):
+        if len(run) > len(qubits) and any(len(instruction.qubits) > 1 for instruction in run):
             block = QuantumCircuit.from_instructions(run, qubits=list(qubits))
             result.append(UnitaryGate(Operator(block), check_input=False), list(qubits), copy=False)
         else:
-            for step in run:
-                result.append(step, copy=False)
+            for instruction in run:
+                result.append(instruction, copy=False)
         run.clear()
         qubits.clear()
 
-    for step in circuit.data:
-        is_fixed_gate = step.is_standard_gate() and not step.is_parameterized()
-        if not is_fixed_gate or len(qubits.keys() | set(step.qubits)) > width:
+    for instruction in circuit.data:
+        is_fixed_gate = instruction.is_standard_gate() and not instruction.is_parameterized()
+        if not is_fixed_gate or len(qubits.keys() | set(instruction.qubits)) > width:
             flush()
         if is_fixed_gate:
-            run.append(step)
-            qubits.update(dict.fromkeys(step.qubits))
+            run.append(instruction)
+            qubits.update(dict.fromkeys(instruction.qubits))
         else:
-            result.append(step, copy=False)
+            result.append(instruction, copy=False)
     flush()
     return result
 
 
+def fused_channels(circuit: QuantumCircuit) -> QuantumCircuit:
+    """Merge the gates and the noise on each qubit, or pair of qubits, into one channel.
+
+    Args:
+        circuit: A circuit without control flow or barriers.
+
+    Returns:
+        A circuit that acts in the same way. Gates with parameters stay as they are.
+    """
+    runs: list[list[CircuitInstruction]] = []
+    # The run that a qubit's next instruction may join, and the qubits of that run.
+    open_runs: dict[Qubit, tuple[list[CircuitInstruction], set[Qubit]]] = {}
+    for instruction in circuit.data:
+        qubits = set(instruction.qubits)
+        is_channel = instruction.is_standard_gate() or instruction.name in (
+            KRAUS,
+            "reset",
+            "unitary",
+        )
+        if not is_channel or instruction.is_parameterized() or len(qubits) > 2:
+            runs.append([instruction])
+            for qubit in qubits:
+                open_runs.pop(qubit, None)
+            continue
+        earlier = [open_runs.get(qubit, ([], set())) for qubit in instruction.qubits]
+        if earlier[0][0] and all(run is earlier[0][0] for run, _ in earlier):
+            earlier[0][0].append(instruction)
+            continue
+        runs.append([])
+        for run, own in earlier:
+            if len(own) == 1:
+                runs[-1] += run
+                run.clear()
+        runs[-1].append(instruction)
+        open_runs |= dict.fromkeys(qubits, (runs[-1], qubits))
+    return with_instructions(circuit, (_as_channel(run) for run in runs if run))
+
+
+def instruction_transfer_matrix(instruction: CircuitInstruction) -> FloatArray:
+    """Give the Pauli transfer matrix of one instruction.
+
+    Args:
+        instruction: A gate without unbound parameters, a Kraus channel or a reset.
+
+    Returns:
+        The matrix, which must not be changed.
+    """
+    if instruction.is_standard_gate():
+        return _gate_transfer_matrix(instruction.name, *instruction.params)
+    return transfer_matrix(_RESET if instruction.name == "reset" else np.array(instruction.params))
+
+
+@lru_cache(maxsize=1000)
+def _gate_transfer_matrix(name: str, *angles: float) -> FloatArray:
+    return transfer_matrix(STANDARD[name].base_class(*angles).to_matrix()[None])
+
+
+def _as_channel(run: list[CircuitInstruction]) -> CircuitInstruction:
+    if len(run) == 1:
+        return run[0]
+    qubits = max((instruction.qubits for instruction in run), key=len)
+    total = np.eye(4 ** len(qubits))
+    for instruction in run:
+        matrix = instruction_transfer_matrix(instruction)
+        if instruction.qubits == qubits:
+            total = matrix @ total
+        elif len(instruction.qubits) == 2:
+            total = matrix.reshape(4, 4, 4, 4).transpose(1, 0, 3, 2).reshape(16, 16) @ total
+        else:
+            # The second qubit has the higher digit.
+            shape = (4, 64) if instruction.qubits[0] == qubits[1] else (4, 4, 16)
+            total = (matrix @ total.reshape(shape)).reshape(16, 16)
+    kraus = kraus_operators(total)
+    operation = channel(kraus) if len(kraus) > 1 else UnitaryGate(kraus[0], check_input=False)
+    return CircuitInstruction(operation, qubits)
+
+
 def on_a_line(circuit: QuantumCircuit) -> QuantumCircuit:
-    """The same circuit with swaps, so that each gate acts on neighbours in a chain.
+    """Add swaps, so that each gate acts on neighbours in a chain.
 
     Qubits start in the order of their first use, and those of a gate move to the one that has
     waited longest. A cascade's counters so travel past its systems, which keeps the bonds of a
     matrix product state small. Aer's own reordering can be a hundred times slower.
+
+    Args:
+        circuit: Any circuit.
+
+    Returns:
+        A circuit with the same outcomes.
     """
-    joint = [step for step in circuit.data if step.name != "barrier" and len(step.qubits) > 1]
-    chain = list(dict.fromkeys([*(q for step in joint for q in step.qubits), *circuit.qubits]))
+    joint = [
+        instruction
+        for instruction in circuit.data
+        if instruction.name != "barrier" and len(instruction.qubits) > 1
+    ]
+    chain = list(
+        dict.fromkeys([*(q for instruction in joint for q in instruction.qubits), *circuit.qubits])
+    )
     last_used = dict.fromkeys(chain, -1)
     result = circuit.copy_empty_like()
-    for time, step in enumerate(circuit.data):
-        if step.name == "barrier":
+    for time, instruction in enumerate(circuit.data):
+        if instruction.name == "barrier":
             continue
-        places = sorted(map(chain.index, step.qubits))
+        places = sorted(map(chain.index, instruction.qubits))
         anchor = min(range(len(places)), key=lambda i: (last_used[chain[places[i]]], -i))
         for i in sorted(range(len(places)), key=lambda i: abs(i - anchor)):
             goal, direction = places[anchor] + i - anchor, 1 if i < anchor else -1
@@ -62,8 +170,11 @@ def on_a_line(circuit: QuantumCircuit) -> QuantumCircuit:
                 chain[here], chain[here + direction] = chain[here + direction], chain[here]
                 result.swap(here, here + direction)
         if len(places) > 1:
-            last_used |= dict.fromkeys(step.qubits, time)
+            last_used |= dict.fromkeys(instruction.qubits, time)
         result.append(
-            step.operation, [chain.index(q) for q in step.qubits], step.clbits, copy=False
+            instruction.operation,
+            [chain.index(q) for q in instruction.qubits],
+            instruction.clbits,
+            copy=False,
         )
     return result

@@ -1,107 +1,104 @@
-"""A device's noise on the few qubits that a circuit uses, relaxation while they wait included."""
+"""A device's noise, written into a circuit as channels: errors of gates and readout, and waiting.
 
-from dataclasses import dataclass
-from functools import cache
+It is the model that Aer makes of a device's calibration, with relaxation of waiting qubits added.
+Aer's own takes seconds to build for a device, and again for each call.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.transpiler import PassManager, Target
-from qiskit.transpiler.passes import ALAPScheduleAnalysis, PadDelay
-from qiskit.utils import apply_prefix
-from qiskit_aer.noise import NoiseModel, ReadoutError, pauli_error, thermal_relaxation_error
-from qiskit_aer.noise.device import basic_device_gate_errors
+from qiskit.circuit import Barrier, CircuitInstruction, Instruction, Qubit, Reset
+from qiskit.circuit.library import CXGate
+from qiskit.transpiler import Target
 
 from qdecide.circuits.assembly import is_prepared, ready_qubits
+from qdecide.circuits.transforms.channels import channel
+from qdecide.circuits.transforms.rewriting import on_qubits
 from qdecide.circuits.transforms.structure import active_qubits, measures_last
+from qdecide.estimators.transfer_matrices import gate_noise, kraus_operators
+from qdecide.experiments.backends.scheduling import scheduled
 
 
-@dataclass(frozen=True)
-class NoisyCircuit:
-    """A compiled circuit cut down to its own qubits, with the noise on them.
+def with_noise(compiled: QuantumCircuit, target: Target) -> QuantumCircuit:
+    """Apply a device's calibration data to a circuit.
 
-    Its qubits are numbered as they were before compiling, at the barrier where the states are
-    ready. `flips[q]` is the chance that qubit q is read wrongly. `model` holds those and the gate
-    errors; relaxation during delays is in the circuit itself.
+    Args:
+        compiled: A circuit that was compiled for `target`.
+        target: The device's instructions, with their errors and durations.
+
+    Returns:
+        A circuit on the qubits in use alone, whose outcomes on a perfect machine are the noisy
+        ones. The qubits are in the order that they had before compiling, at the barrier where the
+        states are ready. If a measurement is not final, one more qubit follows them.
     """
-
-    circuit: QuantumCircuit
-    model: NoiseModel
-    flips: tuple[float, ...]
-
-
-def with_noise(compiled: QuantumCircuit, target: Target) -> NoisyCircuit:
-    """Apply the calibration data in `target` to a circuit that was compiled for it."""
     active = active_qubits(compiled)
     ready = ready_qubits(compiled) if is_prepared(compiled) else []
-    physical = [qubit for qubit in dict.fromkeys(ready + active) if qubit in active]
-    timed = scheduled(compiled, target)
-    local = {timed.qubits[qubit]: index for index, qubit in enumerate(physical)}
-    circuit = QuantumCircuit(len(physical))
-    circuit.add_bits(timed.clbits)
-    circuit.add_register(*timed.cregs)
+    physical = {compiled.qubits[i]: i for i in dict.fromkeys(ready + active) if i in active}
+    noise = _Noise(target, [] if measures_last(compiled) else [Qubit()])
+    return noise.circuit(scheduled(compiled, target), physical)
 
-    @cache
-    def relaxation(qubit: int, seconds: float) -> object:
-        properties = target.qubit_properties[physical[qubit]]
-        t1 = properties.t1 or np.inf
-        error = thermal_relaxation_error(t1, min(properties.t2 or np.inf, 2 * t1), seconds)
-        return error.to_quantumchannel().to_instruction()
 
-    # Waiting matters only between a qubit's first operation and its last.
-    steps = [(step, [local[q] for q in step.qubits if q in local]) for step in timed.data]
-    busy: dict[int, list[int]] = {}
-    for position, (step, qubits) in enumerate(steps):
-        for qubit in qubits if step.name not in ("barrier", "delay") else ():
-            busy.setdefault(qubit, []).append(position)
-    for position, (step, qubits) in enumerate(steps):
-        if step.name == "barrier":
-            if qubits:
-                circuit.barrier(qubits, label=step.label)
-        elif step.name != "delay":
-            circuit.append(step.operation, qubits, step.clbits, copy=False)
-        elif qubits and busy[qubits[0]][0] < position < busy[qubits[0]][-1]:
-            seconds = _seconds(step.operation.duration, step.operation.unit, target)
-            circuit.append(relaxation(qubits[0], seconds), qubits, copy=False)
+class _Noise:
+    """A misread qubit must keep its state for what follows, so a `spare` one is read instead."""
 
-    model = NoiseModel(basis_gates=list(target.operation_names))
-    for name, qubits, error in basic_device_gate_errors(target=_restricted(target, physical)):
-        model.add_quantum_error(error, name, qubits)
-    readouts = [target["measure"].get((qubit,)) for qubit in physical]
-    flips = tuple(float(getattr(readout, "error", 0) or 0) for readout in readouts)
-    is_read_last = measures_last(compiled)
-    for qubit, flip in enumerate(flips):
-        # Where nothing follows, flipping the qubit is the same, and halves Aer's time for a shot.
-        if is_read_last:
-            model.add_quantum_error(pauli_error([("X", flip), ("I", 1 - flip)]), "measure", [qubit])
+    def __init__(self, target: Target, spare: list[Qubit]) -> None:
+        self._target, self._spare = target, spare
+
+    def circuit(self, timed: QuantumCircuit, physical: dict[Qubit, int]) -> QuantumCircuit:
+        noisy = (new for each in timed.data for new in self._noisy(each, physical))
+        return on_qubits(timed, [*physical, *self._spare], noisy)
+
+    def _noisy(
+        self, instruction: CircuitInstruction, physical: dict[Qubit, int]
+    ) -> Iterator[CircuitInstruction]:
+        name, qubits = instruction.name, [each for each in instruction.qubits if each in physical]
+        places = tuple(physical[qubit] for qubit in qubits)
+        if name == "barrier":
+            yield CircuitInstruction(Barrier(len(qubits), label=instruction.label), qubits)
+        elif instruction.is_control_flow():
+            blocks = [
+                self.circuit(block, dict(zip(block.qubits, places, strict=True)))
+                for block in instruction.operation.blocks
+            ]
+            operation = instruction.operation.replace_blocks(blocks)
+            yield instruction.replace(operation=operation, qubits=[*qubits, *self._spare])
+        elif name == "measure":
+            if self._spare:
+                yield CircuitInstruction(Reset(), self._spare)
+                yield CircuitInstruction(CXGate(), [*qubits, *self._spare])
+            read = self._spare or qubits
+            yield CircuitInstruction(_bit_flip(self._calibration(name, places)[0]), read)
+            yield instruction.replace(qubits=read)
+        elif name == "delay":
+            yield from self._error(qubits, places, 0.0, instruction.params[0])
         else:
-            model.add_readout_error(ReadoutError([[1 - flip, flip], [flip, 1 - flip]]), [qubit])
-    return NoisyCircuit(circuit, model, flips)
+            yield instruction
+            error, seconds = self._calibration(name, places)
+            yield from self._error(qubits, places, 0.0 if name == "reset" else error, seconds)
+
+    def _calibration(self, name: str, places: tuple[int, ...]) -> tuple[float, float]:
+        properties = self._target[name].get(places) if name in self._target else None
+        if properties is None:
+            return 0.0, 0.0
+        return properties.error or 0.0, properties.duration or 0.0
+
+    def _error(
+        self, qubits: list[Qubit], places: tuple[int, ...], error: float, seconds: float
+    ) -> Iterator[CircuitInstruction]:
+        if error or seconds:
+            properties = [self._target.qubit_properties[place] for place in places]
+            lifetimes = tuple((each.t1 or np.inf, each.t2 or np.inf) for each in properties)
+            yield CircuitInstruction(_gate_noise(error, seconds, lifetimes), qubits)
 
 
-def scheduled(compiled: QuantumCircuit, target: Target) -> QuantumCircuit:
-    """The circuit with its waits written as delays. Qiskit cannot time control flow."""
-    if compiled.has_control_flow_op() or target.dt is None:
-        return compiled
-    passes = [ALAPScheduleAnalysis(target=target), PadDelay(target=target)]
-    return PassManager(passes).run(compiled)
+@lru_cache(maxsize=10_000)
+def _gate_noise(
+    error: float, seconds: float, lifetimes: tuple[tuple[float, float], ...]
+) -> Instruction:
+    return channel(kraus_operators(gate_noise(error, seconds, lifetimes)))
 
 
-def _seconds(duration: float, unit: str, target: Target) -> float:
-    return float(duration * target.dt if unit == "dt" else apply_prefix(duration, unit))
-
-
-def _restricted(target: Target, physical: list[int]) -> Target:
-    """The part of `target` on some qubits, which it numbers from 0."""
-    local = {qubit: index for index, qubit in enumerate(physical)}
-    part = Target(
-        num_qubits=len(physical), qubit_properties=[target.qubit_properties[q] for q in physical]
-    )
-    for name in target.operation_names:
-        kept = {
-            tuple(local[qubit] for qubit in qubits): properties
-            for qubits, properties in target[name].items()
-            if qubits is not None and local.keys() >= set(qubits)
-        }
-        if kept:
-            part.add_instruction(target.operation_from_name(name), kept)
-    return part
+def _bit_flip(probability: float) -> Instruction:
+    return channel(kraus_operators(np.diag([1, 1, 1 - 2 * probability, 1 - 2 * probability])))

@@ -1,4 +1,4 @@
-"""Exact outcome probabilities under a device's calibrated noise, from density matrices."""
+"""Exact outcome probabilities under the noise that a device's properties describe."""
 
 from collections.abc import Mapping
 
@@ -8,52 +8,114 @@ from qiskit.transpiler import Target
 from qiskit_aer import AerSimulator
 from qiskit_aer.library import SaveDensityMatrix, SaveProbabilities, SetDensityMatrix
 
-from qdecide.circuits.transforms.cutting import halves
-from qdecide.circuits.transforms.structure import active_qubits
+from qdecide.circuits.transforms.cutting import halves, independent_parts, light_cone
+from qdecide.circuits.transforms.narrowing import finishing_early
+from qdecide.circuits.transforms.rewriting import with_instructions
+from qdecide.circuits.transforms.structure import active_qubits, measures_last
 from qdecide.estimators.arrays import ComplexArray, FloatArray
+from qdecide.estimators.errors import InputError
+from qdecide.experiments.backends.aer import aer_result
+from qdecide.experiments.backends.branching import MAX_JOINT_QUBITS, BranchingSampler
+from qdecide.experiments.backends.fusion import fused_channels
 from qdecide.experiments.backends.noise import with_noise
-from qdecide.experiments.backends.samplers import aer_result
+from qdecide.experiments.backends.stages import stages_of
 
 MAX_PREDICTED_QUBITS = 10
+_MAX_PART_BITS = 20
 
 
 def is_predictable(compiled: QuantumCircuit) -> bool:
-    """Whether a circuit is narrow enough for its noise to be computed in seconds."""
+    """Tell whether `Prediction` takes a circuit.
+
+    Args:
+        compiled: A compiled circuit.
+
+    Returns:
+        Whether it is narrow enough for its noise to be computed in seconds.
+    """
     return len(active_qubits(compiled)) <= MAX_PREDICTED_QUBITS
 
 
-class Prediction:
-    """A compiled, static circuit under noise, cut at the barrier where its inputs are ready.
+def part_probabilities(
+    compiled: QuantumCircuit, target: Target, values: Mapping[str, FloatArray]
+) -> list[tuple[list[int], FloatArray]]:
+    """Compute the probability of every outcome of each independent part of a noisy circuit.
 
-    `inputs` counts the qubits that its preparation hands to its measurement.
+    Args:
+        compiled: A circuit that was compiled for `target`, whose measurements are all final.
+        target: The device's properties.
+        values: A column under each parameter's name. Without parameters there is one row.
+
+    Returns:
+        For each part, its classical bits in ascending order, and an array of shape (rows,
+        outcomes). The first of those bits is an outcome's lowest. Readout errors are included.
+
+    Raises:
+        InputError: If a measurement is not final, or a part is too wide.
+    """
+    if not measures_last(compiled):
+        raise InputError("only a circuit whose measurements are all final can be predicted")
+    rows, parts = next(map(len, values.values()), 1), []
+    for part in independent_parts(light_cone(with_noise(compiled, target)), 0):
+        clbits = sorted({part.find_bit(bit).index for each in part.data for bit in each.clbits})
+        stages = stages_of(finishing_early(fused_channels(part)), MAX_JOINT_QUBITS)
+        if stages is None or len(clbits) > _MAX_PART_BITS:
+            raise InputError(f"the noise on {part.num_qubits} entangled qubits cannot be predicted")
+        probabilities = np.zeros((rows, 2 ** len(clbits)))
+        for cells in BranchingSampler(part, stages).exact(values, rows):
+            bits = np.unpackbits(cells.bits[:, ::-1], axis=1, bitorder="little")[:, clbits]
+            np.add.at(probabilities, (cells.row, bits @ 2 ** np.arange(len(clbits))), cells.weight)
+        parts.append((clbits, probabilities))
+    return parts
+
+
+class Prediction:
+    """A noisy circuit, cut at the barrier where its inputs are ready, on Aer's density matrices.
+
+    Args:
+        compiled: A `prepared` circuit, compiled for `target`, whose measurements are all final.
+        target: The device's properties.
+        inputs: The number of qubits that its preparation hands to its measurement.
     """
 
     def __init__(self, compiled: QuantumCircuit, target: Target, inputs: int) -> None:
-        self._noisy, self._inputs = with_noise(compiled, target), inputs
-        self._simulator = AerSimulator(method="density_matrix", noise_model=self._noisy.model)
-        self._head, tail = halves(self._noisy.circuit)
+        self._simulator, self._inputs = AerSimulator(method="density_matrix"), inputs
+        self._head, tail = map(fused_channels, halves(with_noise(compiled, target)))
         read = {
-            tail.find_bit(step.clbits[0]).index: tail.find_bit(step.qubits[0]).index
-            for step in tail.get_instructions("measure")
+            tail.find_bit(each.clbits[0]).index: tail.find_bit(each.qubits[0]).index
+            for each in tail.get_instructions("measure")
         }
-        self._tail = tail.remove_final_measurements(inplace=False)
+        self._tail = with_instructions(tail, (each for each in tail.data if not each.clbits))
         self._read = [read[clbit] for clbit in sorted(read)]
 
     def prepared(self, values: Mapping[str, FloatArray], groups: list[range]) -> ComplexArray:
-        """`[row, group]`: the states that the noisy preparation leaves on some groups of qubits.
+        """Compute the states that the noisy preparation leaves on some groups of qubits.
 
-        `values` has a column under each parameter's name; without parameters there is one row.
+        Args:
+            values: A column under each parameter's name. Without parameters there is one row.
+            groups: The qubits of each group, numbered as before compiling. All have one size.
+
+        Returns:
+            The density matrices, indexed by the row and then the group.
         """
         head = self._head.copy()
         for index, group in enumerate(groups):
             head.append(SaveDensityMatrix(len(group), label=str(index)), group)
         columns = {each: values[each.name].tolist() for each in head.parameters}
-        result = aer_result(self._simulator, head, shots=1, parameter_binds=[columns])
+        seconds = 3e-9 * next(map(len, columns.values()), 1) * len(head) * 4.0**head.num_qubits
+        result = aer_result(self._simulator, head, seconds, shots=1, parameter_binds=[columns])
         saved = [result.data(row) for row in range(len(result.results))]
         return np.array([[own[str(index)] for index in range(len(groups))] for own in saved])
 
     def chances(self, states: ComplexArray) -> FloatArray:
-        """`[s, v]`: the chance of the outcome v when the inputs are in state s at the barrier."""
+        """Compute the outcome probabilities for some states of the inputs at the barrier.
+
+        Args:
+            states: Density matrices of all the inputs together.
+
+        Returns:
+            The probabilities, readout errors included, indexed by the state and then the outcome.
+        """
         width = self._head.num_qubits
         others = np.ones((1, 1), dtype=complex)
         if width > self._inputs:
@@ -63,11 +125,7 @@ class Prediction:
         for state in states:
             circuit = self._tail.copy_empty_like()
             circuit.append(SetDensityMatrix(np.kron(others, state)), circuit.qubits)
-            circuit.compose(self._tail, inplace=True)
+            circuit.compose(self._tail, inplace=True, copy=False)
             circuit.append(SaveProbabilities(len(self._read)), self._read)
             rows.append(aer_result(self._simulator, circuit, shots=1).data()["probabilities"])
-        chances = np.array(rows)
-        for clbit, qubit in enumerate(self._read):
-            flip, flipped = self._noisy.flips[qubit], np.arange(chances.shape[1]) ^ 1 << clbit
-            chances = (1 - flip) * chances + flip * chances[:, flipped]
-        return chances
+        return np.array(rows)

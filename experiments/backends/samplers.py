@@ -1,135 +1,204 @@
 """Drawing independent shots of a compiled circuit, at many parameter values, on this machine."""
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
-from typing import Any, Protocol
+from itertools import pairwise
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 from qiskit import QuantumCircuit
+from qiskit.primitives import BitArray
 from qiskit.providers import BackendV2
-from qiskit.result import Result
 
-from qdecide.circuits.transforms.structure import measures_last
 from qdecide.estimators.arrays import FloatArray, IntArray
-from qdecide.estimators.errors import InputError, QdecideError
+from qdecide.experiments.backends.tasks import Task
 
-# Aer seeds shot j of experiment k with seed + 2113 k + j, so longer experiments overlap.
-_AER_SEED_STRIDE = 2113
-
-
-class Sampler(Protocol):
-    """One compiled circuit on one local backend. It can be pickled, to go to a worker."""
-
-    def sample(
-        self, values: Mapping[str, FloatArray], shape: tuple[int, int], rng: np.random.Generator
-    ) -> IntArray:
-        """Outcomes of shape (rows, shots), for a column of `values` under each parameter's name."""
+# Outcomes along the first axis, each as the bytes that a `BitArray` holds for it.
+Outcomes: TypeAlias = NDArray[np.uint8]
 
 
-@dataclass(frozen=True)
-class AerSampler:
-    """Samples on Aer, with its own seed for each call."""
+class Rows(NamedTuple):
+    """Rows of parameter values, each with its own number of shots."""
 
-    circuit: QuantumCircuit
-    options: dict[str, Any] = field(default_factory=dict)
-    simulator: BackendV2 | None = None
+    parameters: Mapping[str, FloatArray]
+    shots: IntArray
 
-    def sample(
-        self, values: Mapping[str, FloatArray], shape: tuple[int, int], rng: np.random.Generator
-    ) -> IntArray:
-        """Outcomes of shape (rows, shots), for a column of `values` under each parameter's name."""
-        from qiskit_aer import AerSimulator
+    def take(self, which: IntArray | slice) -> "Rows":
+        """Keep the rows at some indices."""
+        return Rows(
+            {name: each[which] for name, each in self.parameters.items()}, self.shots[which]
+        )
 
-        rows, shots = shape
-        simulator = self.simulator or AerSimulator(**self.options)
-        columns = {each: values[each.name].tolist() for each in self.circuit.parameters}
+    def places(self, which: IntArray) -> IntArray:
+        """Find where the shots of some rows stand among those of all rows."""
+        shots = self.shots[which]
+        shifts = np.cumsum(self.shots)[which] - np.cumsum(shots)
+        return np.asarray(np.repeat(shifts, shots) + np.arange(shots.sum()))
 
-        def run(circuit: QuantumCircuit, **binding: Any) -> list[dict[str, int]]:
-            seed = int(rng.integers(2**62))
-            result = aer_result(simulator, circuit, shots=shots, seed_simulator=seed, **binding)
-            return [experiment.data.counts for experiment in result.results]
-
-        # Binding at run time is much faster, but can crash with control flow or shot branching.
-        is_apart = shots <= _AER_SEED_STRIDE or self._is_simulated_once()
-        can_share_a_call = is_apart and not self.circuit.has_control_flow_op()
-        if columns and rows > 1 and can_share_a_call:
-            is_late = not simulator.options.shot_branching_enable
-            histograms = run(
-                self.circuit, parameter_binds=[columns], runtime_parameter_bind_enable=is_late
-            )
-        else:
-            histograms = []
-            for row in range(rows):
-                bound = self.circuit.assign_parameters({p: v[row] for p, v in columns.items()})
-                histograms += run(bound, runtime_parameter_bind_enable=False)
-        return _shuffled_shots(histograms, rng)
-
-    def _is_simulated_once(self) -> bool:
-        """Whether Aer draws all shots from one final state, and so takes no seed for each."""
-        method = self.options.get("method")
-        is_pure = "noise_model" not in self.options and "reset" not in self.circuit.count_ops()
-        is_exact = method == "density_matrix" or (method == "statevector" and is_pure)
-        return is_exact and measures_last(self.circuit)
+    def bind(self, circuit: QuantumCircuit, row: int) -> QuantumCircuit:
+        """Give a circuit those of its parameters that a row has."""
+        own = (each for each in circuit.parameters if each.name in self.parameters)
+        return circuit.assign_parameters({p: float(self.parameters[p.name][row]) for p in own})
 
 
 @dataclass(frozen=True)
-class BackendSampler:
-    """Samples through the `run` method of any other backend."""
+class Sampler(ABC):
+    """One circuit on one simulator. It can be pickled, to go to a worker."""
 
     circuit: QuantumCircuit
+
+    def sample(
+        self, tasks: Sequence[Task], rng: np.random.Generator, *, threads: int = 0
+    ) -> list[BitArray]:
+        """Run tasks of this circuit together.
+
+        Args:
+            tasks: The tasks, which may differ in their shots.
+            rng: The source of all randomness.
+            threads: The most threads that Aer may use, or 0 for one on each core.
+
+        Returns:
+            For each task, an array of shape `(rows,)` with its shots, which are independent.
+        """
+        names = [parameter.name for parameter in self.circuit.parameters]
+        full = [task for task in tasks if task.total_shots]
+        outcomes = self.blank(0)
+        if full:
+            columns = {name: np.concatenate([t.parameters[name] for t in full]) for name in names}
+            shots = np.repeat([task.shots for task in full], [task.rows for task in full])
+            outcomes = self.draw(Rows(columns, shots), rng, threads)
+        parts = np.split(outcomes, np.cumsum([task.total_shots for task in tasks]))
+        return [
+            BitArray(part.reshape(task.rows, task.shots, part.shape[1]), self.circuit.num_clbits)
+            for task, part in zip(tasks, parts, strict=False)
+        ]
+
+    @abstractmethod
+    def draw(self, rows: Rows, rng: np.random.Generator, threads: int) -> Outcomes:
+        """Draw the shots of the first row, then those of the second, and so on."""
+
+    def blank(self, shots: int) -> Outcomes:
+        """Make outcomes whose bits are all 0."""
+        return np.zeros((shots, (self.circuit.num_clbits + 7) // 8), dtype=np.uint8)
+
+
+@dataclass(frozen=True)
+class Method(Sampler):
+    """A way to simulate a circuit, which can be compared with other ways."""
+
+    @abstractmethod
+    def seconds(self, rows: Rows) -> float:
+        """Estimate the time of `draw`. It is a formula, so that a seed decides a run anywhere."""
+
+
+@dataclass(frozen=True)
+class ProductSampler(Sampler):
+    """Samples the independent parts of a circuit apart, each by the quickest of its methods."""
+
+    parts: Sequence[Sequence[Method]]
+
+    def draw(self, rows: Rows, rng: np.random.Generator, threads: int) -> Outcomes:
+        outcomes = self.blank(rows.shots.sum())
+        for methods in self.parts:
+            outcomes |= min(methods, key=lambda each: each.seconds(rows)).draw(rows, rng, threads)
+        return outcomes
+
+
+@dataclass(frozen=True)
+class BindingSampler(Sampler):
+    """Builds a sampler for each set of values of some parameters, such as the lengths of delays."""
+
+    names: Sequence[str]
+    build: Callable[[QuantumCircuit], Sampler]
+    _built: dict[bytes, Sampler] = field(default_factory=dict)
+
+    def draw(self, rows: Rows, rng: np.random.Generator, threads: int) -> Outcomes:
+        outcomes = self.blank(rows.shots.sum())
+        own = Rows({name: rows.parameters[name] for name in self.names}, rows.shots)
+        firsts, kinds = distinct_rows(own.parameters.values())
+        for kind, first in enumerate(firsts):
+            key = np.array([column[first] for column in own.parameters.values()]).tobytes()
+            if key not in self._built:
+                self._built[key] = self.build(own.bind(self.circuit, first))
+            which = np.flatnonzero(kinds == kind)
+            outcomes[rows.places(which)] = self._built[key].draw(rows.take(which), rng, threads)
+        return outcomes
+
+
+@dataclass(frozen=True)
+class BackendSampler(Sampler):
+    """Samples through the `run` method of any simulator that takes a seed."""
+
     backend: BackendV2
 
-    def sample(
-        self, values: Mapping[str, FloatArray], shape: tuple[int, int], rng: np.random.Generator
-    ) -> IntArray:
-        """Outcomes of shape (rows, shots), for a column of `values` under each parameter's name."""
-        rows, shots = shape
-        seeded = hasattr(self.backend.options, "seed_simulator")
-        # A simulator may start every circuit of a call from the same seed.
-        step = 1 if seeded else self.backend.max_circuits or rows
-        histograms = []
-        for start in range(0, rows, step):
-            circuits = [
-                self.circuit.assign_parameters(
-                    {each: values[each.name][row] for each in self.circuit.parameters}
-                )
-                for row in range(start, min(rows, start + step))
-            ]
-            seed = {"seed_simulator": int(rng.integers(2**31))} if seeded else {}
-            result = self.backend.run(circuits, shots=shots, **seed).result()
-            histograms += [result.get_counts(i).hex_outcomes() for i in range(len(circuits))]
-        return _shuffled_shots(histograms, rng)
+    def draw(self, rows: Rows, rng: np.random.Generator, threads: int) -> Outcomes:
+        outcomes = []
+        # A simulator may start every circuit of a call from the same seed, so each has its own.
+        for row, shots in enumerate(rows.shots.tolist()):
+            circuit, seed = rows.bind(self.circuit, row), int(rng.integers(2**31))
+            result = self.backend.run([circuit], shots=shots, seed_simulator=seed).result()
+            counts = result.get_counts(0).hex_outcomes()
+            outcomes.append(shuffled_shots([counts], circuit.num_clbits, rng).array[0])
+        return np.concatenate(outcomes)
 
 
-@dataclass(frozen=True)
-class ProductSampler:
-    """Samples the independent parts of a circuit, each of which sets bits of its own."""
+def distinct_rows(columns: Iterable[FloatArray]) -> tuple[IntArray, IntArray]:
+    """Sort the rows of a table into kinds that are equal.
 
-    parts: list[Sampler]
+    Args:
+        columns: One or more columns of equal length.
 
-    def sample(
-        self, values: Mapping[str, FloatArray], shape: tuple[int, int], rng: np.random.Generator
-    ) -> IntArray:
-        """Outcomes of shape (rows, shots), for a column of `values` under each parameter's name."""
-        return reduce(np.bitwise_or, (part.sample(values, shape, rng) for part in self.parts))
-
-
-def aer_result(simulator: BackendV2, circuits: Any, **options: Any) -> Result:
-    """Run one or more circuits on Aer, which reports most failures only in its result."""
-    from qiskit_aer import AerError
-
-    try:
-        result = simulator.run(circuits, **options).result()
-    except AerError as error:
-        raise InputError(f"Aer cannot run the circuit: {error.message}") from None
-    if not result.success:
-        raise QdecideError(f"Aer failed: {' '.join(result.status.split())}")
-    return result
+    Returns:
+        The first row of each kind, and the kind of each row.
+    """
+    table = np.array(list(columns))
+    order = np.lexsort(table)
+    is_new = np.append(True, np.diff(table[:, order]).any(axis=0))
+    kinds = np.empty_like(order)
+    kinds[order] = np.cumsum(is_new) - 1
+    return order[is_new], kinds
 
 
-def _shuffled_shots(histograms: list[dict[str, int]], rng: np.random.Generator) -> IntArray:
-    """Counts as shots in a random order. Simulators may return them grouped by outcome."""
-    pairs = [sorted((int(key, 16), n) for key, n in counts.items()) for counts in histograms]
-    outcomes, repeats = np.array([pair for row in pairs for pair in row], dtype=np.int64).T
-    return rng.permuted(np.repeat(outcomes, repeats).reshape(len(histograms), -1), axis=1)
+def shuffled_shots(
+    histograms: Sequence[Mapping[str, int]], num_bits: int, rng: np.random.Generator
+) -> BitArray:
+    """Turn counts into shots in a random order. Simulators may return them grouped by outcome.
+
+    Args:
+        histograms: For each row, the count under each outcome in hexadecimal. All have one total.
+        num_bits: The number of bits of an outcome.
+        rng: The source of the order.
+
+    Returns:
+        The shots, of shape `(rows,)`.
+    """
+    size = (num_bits + 7) // 8
+    pairs = [pair for counts in histograms for pair in sorted(counts.items())]
+    octets = b"".join([int(key, 16).to_bytes(size) for key, _ in pairs])
+    outcomes = np.frombuffer(octets, dtype=np.uint8).reshape(len(pairs), size)
+    counts = np.array([count for _, count in pairs])
+    shots = np.full(len(histograms), counts.sum() // len(histograms))
+    return BitArray(shuffled(outcomes, counts, shots, rng).reshape(len(shots), -1, size), num_bits)
+
+
+def shuffled(
+    outcomes: Outcomes, counts: IntArray, shots: IntArray, rng: np.random.Generator
+) -> Outcomes:
+    """Repeat outcomes as often as they were counted, in a random order within each row.
+
+    Args:
+        outcomes: The outcomes of the first row, then those of the second, and so on.
+        counts: How often each was seen.
+        shots: The total of each row.
+        rng: The source of the order.
+
+    Returns:
+        The shots, row after row.
+    """
+    order, ends = np.repeat(np.arange(len(counts)), counts), np.append(0, np.cumsum(shots))
+    for first, stop in pairwise(np.flatnonzero(np.diff(shots, prepend=-1, append=-1))):
+        alike = order[ends[first] : ends[stop]].reshape(stop - first, -1)
+        rng.permuted(alike, axis=1, out=alike)
+    return outcomes.take(order, axis=0)

@@ -1,107 +1,163 @@
-"""How a compiled circuit is best simulated, and which are refused as too large."""
+"""How a compiled circuit is best simulated, and which are refused as too large.
 
-from typing import Any
+The times here are rough formulas for one core. They only choose between exact methods, and cut
+work into calls.
+"""
+
+from functools import partial
 
 from qiskit import QuantumCircuit
+from qiskit.circuit import CircuitInstruction
+from qiskit.providers import BackendV2
 
 from qdecide.circuits.assembly import is_prepared
+from qdecide.circuits.transforms.channels import GIVEN_STATE, KRAUS, dilated, given_state
 from qdecide.circuits.transforms.cutting import halves, independent_parts, light_cone
-from qdecide.circuits.transforms.structure import active_qubits
+from qdecide.circuits.transforms.narrowing import finishing_early, reusing_qubits
+from qdecide.circuits.transforms.rewriting import with_instructions
+from qdecide.circuits.transforms.structure import active_qubits, measures_last, nested_instructions
 from qdecide.estimators.errors import InputError
+from qdecide.estimators.transfer_matrices import positive_factor
+from qdecide.experiments.backends.aer import AerSampler, with_aer_states, with_initial_statevector
+from qdecide.experiments.backends.branching import MAX_JOINT_QUBITS, BranchingSampler
 from qdecide.experiments.backends.device import Device
-from qdecide.experiments.backends.fusion import fused, on_a_line
+from qdecide.experiments.backends.fusion import fused, fused_channels, on_a_line
+from qdecide.experiments.backends.ideal import MAX_STATEVECTOR_QUBITS, reduced_state
+from qdecide.experiments.backends.noise import with_noise
 from qdecide.experiments.backends.samplers import (
-    AerSampler,
     BackendSampler,
+    BindingSampler,
+    Method,
     ProductSampler,
     Sampler,
-    aer_result,
 )
+from qdecide.experiments.backends.scheduling import timing_parameters
+from qdecide.experiments.backends.stages import stages_of
 
-MAX_STATEVECTOR_QUBITS = 26
-MAX_DENSITY_QUBITS = 12
-# Wider noisy circuits are simulated shot by shot: gates times amplitudes, for about 20 ms a shot.
-MAX_NOISY_SHOT_WORK = 5_000_000
+# Shot by shot, instructions times amplitudes may be this many, which is about 20 ms a shot.
+MAX_SHOT_WORK = 5_000_000
 # Up to this many qubits a statevector costs less than a further call to Aer.
 _CHEAP_QUBITS = 10
-# The same for a density matrix.
-CHEAP_NOISY_QUBITS = _CHEAP_QUBITS // 2
+# Up to this many, a circuit without noise is simply given to Aer as it is.
+_PLAIN_QUBITS = 22
+CHEAP_NOISY_QUBITS = 5
 
 
 def local_sampler(
-    device: Device, compiled: QuantumCircuit, *, method: str = "statevector", threads: int = 0
+    device: Device, compiled: QuantumCircuit, *, method: str = "statevector"
 ) -> Sampler:
-    """The sampler for a device that is not IBM's service. `threads=0` uses every core."""
-    from qiskit_aer import AerSimulator
+    """Make the sampler of a circuit on a simulator.
 
-    if device.kind == "other":
-        if isinstance(device.backend, AerSimulator):
-            return AerSampler(compiled, simulator=device.backend)
-        return BackendSampler(compiled, device.backend)
+    Args:
+        device: A device that is a simulator.
+        compiled: A circuit from `compile_for`.
+        method: `"matrix_product_state"` for a circuit that is known to suit it without noise.
 
-    options: dict[str, Any] = {"max_parallel_threads": threads, "max_parallel_experiments": 0}
+    Returns:
+        The sampler.
+
+    Raises:
+        InputError: If the circuit is too large to be simulated.
+    """
+    if not device.is_builtin_simulator:
+        return _users_simulator(compiled, device.backend, is_noisy=device.is_noisy)
     if device.is_noisy:
-        from qdecide.experiments.backends.noise import with_noise
-
-        noisy = with_noise(compiled, device.target)
-        compiled, options["noise_model"] = noisy.circuit, noisy.model
+        if names := timing_parameters(compiled):
+            return BindingSampler(compiled, names, partial(local_sampler, device))
+        circuit = light_cone(with_noise(compiled, device.target))
     elif method == "matrix_product_state":
-        # Aer's guess at the memory assumes the worst of every gate, and refuses circuits that fit.
-        options |= {"method": method, "max_memory_mb": -1}
-        return AerSampler(on_a_line(fused(compiled, 7)), options)
-
-    # A condition can tie steps together that share no bit.
-    if compiled.has_control_flow_op():
-        return _whole(compiled, device, options)
-    circuit = light_cone(compiled)
-    if (sampler := _prepared_once(circuit, device, options)) is not None:
-        return sampler
-    parts = independent_parts(circuit, CHEAP_NOISY_QUBITS if device.is_noisy else _CHEAP_QUBITS)
-    return ProductSampler([_whole(part, device, options) for part in parts])
+        return _matrix_product_state(light_cone(compiled))
+    else:
+        circuit = _prepared_once(light_cone(compiled))
+    parts = independent_parts(circuit, 0 if device.is_noisy else _CHEAP_QUBITS)
+    return ProductSampler(circuit, [_methods(part, device) for part in parts])
 
 
-def _whole(circuit: QuantumCircuit, device: Device, options: dict[str, Any]) -> AerSampler:
-    width, limit = len(active_qubits(circuit)), MAX_STATEVECTOR_QUBITS
-    if device.is_noisy:
-        limit = max(MAX_DENSITY_QUBITS, (MAX_NOISY_SHOT_WORK // circuit.size()).bit_length() - 1)
-    if width > limit:
+def _methods(circuit: QuantumCircuit, device: Device) -> list[Method]:
+    """The methods that can simulate a circuit without barriers or idle qubits."""
+    methods: list[Method] = []
+    held = circuit
+    if not circuit.has_control_flow_op():
+        if not device.is_noisy and (pure := _dilated(circuit)) is not None:
+            methods.append(_statevector(pure))
+            if pure.num_qubits <= (_PLAIN_QUBITS if len(pure) == len(circuit) else _CHEAP_QUBITS):
+                return methods
+        ordered = finishing_early(fused_channels(circuit))
+        if (stages := stages_of(ordered, MAX_JOINT_QUBITS)) is not None:
+            methods.append(BranchingSampler(circuit, stages))
+        held = reusing_qubits(finishing_early(with_aer_states(ordered)))
+    held = with_aer_states(held)
+    width, size = held.num_qubits, sum(1 for _ in nested_instructions(held))
+    most = (MAX_SHOT_WORK // size).bit_length() - 1
+    if width <= most or (
+        not device.is_noisy and circuit.num_qubits <= MAX_STATEVECTOR_QUBITS >= width
+    ):
+        shot_seconds = size * (1.5e-6 + 4e-9 * 2.0**width)
+        methods.append(AerSampler(held, 1e-4 + 2e-5 * size, shot_seconds, options=_STATEVECTOR))
+    if not methods:
         raise InputError(
-            f"the measured bits depend on {width} qubits, "
-            f"and at the circuit's length at most {limit} can be simulated on {device.name}"
+            f"the measured bits depend on {circuit.num_qubits} qubits, of which a simulation must "
+            f"hold {width} at once; at the circuit's length {device.name} can hold "
+            f"{max(most, MAX_JOINT_QUBITS)}"
         )
-    method = "statevector"
-    if device.is_noisy and width <= MAX_DENSITY_QUBITS:
-        # At the limit a density matrix pays only for many shots, and Aer chooses by their number.
-        method = "density_matrix" if width < MAX_DENSITY_QUBITS else "automatic"
-    elif not device.is_noisy and width >= _CHEAP_QUBITS:
+    return methods
+
+
+_STATEVECTOR = {"method": "statevector"}
+
+
+def _dilated(circuit: QuantumCircuit) -> QuantumCircuit | None:
+    """The circuit as one statevector describes it, unless that is too wide."""
+    names = circuit.count_ops()
+    if circuit.num_qubits + names.get(KRAUS, 0) > MAX_STATEVECTOR_QUBITS:
+        return None
+    is_pure = names.keys().isdisjoint([KRAUS, GIVEN_STATE, "reset"]) and measures_last(circuit)
+    pure = circuit if is_pure else dilated(circuit)
+    return pure if pure.num_qubits <= MAX_STATEVECTOR_QUBITS else None
+
+
+def _statevector(pure: QuantumCircuit) -> AerSampler:
+    circuit, options = with_initial_statevector(pure), _STATEVECTOR
+    seconds = 1e-4 + len(pure) * (1e-6 + 1e-9 * 2.0**pure.num_qubits)
+    if pure.num_qubits >= _CHEAP_QUBITS:
         circuit, options = fused(circuit, 5), options | {"fusion_enable": False}
-    return AerSampler(circuit, options | {"method": method})
+    return AerSampler(circuit, seconds, 2e-7 * (2 + pure.num_clbits), True, options)
 
 
-def _prepared_once(
-    circuit: QuantumCircuit, device: Device, options: dict[str, Any]
-) -> AerSampler | None:
-    """Where many settings measure a few qubits of one costly state, simulate that state once."""
+def _matrix_product_state(circuit: QuantumCircuit) -> AerSampler:
+    is_static = not circuit.has_control_flow_op()
+    line = on_a_line(fused(with_aer_states(dilated(circuit) if is_static else circuit), 7))
+    # Aer's guess at the memory assumes the worst of every gate, and refuses circuits that fit.
+    options = {"method": "matrix_product_state", "max_memory_mb": -1}
+    seconds = 1e-6 * len(line) * 1.35**line.num_qubits
+    return AerSampler(line, seconds, 1e-4 if is_static else seconds, options=options)
+
+
+def _users_simulator(compiled: QuantumCircuit, backend: BackendV2, *, is_noisy: bool) -> Sampler:
     from qiskit_aer import AerSimulator
-    from qiskit_aer.library import SaveDensityMatrix, SetDensityMatrix
 
-    if not (circuit.parameters and is_prepared(circuit)):
-        return None
+    if not isinstance(backend, AerSimulator):
+        return BackendSampler(compiled, backend)
+    circuit = with_aer_states(compiled)
+    width = len(active_qubits(circuit)) * (1 + is_noisy)
+    seconds = 1e-4 + len(circuit) * (1e-6 + 1e-9 * 2.0 ** min(width, MAX_STATEVECTOR_QUBITS))
+    sampler = partial(AerSampler, row_seconds=seconds, shot_seconds=2e-6, simulator=backend)
+    # Aer's noise on a delay depends on its length, which it cannot bind late.
+    names = timing_parameters(circuit)
+    return BindingSampler(circuit, names, sampler) if names else sampler(circuit)
+
+
+def _prepared_once(circuit: QuantumCircuit) -> QuantumCircuit:
+    """Where many settings measure a few qubits of one costly state, simulate that state once."""
+    if not (circuit.parameters and is_prepared(circuit)) or circuit.has_control_flow_op():
+        return circuit
     head, tail = halves(circuit)
-    kept = range(max(active_qubits(tail)) + 1)
-    operations, width = head.count_ops(), len(active_qubits(head))
-    is_mixed = device.is_noisy or "reset" in operations
-    most = MAX_DENSITY_QUBITS if is_mixed else MAX_STATEVECTOR_QUBITS
-    is_costly = is_mixed or width > max(_CHEAP_QUBITS, 2 * len(kept))
-    if head.parameters or "measure" in operations or len(kept) > 6 or width > most or not is_costly:
-        return None
-
-    head.append(SaveDensityMatrix(len(kept), label="state"), kept)
-    simulator = AerSimulator(**options, method="density_matrix" if is_mixed else "statevector")
-    state = aer_result(simulator, head, shots=1).data()["state"]
-    settings = QuantumCircuit(tail.qubits[: len(kept)], tail.clbits, *tail.cregs)
-    settings.append(SetDensityMatrix(state), kept)
-    for step in tail.data:
-        if step.name != "barrier":
-            settings.append(step, copy=False)
-    return AerSampler(settings, options | {"method": "density_matrix"})
+    used = active_qubits(head)
+    kept = sorted({*used} & {*active_qubits(tail)})
+    is_costly = len(used) > max(_CHEAP_QUBITS, 2 * len(kept)) or len(head) > 300
+    if head.parameters or "measure" in head.count_ops() or not (is_costly and 0 < len(kept) <= 8):
+        return circuit
+    if (state := reduced_state(head, kept, MAX_STATEVECTOR_QUBITS)) is None:
+        return circuit
+    start = CircuitInstruction(given_state(positive_factor(state)), [head.qubits[i] for i in kept])
+    return with_instructions(circuit, [start, *tail.data])

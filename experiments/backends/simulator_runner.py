@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
-from functools import cache, partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from qdecide.estimators.errors import QdecideError
@@ -14,7 +14,7 @@ from qdecide.experiments.backends.packing import pack, whole_tasks
 from qdecide.experiments.backends.runner import Cost, Finished, Program, Runner, Work
 from qdecide.experiments.backends.samplers import Sampler
 from qdecide.experiments.backends.simulation import local_sampler
-from qdecide.experiments.backends.tasks import Block, from_integers
+from qdecide.experiments.backends.tasks import Block
 
 # Blocks handed to an executor ahead of time: enough for a cluster, few enough to stop at once.
 _IN_FLIGHT = max(256, 4 * (os.cpu_count() or 1))
@@ -26,13 +26,12 @@ class SimulatorRunner(Runner):
     def __init__(self, device: Device, program: Program) -> None:
         self._device, self._program = device, program
         self._time = DeviceTime(device.backend if device.is_calibrated else None, program)
-        self._samplers = cache(self._make_samplers)
 
     def cost(self, blocks: Iterable[Block]) -> Cost:
         return self._time.cost(pack(whole_tasks(enumerate(blocks)), self._time.capacities))
 
     def check(self, cost: Cost | None = None) -> None:
-        self._samplers(0)
+        _ = self._samplers
 
     def run(
         self,
@@ -44,8 +43,7 @@ class SimulatorRunner(Runner):
         executor: Executor | None = None,
         retry: bool = False,
     ) -> Generator[tuple[int, Finished], None, None]:
-        widths = {name: each.num_clbits for name, each in self._program.circuits.items()}
-        sample = partial(_sample_block, work, self._samplers(int(executor is not None)), widths)
+        sample = partial(_sample_block, work, self._samplers, int(executor is not None))
         if executor is None:
             yield from map(sample, indices)
             return
@@ -58,26 +56,26 @@ class SimulatorRunner(Runner):
             kept = f"; the finished blocks are kept in {folder}, which resumes" if folder else ""
             raise QdecideError(f"a worker was killed, perhaps for lack of memory{kept}") from None
 
-    def _make_samplers(self, threads: int) -> dict[str, Sampler]:
+    @cached_property
+    def _samplers(self) -> dict[str, Sampler]:
         method = self._program.simulation_method
         return {
-            name: local_sampler(self._device, circuit, method=method, threads=threads)
+            name: local_sampler(self._device, circuit, method=method)
             for name, circuit in self._program.circuits.items()
         }
 
 
 def _sample_block(
-    work: Work[Finished], samplers: Mapping[str, Sampler], widths: Mapping[str, int], index: int
+    work: Work[Finished], samplers: Mapping[str, Sampler], threads: int, index: int
 ) -> tuple[int, Finished]:
     block, rng = work.block(index), work.stream(index)
-    shots = [
-        from_integers(
-            samplers[task.circuit].sample(task.parameters, (task.rows, task.shots), rng),
-            widths[task.circuit],
-        )
-        for task in block.tasks
-    ]
-    return index, work.finish(index, block, shots)
+    # A sampler takes all of a circuit's tasks at once, as they can share work.
+    drawn = {
+        name: iter(sampler.sample(tasks, rng, threads=threads))
+        for name, sampler in samplers.items()
+        if (tasks := [task for task in block.tasks if task.circuit == name])
+    }
+    return index, work.finish(index, block, [next(drawn[task.circuit]) for task in block.tasks])
 
 
 def _in_order(

@@ -6,13 +6,13 @@ import math
 import os
 import re
 from collections.abc import Iterator
-from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator
-from qiskit import QuantumCircuit, qasm2, qasm3, qpy
+from qiskit import QuantumCircuit, qasm2, qpy
 
+from qdecide.circuits.transforms.user import StateSource
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.io.files import PathLike, as_path, read_limited, read_text
 
@@ -21,7 +21,18 @@ MAX_DECLARED_BITS = 100_000
 
 
 def read_circuit(path: PathLike) -> QuantumCircuit:
-    """Read the one circuit in an OpenQASM 2, OpenQASM 3 or QPY file."""
+    """Read the one circuit in an OpenQASM 2, OpenQASM 3 or QPY file.
+
+    Args:
+        path: The file, of at most 20 MB. Its content decides its format, and its suffix does not.
+
+    Returns:
+        The circuit, with the file's name.
+
+    Raises:
+        InputError: If the file is not one readable circuit, or declares more than 100,000 bits.
+        OSError: If the file cannot be opened.
+    """
     file, content = as_path(path), read_limited(path, MAX_CIRCUIT_MEGABYTES)
     try:
         if content.startswith(b"QISKIT"):
@@ -37,8 +48,18 @@ def read_circuit(path: PathLike) -> QuantumCircuit:
     return circuits[0]
 
 
-def as_circuit(source: QuantumCircuit | PathLike) -> QuantumCircuit:
-    """A circuit as it is, or the one in a file."""
+def as_circuit(source: StateSource | PathLike) -> StateSource:
+    """Read a circuit, if it is given as a file.
+
+    Args:
+        source: A circuit, a state in its place, or the path of a circuit's file.
+
+    Returns:
+        The file's circuit, or else the source as it is.
+
+    Raises:
+        InputError: As `read_circuit` does.
+    """
     return read_circuit(source) if isinstance(source, str | os.PathLike) else source
 
 
@@ -52,12 +73,9 @@ def _parse_qasm(text: str, folder: Path) -> QuantumCircuit:
         defined = set(re.findall(r"\bgate\s+(\w+)", code))
         assumed = [gate for gate in qasm2.LEGACY_CUSTOM_INSTRUCTIONS if gate.name not in defined]
         return qasm2.loads(text, include_path=[folder], custom_instructions=assumed)
-    # This parser prints the place of a syntax error, and leaves it out of the exception.
-    with redirect_stderr(io.StringIO()) as printed:
-        try:
-            return qasm3.loads(text)
-        except Exception as error:
-            raise InputError(printed.getvalue()[:150] or str(error)) from None
+    from qdecide.experiments.io.qasm3 import parse_qasm3
+
+    return parse_qasm3(text)
 
 
 def _sources(text: str, folder: Path, seen: set[str]) -> Iterator[str]:

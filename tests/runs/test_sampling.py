@@ -15,12 +15,14 @@ from qdecide.experiments import measure_clustering, measure_risk
 from qdecide.experiments.backends.compiling import compile_for
 from qdecide.experiments.backends.device import find_device
 from qdecide.experiments.backends.simulation import local_sampler
+from qdecide.experiments.backends.tasks import Task, to_integers
 
 
 def sample(backend, circuit, values, shots, seed=0):
     device = find_device(backend)
     sampler = local_sampler(device, compile_for(device, circuit))
-    return sampler.sample({"angle": values}, (len(values), shots), np.random.default_rng(seed))
+    task = Task("", shots, {"angle": values})
+    return to_integers(sampler.sample([task], np.random.default_rng(seed))[0])
 
 
 def coin(*, reset):
@@ -85,7 +87,7 @@ def test_waiting_qubits_relax():
     circuit.delay(round(t1 / device.target.dt / 16) * 16, 0)
     circuit.measure(0, 0)
     sampler = local_sampler(device, compile_for(device, circuit, layout=[0]))
-    ones = sampler.sample({}, (1, 20_000), np.random.default_rng(0)).mean()
+    ones = to_integers(sampler.sample([Task("", 20_000)], np.random.default_rng(0))[0]).mean()
     assert ones == pytest.approx(flip + (1 - 2 * flip) / np.e, abs=4.5 * 0.5 / 20_000**0.5)
 
 

@@ -150,14 +150,14 @@ DOUBLING = "".join(f"gate g{n + 1} a {{ g{n} a; g{n} a; }}" for n in range(40))
     [
         ("qreg q[1]; rx(1e999) q[0];", "not finite"),
         ("gate g(t) a { rx(1/t) a; } qreg q[1]; g(0) q[0];", "cannot be built"),
-        (f"gate g0 a {{ x a; }} {DOUBLING} qreg q[1]; g40 q[0];", "expand to more than"),
+        (f"gate g0 a {{ x a; }} {DOUBLING} qreg q[1]; g40 q[0];", "more than 500,000 instructions"),
         ("qreg q[20000]; h q;", "at most 6 qubits"),
         ("", "has no qubits"),
     ],
     ids=range(5),
 )
 def test_circuits_that_cannot_run_are_refused(qdecide, monkeypatch, body, cause):
-    monkeypatch.setattr("qdecide.circuits.transforms.inlining.MAX_INLINED_STEPS", 1000)
+    monkeypatch.setattr("qdecide.circuits.transforms.inlining.MAX_INSTRUCTIONS", 500_000)
     Path("bad.qasm").write_text(HEADER + body)
     qdecide("tomography bad.qasm").assert_refused(cause)
 

@@ -1,0 +1,134 @@
+"""Channels on a few qubits as Pauli transfer matrices, and the channels of a device's noise.
+
+Element (i, j) of a transfer matrix is Tr(P_i E(P_j)) / d. A Pauli's index has one digit in base 4
+for each qubit, in the order I, X, Y, Z, and qubit 0 has the lowest digit.
+"""
+
+from collections.abc import Sequence
+from functools import cache, reduce
+
+import numpy as np
+
+from qdecide.estimators.arrays import ComplexArray, FloatArray
+from qdecide.estimators.states import PAULIS
+
+_ONE_QUBIT_BASIS = np.array([np.eye(2), *PAULIS])
+# Eigenvalues below this are rounding errors.
+_NEGLIGIBLE = 1e-14
+
+
+def transfer_matrix(kraus: ComplexArray) -> FloatArray:
+    """Convert Kraus operators to a transfer matrix.
+
+    Args:
+        kraus: The operators, of shape (operators, d, d).
+
+    Returns:
+        The real matrix of shape (d², d²).
+
+    Example:
+        >>> transfer_matrix(PAULIS[:1]).diagonal().tolist()
+        [1.0, 1.0, -1.0, -1.0]
+    """
+    dim = kraus.shape[-1]
+    flat, paulis = kraus.reshape(len(kraus), -1), _flat_paulis(dim)
+    superoperator = _reshuffled(flat.T @ flat.conj(), dim)
+    return np.asarray((paulis.conj() @ superoperator @ paulis.T).real / dim)
+
+
+def kraus_operators(transfer: FloatArray) -> ComplexArray:
+    """Convert a transfer matrix to as few Kraus operators as possible.
+
+    Args:
+        transfer: The matrix of a completely positive map.
+
+    Returns:
+        The operators, of shape (operators, d, d), with the largest first.
+    """
+    dim = round(len(transfer) ** 0.5)
+    paulis = _flat_paulis(dim)
+    choi = _reshuffled(paulis.T @ transfer @ paulis.conj() / dim, dim)
+    return np.ascontiguousarray(positive_factor(choi).T).reshape(-1, dim, dim)
+
+
+def positive_factor(matrix: ComplexArray) -> ComplexArray:
+    """Factor a positive matrix as F F†.
+
+    Args:
+        matrix: A positive semidefinite matrix.
+
+    Returns:
+        F, which has as many orthogonal columns as the matrix has rank, with the longest first.
+    """
+    values, vectors = np.linalg.eigh(matrix)
+    kept = np.flatnonzero(values > _NEGLIGIBLE)[::-1]
+    return np.asarray(vectors[:, kept] * np.sqrt(values[kept]), dtype=complex)
+
+
+def pauli_vector(state: ComplexArray) -> FloatArray:
+    """Expand a density matrix in Pauli operators.
+
+    Args:
+        state: A density matrix of one or more qubits.
+
+    Returns:
+        Tr(P ρ) for every Pauli P: the vector on which transfer matrices act.
+    """
+    blocks = state[None]
+    while (half := blocks.shape[-1] // 2) >= 1:
+        blocks = blocks.reshape(-1, 2, half, 2, half)
+        blocks = np.einsum("pji,niajb->npab", _ONE_QUBIT_BASIS, blocks).reshape(-1, half, half)
+    return np.ascontiguousarray(blocks.real.ravel())
+
+
+def relaxation(seconds: float, t1: float, t2: float) -> FloatArray:
+    """Describe a qubit that relaxes towards 0.
+
+    Args:
+        seconds: How long it relaxes.
+        t1: The lifetime of its population, which may be infinite.
+        t2: The lifetime of its coherence. More than 2 `t1` is impossible, and counts as that.
+
+    Returns:
+        The transfer matrix.
+    """
+    population, coherence = np.exp(-seconds / t1), np.exp(-seconds / min(t2, 2 * t1))
+    transfer = np.diag([1, coherence, coherence, population])
+    transfer[3, 0] = 1 - population
+    return transfer
+
+
+def gate_noise(
+    error: float, seconds: float, lifetimes: Sequence[tuple[float, float]]
+) -> FloatArray:
+    """Describe the noise after a gate, as Aer models it from a device's calibration.
+
+    The qubits depolarise and then relax. The depolarisation makes up what relaxation leaves of the
+    reported error.
+
+    Args:
+        error: The gate's average infidelity.
+        seconds: The gate's duration.
+        lifetimes: T1 and T2 of each of its qubits.
+
+    Returns:
+        The transfer matrix.
+    """
+    relaxed: FloatArray = reduce(np.kron, [relaxation(seconds, *each) for each in lifetimes[::-1]])
+    dim = 2 ** len(lifetimes)
+    fidelity = (np.trace(relaxed) / dim + 1) / (dim + 1)
+    excess = min(error, dim / (dim + 1)) - (1 - fidelity)
+    if excess > 0:
+        relaxed[:, 1:] *= 1 - min(dim * excess / (dim * fidelity - 1), dim**2 / (dim**2 - 1))
+    return relaxed
+
+
+@cache
+def _flat_paulis(dim: int) -> ComplexArray:
+    factors = [_ONE_QUBIT_BASIS] * (dim.bit_length() - 1)
+    return np.asarray(reduce(np.kron, factors).reshape(dim**2, dim**2))
+
+
+def _reshuffled(matrix: ComplexArray, dim: int) -> ComplexArray:
+    """A Choi matrix as a superoperator, and the reverse."""
+    return matrix.reshape((dim,) * 4).swapaxes(1, 2).reshape(dim**2, dim**2)
