@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from qiskit import ClassicalRegister, QuantumCircuit
 
+from qdecide.circuits.transforms.rewriting import extend
+
 # Marks where the states are ready. No gate of a preparation can merge into the measurement.
 READY = "ready"
 
@@ -27,7 +29,7 @@ def prepared(
     circuit.add_register(*measurement.cregs)
     append_on(circuit, preparation, [*range(inputs), *range(width, circuit.num_qubits)])
     circuit.barrier(label=READY)
-    circuit.compose(measurement, range(width), range(measurement.num_clbits), inplace=True)
+    extend(circuit, measurement, range(width), range(measurement.num_clbits))
     return circuit
 
 
@@ -95,7 +97,7 @@ def append_on(circuit: QuantumCircuit, part: QuantumCircuit, qubits: Sequence[in
     first = circuit.num_clbits
     if part.num_clbits:
         circuit.add_register(ClassicalRegister(part.num_clbits, f"midway{first}"))
-    circuit.compose(part, qubits, range(first, circuit.num_clbits), inplace=True)
+    extend(circuit, part, qubits, range(first, circuit.num_clbits))
 
 
 def measured(gates: QuantumCircuit, read: Sequence[int], name: str) -> QuantumCircuit:

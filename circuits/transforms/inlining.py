@@ -35,6 +35,7 @@ from qdecide.circuits.transforms.definitions import (
     is_primitive,
 )
 from qdecide.circuits.transforms.initialising import without_preparations
+from qdecide.circuits.transforms.rewriting import extend
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
 
@@ -103,7 +104,7 @@ class _Inliner:
             else:
                 body = self._remembered(operation)
                 check_size(size := size + _size(body))
-                result.compose(body, instruction.qubits, instruction.clbits, inplace=True)
+                extend(result, body, instruction.qubits, instruction.clbits)
         return result
 
     def _remembered(self, operation: Operation) -> QuantumCircuit:
@@ -148,7 +149,7 @@ class _Inliner:
                 bound = {variable: value} if variable in body.parameters else {}
                 turn = self.circuit(body.assign_parameters(bound))
                 check_size(max(1, _size(turn)) * len(values))
-            result.compose(turn, inplace=True, copy=False)
+            extend(result, turn, result.qubits, result.clbits)
         return result
 
     def _gates(self, operation: Operation) -> QuantumCircuit:

@@ -1,9 +1,11 @@
 """Building a circuit from the instructions of another."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import CircuitInstruction, Operation, Qubit
+from qiskit.circuit import Bit, CircuitInstruction, Clbit, Operation, Qubit
+
+from qdecide.circuits.transforms.structure import bits_of
 
 
 def with_instructions(
@@ -38,6 +40,29 @@ def on_qubits(
     return _filled(empty, instructions)
 
 
+def extend(
+    circuit: QuantumCircuit,
+    part: QuantumCircuit,
+    qubits: Iterable[Qubit | int],
+    clbits: Iterable[Clbit | int] = (),
+) -> None:
+    """Append one circuit to another. Qiskit's `compose` mistakes the bits of nested conditions.
+
+    Args:
+        circuit: The circuit that is changed.
+        part: The circuit to append, whose operations are not copied.
+        qubits: Where its qubits go.
+        clbits: Where its classical bits go.
+    """
+    if not part.has_control_flow_op():
+        circuit.compose(part, list(qubits), list(clbits), inplace=True, copy=False)
+        return
+    places = [circuit.qubits[each] if isinstance(each, int) else each for each in qubits]
+    places += [circuit.clbits[each] if isinstance(each, int) else each for each in clbits]
+    moved = dict(zip([*part.qubits, *part.clbits], places, strict=True))
+    _filled(circuit, list(_moved(part, moved, circuit)))
+
+
 def substituted(
     circuit: QuantumCircuit,
     substitute: Callable[[CircuitInstruction], Operation | QuantumCircuit | None],
@@ -64,6 +89,29 @@ def substituted(
         else:
             result.append(instruction.replace(operation=new), copy=False)
     return result
+
+
+def _moved(
+    source: QuantumCircuit, places: dict[Bit, Bit], whole: QuantumCircuit
+) -> Iterator[CircuitInstruction]:
+    """Instructions on the bits of `whole`, inside their blocks too, as Aer needs them."""
+    for instruction in source.data:
+        bits = list(dict.fromkeys(places[bit] for bit in bits_of(instruction)))
+        qubits, clbits = bits[: len(instruction.qubits)], bits[len(instruction.qubits) :]
+        operation = instruction.operation
+        if instruction.is_control_flow():
+            blocks = []
+            for block in operation.blocks:
+                inner = dict(zip([*block.qubits, *block.clbits], bits, strict=False))
+                data = list(_moved(block, inner, whole))
+                registers = [each for each in whole.cregs if set(each) <= set(clbits)]
+                blocks.append(_filled(QuantumCircuit(qubits, clbits, *registers), data))
+            # Without its blocks, the operation's own condition is moved rightly by `compose`.
+            shell = QuantumCircuit(source.clbits, *source.cregs)
+            shell.append(operation.replace_blocks([QuantumCircuit() for _ in blocks]))
+            whole.compose(shell, [], [places[bit] for bit in source.clbits], inplace=True)
+            operation = whole.data.pop().operation.replace_blocks(blocks)
+        yield CircuitInstruction(operation, qubits, clbits)
 
 
 def _filled(empty: QuantumCircuit, instructions: Iterable[CircuitInstruction]) -> QuantumCircuit:

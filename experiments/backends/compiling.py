@@ -20,7 +20,7 @@ from qdecide.circuits.transforms.channels import GIVEN_STATE, KRAUS
 from qdecide.circuits.transforms.cutting import halves
 from qdecide.circuits.transforms.definitions import STANDARD
 from qdecide.circuits.transforms.initialising import opened
-from qdecide.circuits.transforms.rewriting import substituted, with_instructions
+from qdecide.circuits.transforms.rewriting import extend, substituted, with_instructions
 from qdecide.circuits.transforms.structure import nested_instructions, two_qubit_gates
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.backends.device import Device
@@ -164,6 +164,15 @@ def _for_backend(
     keep_resets = "reset" in getattr(noise, "noise_instructions", ())
     exact = ["initialize"] if device.is_simulator and "initialize" in device.target else []
     circuit, hidden = _hiding(device, opened(circuit, exact=exact, keep_resets=keep_resets))
+    needed = {each.name for each in nested_instructions(circuit)} & {
+        *_CONTROL_FLOW,
+        "reset",
+        "delay",
+    }
+    if lacking := sorted(needed - {*device.target.operation_names}):
+        raise InputError(
+            f"{device.name} cannot run the circuit: it has no {lacking[0]} instruction"
+        )
     # An unbound angle of a gate on two qubits cannot be brought within bounds.
     is_bound = not any(
         each.is_parameterized() and len(each.qubits) > 1 for each in nested_instructions(circuit)
@@ -224,7 +233,7 @@ def _routed_backwards(
     placed = QuantumCircuit(target.num_qubits, name=circuit.name)
     placed.add_bits(circuit.clbits)
     placed.add_register(*circuit.cregs)
-    placed.compose(pairwise, layout, circuit.clbits, inplace=True)
+    extend(placed, pairwise, layout, circuit.clbits)
     cut = ready_position(placed)
     backwards = with_instructions(placed, reversed(placed.data[:cut]))
     routed = SabreSwap(target, "decay", seed=seed, trials=4)(backwards)

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from qiskit import QiskitError, QuantumCircuit
+from qiskit import QuantumCircuit
 from qiskit.providers import BackendV2
 
 from qdecide.circuits.transforms.structure import two_qubit_gates
 from qdecide.experiments.backends.packing import Capacity, PackedJob
 from qdecide.experiments.backends.runner import Cost, Program
+from qdecide.experiments.backends.scheduling import duration
 
 # The service's limit for a job, and the shots of a row that every IBM device accepts.
 MAX_JOB_SHOTS, MAX_ROW_SHOTS = 10_000_000, 100_000
@@ -68,23 +69,4 @@ class DeviceTime:
     def _duration(self, circuit: QuantumCircuit) -> float:
         if self._backend is None:
             return 0.0
-        try:
-            return float(_every_branch(circuit).estimate_duration(self._backend.target))
-        except QiskitError:  # Some devices give no duration for some of their instructions.
-            return 0.0
-
-
-def _every_branch(circuit: QuantumCircuit) -> QuantumCircuit:
-    """A static circuit that runs each block of the control flow once."""
-    if not circuit.has_control_flow_op():
-        return circuit
-    static = circuit.copy_empty_like(vars_mode="drop")
-    for instruction in circuit.data:
-        if instruction.is_control_flow():
-            for block in instruction.operation.blocks:
-                static.compose(
-                    _every_branch(block), instruction.qubits, instruction.clbits, inplace=True
-                )
-        elif instruction.name != "store":
-            static.append(instruction, copy=False)
-    return static
+        return duration(circuit, self._backend.target)

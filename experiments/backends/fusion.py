@@ -108,7 +108,8 @@ def instruction_transfer_matrix(instruction: CircuitInstruction) -> FloatArray:
     """
     if instruction.is_standard_gate():
         return _gate_transfer_matrix(instruction.name, *instruction.params)
-    return transfer_matrix(_RESET if instruction.name == "reset" else np.array(instruction.params))
+    kraus = _RESET if instruction.name == "reset" else np.array(instruction.operation.params)
+    return transfer_matrix(kraus)
 
 
 @lru_cache(maxsize=1000)

@@ -97,7 +97,9 @@ def _slots(circuit: QuantumCircuit, target: Target, physical: dict[Qubit, int]) 
         end = min((free[bit] for bit in bits), default=0.0)
         free |= dict.fromkeys(bits, end - seconds)
         slots.append(_Slot(end - seconds, end, instruction, branches))
-    return sorted(slots[::-1], key=lambda slot: slot.start)
+    # The sort is stable, so instructions that take no time keep their order.
+    slots.reverse()
+    return sorted(slots, key=lambda slot: slot.start)
 
 
 def _length(slots: list[_Slot]) -> float:

@@ -64,7 +64,7 @@ def parse_qasm3(text: str) -> QuantumCircuit:
 
 
 def _without_calls(code: str, gates: set[str]) -> tuple[str, list[list[ast.Statement]]]:
-    """The code with a mark for each run of plain calls, and those runs. Lines keep their numbers."""
+    """The code with a mark for each run of plain calls, and the runs. Lines keep their numbers."""
     pieces, runs, copied, line = [], list[list[ast.Statement]](), 0, 1
     # After `}`, a call may be the whole body of a loop over a set, so no run starts there.
     boundaries = re.compile(rf"{_VERBATIM}|[;{{]")

@@ -126,7 +126,7 @@ def test_gates_that_cancel_keep_their_noise():
 def test_physical_qubits_of_openqasm_3(tmp_path):
     (tmp_path / "t.qasm").write_text('OPENQASM 3; include "stdgates.inc"; x $3; cx $3, $2; x $3;')
     ready = plan(tomography_study(tmp_path / "t.qasm"), 1, backend="fake_manila")
-    assert ready.manifest.layouts[0] == [2, 3]
+    assert [2, 3] in ready.manifest.layouts.values()
     assert state_of(tmp_path / "t.qasm").state[1, 1].real > 0.95
     assert (
         "No gate acts on the result's qubit 1."

@@ -1,10 +1,10 @@
-"""Random circuits of everything that users write, each with its state from NumPy and SciPy alone."""
+"""Random circuits of everything that users write, each with its state computed without Qiskit."""
 
 from functools import reduce
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import Gate, Parameter
+from qiskit.circuit import BreakLoopOp, Gate, Parameter
 from qiskit.circuit.library import MCMTGate
 from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.quantum_info import Kraus
@@ -31,6 +31,7 @@ def waiting_device():
     for name in ("cx", "id", "rz", "sx", "x", "measure", "reset"):
         for qubits in backend.target[name]:
             backend.target.update_instruction_properties(name, qubits, InstructionProperties(0, 0))
+    backend.target.add_instruction(BreakLoopOp, name="break_loop")
     for properties in (qubit_properties := backend.target.qubit_properties):
         properties.t1, properties.t2 = T1, T2
     backend.target.qubit_properties = qubit_properties
