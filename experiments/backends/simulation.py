@@ -96,9 +96,9 @@ def _methods(circuit: QuantumCircuit, device: Device) -> list[Method]:
         methods.append(AerSampler(held, 1e-4 + 2e-5 * size, shot_seconds, options=_STATEVECTOR))
     if not methods:
         raise InputError(
-            f"the measured bits depend on {circuit.num_qubits} qubits, of which a simulation must "
-            f"hold {width} at once; at the circuit's length {device.name} can hold "
-            f"{max(most, MAX_JOINT_QUBITS)}"
+            f"the measured bits depend on {circuit.num_qubits} qubits, {width} of them at once, and at "
+            f"the circuit's length at most {max(most, MAX_JOINT_QUBITS)} can be simulated at once on "
+            f"{device.name}"
         )
     return methods
 
