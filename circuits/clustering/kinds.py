@@ -16,13 +16,11 @@ from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.components import Component, StageBuilder
 from qdecide.circuits.schur.cascade import PathQubits
 from qdecide.circuits.schur.cosine_sine import steer
-from qdecide.circuits.schur.permutations import path_bits
+from qdecide.circuits.schur.fourier import path_bits
 from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.clustering.kinds import sizes_to_guess
 from qdecide.estimators.clustering.source import first_appearance
 from qdecide.estimators.symmetric_group.young import Shape, tableaux, transposition
-
-MAX_KINDS_SYSTEMS = 6
 
 
 def guess_kinds(

@@ -15,7 +15,7 @@ from qdecide.circuits.bits import (
     qubits_for,
     split_outcomes,
 )
-from qdecide.circuits.clustering.kinds import MAX_KINDS_SYSTEMS, guess_kinds
+from qdecide.circuits.clustering.kinds import guess_kinds
 from qdecide.circuits.clustering.short import ShortCircuit, short_circuits
 from qdecide.circuits.components import StageBuilder, StagedCircuit, flattened, named
 from qdecide.circuits.schur.cascade import (
@@ -27,7 +27,7 @@ from qdecide.circuits.schur.cascade import (
 )
 from qdecide.circuits.schur.counter import Increment
 from qdecide.circuits.schur.multiplexor import prepare_amplitudes
-from qdecide.circuits.schur.permutations import MAX_QUDITS, couple_qudits
+from qdecide.circuits.schur.permutations import MAX_ANY_ROWS, MAX_QUDITS, couple_qudits
 from qdecide.circuits.synthesis import circuit_columns
 from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.checks import whole_number
@@ -104,7 +104,7 @@ def clustering_circuit(
     backward from it, at the weight to be guessed.
 
     Args:
-        systems: The number of systems: up to 64 qubits or 6 qudits, and 6 with more than two kinds.
+        systems: The number of systems: up to 64 qubits or 32 qudits, or 6 of more than two kinds.
         dim: Their dimension d. System i takes k = ceil(log2 d) qubits, from qubit i*k on.
         cost: `"error"`, `"hamming"`, `"trace"`, `"infidelity"` or a function, as for
             `optimal_guessing`. With more than two kinds it must be `"error"`.
@@ -126,8 +126,7 @@ def clustering_circuit(
         return circuit_for_sizes(systems, dim, guess_sizes(systems, dim, cost))
     if checked_cost(cost) != "error":
         raise InputError('with more than two kinds of state, the cost must be "error"')
-    builder, path = first_stage(systems, dim, rows=min(systems, dim, kinds), count=True)
-    read, labels = guess_kinds(builder, path, systems, dim, int(kinds))
+    builder, read, labels = _for_kinds(systems, dim, int(kinds))
     return _finished(builder, read, systems, dim, partial(_by_table, labels))
 
 
@@ -155,6 +154,25 @@ def circuit_for_sizes(systems: int, dim: int, sizes: Sequence[int]) -> Clusterin
     return _finished(builder, read + path.rest * wrap, systems, dim, rule)
 
 
+def circuit_width(systems: int, dim: int, kinds: int = 2) -> int:
+    """Count the qubits of the optimal circuit from its stages, without building their gates.
+
+    Args:
+        systems: The number of systems, which `checked_circuit_size` has accepted.
+        dim: Their dimension.
+        kinds: The number of unknown states.
+
+    Returns:
+        An upper bound on the qubits of `clustering_circuit`, at the cost `"error"`. It is exact
+        for qudits. Other costs can add a second counter for the shape.
+    """
+    if kinds > 2:
+        return len(_for_kinds(systems, dim, kinds)[0].roles)
+    builder, path = first_stage(systems, dim)
+    second_stage(builder, path, copy_shape(builder, path), range(systems // 2 + 1))
+    return len(builder.roles)
+
+
 def checked_circuit_size(systems: int, dim: int, kinds: int = 2) -> tuple[int, int]:
     """Check that a circuit can be built for a clustering problem.
 
@@ -172,7 +190,7 @@ def checked_circuit_size(systems: int, dim: int, kinds: int = 2) -> tuple[int, i
     systems, dim = checked_size(systems, dim)
     what, most = ("qubits", MAX_QUBITS) if dim == 2 else ("qudits", MAX_QUDITS)
     if checked_kinds(kinds) > 2:
-        what, most = "more than two kinds of state", MAX_KINDS_SYSTEMS
+        what, most = "more than two kinds of state", MAX_ANY_ROWS
     return whole_number(f"systems, on a circuit for {what},", systems, most=most), dim
 
 
@@ -294,6 +312,11 @@ def noiseless_chances(circuit: QuantumCircuit, systems: int, dim: int) -> FloatA
     return np.asarray(((rows @ mean_states(systems, dim)) * rows.conj()).sum(axis=-1).real)
 
 
+def _for_kinds(systems: int, dim: int, kinds: int) -> tuple[StageBuilder, list[int], IntArray]:
+    builder, path = first_stage(systems, dim, rows=min(systems, dim, kinds), count=True)
+    return builder, *guess_kinds(builder, path, systems, dim, kinds)
+
+
 def _finished(
     builder: StageBuilder, read: Sequence[int], systems: int, dim: int, rule: Rule
 ) -> ClusteringCircuit:
@@ -319,9 +342,3 @@ def _from_cascade(
     if counter.size:
         blank |= ~counter.any(axis=-1)
     return np.asarray(canonical(labels) * ~blank[..., None])
-
-
-def __getattr__(name: str) -> object:
-    if name not in ("SizeCircuit", "size_circuit"):
-        raise AttributeError(name)
-    return getattr(__import__("qdecide.circuits.clustering.sizes", fromlist=[name]), name)

@@ -8,7 +8,9 @@ from qdecide.circuits.bits import bits_value, qubits_for
 from qdecide.circuits.clustering.measurement import checked_circuit_size
 from qdecide.circuits.components import StageBuilder, StagedCircuit, flattened
 from qdecide.circuits.schur.cascade import couple_qubits
-from qdecide.circuits.schur.permutations import couple_qudits, packed_shapes
+from qdecide.circuits.schur.fourier import packed_shapes
+from qdecide.circuits.schur.permutations import MAX_ANY_ROWS, couple_qudits
+from qdecide.estimators.checks import whole_number
 from qdecide.estimators.symmetric_group.young import Shape
 
 
@@ -83,6 +85,8 @@ def size_circuit(systems: int, dim: int = 2) -> SizeCircuit:
         [(1, 1, 1), (2, 1), (3,)]
     """
     systems, dim = checked_circuit_size(systems, dim)
+    if dim > 2:
+        whole_number("systems, on a size circuit for qudits,", systems, most=MAX_ANY_ROWS)
     builder, rule = StageBuilder(systems * qubits_for(dim)), None
     if dim == 2 or systems == 2:
         path = couple_qubits(builder, systems)[0] if dim == 2 else couple_qudits(builder, 2, 2)

@@ -159,12 +159,12 @@ class PathQubits:
 
 
 def couple_qubits(
-    stages: StageBuilder, systems: int, *, count: bool = False, wrap: bool = False
+    builder: StageBuilder, systems: int, *, count: bool = False, wrap: bool = False
 ) -> tuple[PathQubits, Mapping[Counters, int]]:
     """Append the Schur transform as the first stage of a measurement.
 
     Args:
-        stages: A builder with no stages yet, whose input is the qubits.
+        builder: A builder with no stages yet, whose input is the qubits.
         systems: The number of qubits, at least 2.
         count: The last step's `count`.
         wrap: The last step's `wrap`.
@@ -173,9 +173,9 @@ def couple_qubits(
         The qubits that hold the path, and the last step's `signs`.
     """
     cascade = Cascade(systems, count=count, wrap=wrap)
-    weight = stages.take("weight", cascade.registers.get("weight", 0))
-    shape = stages.take("shape", cascade.registers.get("shape", 0))
-    stages.add(cascade, range(systems), weight, shape)
+    weight = builder.take("weight", cascade.registers.get("weight", 0))
+    shape = builder.take("shape", cascade.registers.get("shape", 0))
+    builder.add(cascade, range(systems), weight, shape)
     return PathQubits([1, *shape], list(range(2, systems)), [0, *weight]), cascade.steps[-1].signs
 
 

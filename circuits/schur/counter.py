@@ -61,17 +61,28 @@ def carry_width(bits: int) -> int:
     return max(0, bits - _DIRECT_BITS)
 
 
+def margolus() -> QuantumCircuit:
+    """Build Margolus's gate, in three CZ.
+
+    Returns:
+        A Toffoli gate on qubit 2, but for the sign -1 where just qubits 1 and 2 are set.
+    """
+    circuit = QuantumCircuit(3)
+    _turn_by_both(circuit, 2, -pi / 4)
+    return circuit
+
+
 @cache
 def _gates(bits: int) -> QuantumCircuit:
     circuit = QuantumCircuit(1 + bits + carry_width(bits))
     if bits > _DIRECT_BITS:
         carry = [0, 1, bits + 1]
         upper = [bits + 1, *range(2, bits + 1), *range(bits + 2, circuit.num_qubits)]
-        circuit.compose(_toffoli(), carry, inplace=True)
+        circuit.compose(margolus(), carry, inplace=True)
         circuit.compose(_gates(bits - 1), upper, inplace=True)
-        circuit.compose(_toffoli().inverse(), carry, inplace=True)
+        circuit.compose(margolus().inverse(), carry, inplace=True)
     elif bits == 2:
-        circuit.compose(_toffoli(), inplace=True)
+        circuit.compose(margolus(), inplace=True)
     elif bits == 3:
         # The top bit flips if the middle one falls. So it makes half of the turn if a carry enters
         # the middle bit, and half for the difference between that bit before and after.
@@ -79,7 +90,7 @@ def _gates(bits: int) -> QuantumCircuit:
         circuit.cz(2, 3)
         circuit.ry(pi / 4, 3)
         circuit.cz(2, 3)
-        circuit.compose(_toffoli(), range(3), inplace=True)
+        circuit.compose(margolus(), range(3), inplace=True)
         circuit.cz(2, 3)
         circuit.ry(-pi / 4, 3)
     circuit.cx(0, 1)
@@ -97,13 +108,6 @@ def _signs(bits: int) -> IntArray:
         signs = _signs(bits - 1)[added & values & 1, values >> 1]
     signs.flags.writeable = False
     return np.asarray(signs)
-
-
-def _toffoli() -> QuantumCircuit:
-    """Margolus's gate, which is a Toffoli gate up to signs, in three CZ."""
-    circuit = QuantumCircuit(3)
-    _turn_by_both(circuit, 2, pi / 4)
-    return circuit
 
 
 def _turn_by_both(circuit: QuantumCircuit, target: int, angle: float) -> None:

@@ -28,9 +28,9 @@ def partitions(systems: int, rows: int, longest: int | None = None) -> list[Shap
         >>> partitions(4, 3)
         [(4,), (3, 1), (2, 2), (2, 1, 1)]
     """
-    if systems == 0 or rows == 0:
-        return [] if systems else [()]
-    lengths = range(min(systems, longest or systems), 0, -1)
+    if systems == 0:
+        return [()]
+    lengths = range(min(systems, longest or systems), (systems - 1) // rows, -1)
     return [(n, *rest) for n in lengths for rest in partitions(systems - n, rows - 1, n)]
 
 

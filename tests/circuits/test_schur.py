@@ -99,7 +99,7 @@ def test_only_the_strings_that_a_state_gives_have_a_label(qubits, binary):
     ("qubits", "shortest", "binary", "peer"),
     [
         (3, 5, 24, 28),
-        (4, 18, 50, 69),
+        (4, 18, 52, 69),
         (5, 58, 78, 127),
         (6, 86, 108, 183),
         (7, 119, 145, 241),

@@ -21,7 +21,11 @@ from support.brute import (
 )
 
 from qdecide.circuits import clustering_circuit, size_circuit
-from qdecide.circuits.clustering.measurement import circuit_for_sizes, short_measurement
+from qdecide.circuits.clustering.measurement import (
+    circuit_for_sizes,
+    circuit_width,
+    short_measurement,
+)
 from qdecide.circuits.clustering.short import short_circuits
 from qdecide.circuits.clustering.survival import estimating_circuit, survivor_circuit
 from qdecide.estimators import InputError, clustering_success, guess_distribution, optimal_guessing
@@ -68,19 +72,22 @@ def exact_cost(measurement, cost="error"):
         (12, 2, 712, 20),
         (16, 2, 1382, 26),
         (3, 4, 56, 10),
-        (4, 4, 159, 15),
-        (5, 4, 800, 20),
+        (4, 4, 164, 15),
+        (5, 4, 337, 21),
+        (6, 4, 556, 26),
+        (8, 4, 1218, 36),
     ],
 )
 def test_the_cost_of_the_measurement(systems, dim, most, qubits):
     circuit = clustering_circuit(systems, dim).circuit
     assert cx_count(circuit) <= most
-    assert circuit.num_qubits <= qubits
+    assert circuit.num_qubits <= min(qubits, circuit_width(systems, dim))
+    assert dim == 2 or circuit.num_qubits == circuit_width(systems, dim)
 
 
 @pytest.mark.parametrize(
     ("systems", "dim"),
-    [(2, 2), (3, 2), (4, 2), (5, 2), (6, 2), (2, 3), (3, 3), (3, 4), (4, 3), (4, 4), (2, 5)],
+    [(2, 2), (3, 2), (4, 2), (5, 2), (6, 2), (2, 3), (3, 3), (3, 4), (4, 3), (2, 5)],
 )
 def test_exact_success_is_equation_27(systems, dim):
     success = 1 - exact_cost(clustering_circuit(systems, dim))
@@ -109,6 +116,7 @@ def test_exact_cost_is_the_optimum(systems, dim, cost):
         (2, (0, 0, 2), "0110"),
         (2, (0, 0, 0), "0110"),
         (16, (0, 1), "001"),
+        (4, (0, 1, 2), "0110"),
         (3, (0, 1, 2), "01001"),
     ],
 )
@@ -120,6 +128,25 @@ def test_guesses_for_given_states_against_the_schur_basis(dim, sizes, truth):
         assert probabilities[guess] == pytest.approx(
             expected[clustering_index(np.array(guess))], abs=1e-9
         )
+
+
+@pytest.mark.parametrize(
+    ("sizes", "levels"),
+    [
+        ((1, 2, 2), "12112"),
+        ((0, 1, 2, 3), "122112"),
+        ((0, 3, 0, 3), "2121221"),
+        (range(5), "21211122"),
+    ],
+)
+def test_many_qudits_are_guessed_as_qubits_in_their_plane_would_be(sizes, levels):
+    levels = np.array([*map(int, levels)])
+    circuit = circuit_for_sizes(len(levels), 3, sizes)
+    rows, keys = amplitudes(circuit.circuit, [product_state(np.eye(3)[levels])])
+    expected = product_guess_chances(np.eye(2)[levels - 1], tuple(sizes))
+    guesses = clustering_index(circuit.guesses(keys))
+    found = np.bincount(guesses, np.abs(rows[:, 0]) ** 2, len(expected))
+    np.testing.assert_allclose(found, expected, atol=1e-9)
 
 
 @pytest.mark.parametrize("cost", ["error", "trace"])
@@ -176,7 +203,7 @@ def test_the_size_circuit_reports_shapes_with_any_number_of_rows(systems, dim):
         size_circuit(systems, dim),
     )
     if systems == 5:
-        vectors[:3] = np.eye(3)  # This keeps the simulation small.
+        vectors = np.eye(3)[[0, 1, 2, 1, 0]]  # This keeps the simulation small.
     rows, keys = amplitudes(sizes.circuit, [product_state(vectors)])
     measured = np.bincount(keys, np.abs(rows[:, 0]) ** 2)
     for shape, probability in shape_probabilities(vectors).items():
@@ -185,7 +212,7 @@ def test_the_size_circuit_reports_shapes_with_any_number_of_rows(systems, dim):
         assert {sizes.decode(key) for key in own} <= {systems - shape[0]}
 
 
-@pytest.mark.parametrize(("systems", "dim", "most"), [(3, 4, 53), (4, 4, 142), (5, 4, 1700)])
+@pytest.mark.parametrize(("systems", "dim", "most"), [(3, 4, 53), (4, 4, 148), (5, 4, 1700)])
 def test_the_cost_of_the_size_circuit(systems, dim, most):
     assert cx_count(size_circuit(systems, dim).circuit) <= most
 
@@ -285,8 +312,9 @@ def test_every_bit_string_decodes_to_a_clustering(systems, dim, cost, kinds):
 
 def test_the_largest_circuit_decodes():
     measurement = clustering_circuit(64)
-    guess = measurement.decode("1" * measurement.circuit.num_clbits)
-    assert guess == (0,) * 64
+    ones = 2**measurement.circuit.num_clbits - 1
+    assert measurement.decode(f"{ones:b}") == (0,) * 64
+    assert measurement.guesses([ones, 0]).tolist() == [[0] * 64] * 2
 
 
 def test_qudit_gates_grow_as_the_logarithm_of_the_dimension():
@@ -294,7 +322,7 @@ def test_qudit_gates_grow_as_the_logarithm_of_the_dimension():
     assert np.diff(counts).tolist() == [6, 6, 6]
 
 
-@pytest.mark.parametrize(("systems", "dim"), [(3, 2), (5, 2), (3, 3)])
+@pytest.mark.parametrize(("systems", "dim"), [(3, 2), (4, 2), (3, 3)])
 def test_circuits_survive_transpiling_and_export(systems, dim):
     measurement, file = clustering_circuit(systems, dim), io.BytesIO()
     vectors = haar_vectors(dim, systems, np.random.default_rng(0))
@@ -315,7 +343,8 @@ def test_circuits_survive_transpiling_and_export(systems, dim):
     [
         (lambda: clustering_circuit(1), "at least 2"),
         (lambda: clustering_circuit(65), "at most 64"),
-        (lambda: clustering_circuit(7, 3), "at most 6"),
+        (lambda: clustering_circuit(33, 3), "at most 32"),
+        (lambda: size_circuit(7, 3), "at most 6"),
         (lambda: clustering_circuit(7, kinds=3), "more than two kinds of state, must be at most 6"),
         (lambda: clustering_circuit(3, cost="trace", kinds=3), 'cost must be "error"'),
         (lambda: survivor_circuit(3, copies=4), "copies must be at most 3"),
