@@ -20,6 +20,7 @@ from qdecide.circuits.transforms.channels import GIVEN_STATE, KRAUS
 from qdecide.circuits.transforms.cutting import halves
 from qdecide.circuits.transforms.definitions import STANDARD
 from qdecide.circuits.transforms.initialising import opened
+from qdecide.circuits.transforms.inlining import inlined
 from qdecide.circuits.transforms.rewriting import extend, substituted, with_instructions
 from qdecide.circuits.transforms.structure import nested_instructions, two_qubit_gates
 from qdecide.estimators.errors import InputError
@@ -85,16 +86,16 @@ def for_aer(circuit: QuantumCircuit) -> QuantumCircuit:
     Returns:
         A circuit on the same qubits, without a global phase.
     """
-    circuit = opened(circuit, exact=["initialize", "state_preparation"])
-    if any(each.name not in _AER_OPERATIONS for each in nested_instructions(circuit)):
-        passes = generate_translation_passmanager(
-            None, basis_gates=sorted(_AER_OPERATIONS), qubits_initially_zero=False
-        )
-        circuit = passes.run(circuit)
-    if circuit.global_phase != 0:
-        circuit = circuit.copy()
-        circuit.global_phase = 0
-    return circuit
+
+    # The transpiler would first spend up to seconds on loading every installed plugin.
+    def definition(instruction: CircuitInstruction) -> QuantumCircuit | None:
+        is_known = instruction.name in _AER_OPERATIONS
+        return None if is_known else substituted(instruction.operation.definition, definition)
+
+    exact = ["initialize", "state_preparation"]
+    translated = substituted(opened(inlined(circuit), exact=exact), definition)
+    translated.global_phase = 0
+    return translated
 
 
 def total_error(compiled: QuantumCircuit, target: Target) -> float:
