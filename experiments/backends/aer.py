@@ -8,6 +8,7 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
@@ -143,9 +144,12 @@ def aer_result(
     """
     from qiskit_aer import AerError, AerSimulator
 
-    # Another process could not import a user's subclass.
+    work = None
+    # Another process could not import a user's subclass, or a function in a user's noise model.
     if seconds > _LONGEST_CALL_SECONDS and type(simulator) is AerSimulator:
-        work = pickle.dumps((simulator, circuit, options))
+        with suppress(pickle.PicklingError, AttributeError, TypeError):
+            work = pickle.dumps((simulator, circuit, options))
+    if work is not None:
         child = subprocess.run([sys.executable, "-Pc", _CHILD], input=work, capture_output=True)
         if child.returncode:
             lines = child.stderr.decode(errors="replace").strip().splitlines()

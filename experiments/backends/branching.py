@@ -58,7 +58,7 @@ class BranchingSampler(Method):
     stages: Sequence[Stage]
 
     def seconds(self, rows: Rows) -> float:
-        values = {name: len(np.unique(column)) for name, column in rows.parameters.items()}
+        values = {p.name: len(np.unique(rows.parameters[p.name])) for p in self.circuit.parameters}
         kinds, outcomes, seconds, shots = 1.0, 1.0, 0.0, float(rows.shots.sum())
         for stage in self.stages:
             for name in stage.parameters:

@@ -1,6 +1,7 @@
 """Transpiling a whole experiment, preparation included, for a device."""
 
 import textwrap
+import warnings
 from collections.abc import Sequence
 from copy import deepcopy
 from functools import partial
@@ -29,12 +30,16 @@ from qdecide.experiments.backends.device import Device
 # Devices report a broken coupler as having error 1.
 DEAD_ERROR = 0.5
 _ROUTING_ATTEMPTS = 8
-_SIMULATED_ONLY = {KRAUS: "a channel", GIVEN_STATE: "a Statevector or DensityMatrix"}
+_SIMULATED_ONLY = {
+    KRAUS: "a channel",
+    GIVEN_STATE: "a Statevector or DensityMatrix",
+    "delay": "a delay of unbound length",
+}
 _CONTROL_FLOW = {*CONTROL_FLOW_OP_NAMES, "break_loop", "continue_loop"}
 _AER_OPERATIONS = {
     *("u", "h", "x", "y", "z", "s", "sdg", "t", "tdg", "sx", "p", "rx", "ry", "rz"),
     *("cx", "cz", "cp", "swap", "ccx", "cswap", "measure", "reset", "delay", "barrier", "unitary"),
-    *_SIMULATED_ONLY,
+    *(KRAUS, GIVEN_STATE),
     *_CONTROL_FLOW,
 }
 
@@ -68,7 +73,10 @@ def compile_for(
     try:
         if device.backend is None:
             return for_aer(circuit)
-        compiled = _for_backend(device, circuit, layout, optimise, at_barrier)
+        with warnings.catch_warnings():
+            # Any delay in seconds is rounded to the device's clock, by a few nanoseconds at most.
+            warnings.filterwarnings("ignore", "Duration is rounded")
+            compiled = _for_backend(device, circuit, layout, optimise, at_barrier)
     except QiskitError as error:
         reason = textwrap.shorten(error.message, 200)
         raise InputError(f"{device.name} cannot run the circuit: {reason}") from None
@@ -246,19 +254,25 @@ def _hiding(device: Device, circuit: QuantumCircuit) -> tuple[QuantumCircuit, di
     hidden: dict[str, Operation] = {}
 
     def barrier(instruction: CircuitInstruction) -> Operation | None:
-        if instruction.name not in _SIMULATED_ONLY:
+        if not _is_simulated_only(instruction):
             return None
         if not (device.is_builtin_simulator or (device.is_simulator and _is_aer(device.backend))):
             raise InputError(
                 f"{_SIMULATED_ONLY[instruction.name]} can only be simulated, on aer or a fake "
-                f"device: {device.name} needs a circuit of gates"
+                f"device, and not run on {device.name}"
             )
         hidden[label := f"simulated {len(hidden)}"] = instruction.operation
         return Barrier(len(instruction.qubits), label=label)
 
-    if all(each.name not in _SIMULATED_ONLY for each in nested_instructions(circuit)):
+    if not any(map(_is_simulated_only, nested_instructions(circuit))):
         return circuit, hidden
     return substituted(circuit, barrier), hidden
+
+
+def _is_simulated_only(instruction: CircuitInstruction) -> bool:
+    if instruction.name == "delay":
+        return bool(instruction.operation.is_parameterized())
+    return instruction.name in _SIMULATED_ONLY
 
 
 def _is_aer(backend: BackendV2) -> bool:

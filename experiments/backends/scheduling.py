@@ -6,6 +6,7 @@ that time is moved into the branches, so that a qubit waits only as long as the 
 """
 
 from collections import defaultdict, deque
+from itertools import islice
 from typing import NamedTuple
 
 from qiskit import QuantumCircuit
@@ -27,11 +28,12 @@ _INSTANT = 1e-13
 
 
 class _Slot(NamedTuple):
-    start: float
-    end: float
     instruction: CircuitInstruction
+    bits: list[Qubit | Clbit]
     # The scheduled blocks of control flow, each with its duration.
     branches: list[tuple[QuantumCircuit, float]]
+    seconds: float
+    start: float = 0.0
 
 
 def scheduled(compiled: QuantumCircuit, target: Target) -> QuantumCircuit:
@@ -82,24 +84,35 @@ def _indices(circuit: QuantumCircuit) -> dict[Qubit, int]:
 
 def _slots(circuit: QuantumCircuit, target: Target, physical: dict[Qubit, int]) -> list[_Slot]:
     """The instructions in the order in which they start. The circuit ends at time 0."""
-    free: dict[Qubit | Clbit, float] = defaultdict(float)
     slots = []
-    for instruction in reversed(circuit.data):
+    for instruction in circuit.data:
         qubits, branches = tuple(physical[qubit] for qubit in instruction.qubits), []
-        if instruction.is_control_flow():
-            for block in instruction.operation.blocks:
-                inner = _slots(block, target, dict(zip(block.qubits, qubits, strict=True)))
-                branches.append((_padded(block, inner, is_branch=True), _length(inner)))
-            seconds = max(length for _, length in branches)
-        else:
-            seconds = _seconds(instruction, qubits, target)
-        bits = bits_of(instruction)
-        end = min((free[bit] for bit in bits), default=0.0)
-        free |= dict.fromkeys(bits, end - seconds)
-        slots.append(_Slot(end - seconds, end, instruction, branches))
+        for block in _blocks(instruction):
+            inner = _slots(block, target, dict(zip(block.qubits, qubits, strict=True)))
+            branches.append((_padded(block, inner, is_branch=True), _length(inner)))
+        seconds = max((each for _, each in branches), default=_seconds(instruction, qubits, target))
+        slots.append(_Slot(instruction, bits_of(instruction), branches, seconds))
+    starts = _latest_starts(slots, [slot.seconds for slot in slots])
+    timed = (slot._replace(start=start) for slot, start in zip(slots, starts, strict=True))
     # The sort is stable, so instructions that take no time keep their order.
-    slots.reverse()
-    return sorted(slots, key=lambda slot: slot.start)
+    return sorted(timed, key=lambda slot: slot.start)
+
+
+def _blocks(instruction: CircuitInstruction) -> list[QuantumCircuit]:
+    """The blocks of control flow, with an `else` for a lone `if`: qubits can wait there too."""
+    blocks = list(instruction.operation.blocks) if instruction.is_control_flow() else []
+    if instruction.name == "if_else" and len(blocks) == 1:
+        blocks.append(blocks[0].copy_empty_like())
+    return blocks
+
+
+def _latest_starts(slots: list[_Slot], seconds: list[float]) -> list[float]:
+    free: dict[Qubit | Clbit, float] = defaultdict(float)
+    starts = []
+    for slot, length in zip(slots[::-1], seconds[::-1], strict=True):
+        starts.append(min((free[bit] for bit in slot.bits), default=0.0) - length)
+        free |= dict.fromkeys(slot.bits, starts[-1])
+    return starts[::-1]
 
 
 def _length(slots: list[_Slot]) -> float:
@@ -118,57 +131,69 @@ def _seconds(instruction: CircuitInstruction, qubits: tuple[int, ...], target: T
 
 def _padded(circuit: QuantumCircuit, slots: list[_Slot], *, is_branch: bool) -> QuantumCircuit:
     """In a branch, the qubits are in use from its start to its end."""
+    # For each qubit: the time up to which it is accounted for, and its last and coming slots.
     since = dict.fromkeys(circuit.qubits if is_branch else (), -_length(slots))
-    upcoming: dict[Qubit, deque[float]] = defaultdict(deque)
-    for slot in slots:
+    last: dict[Qubit, int] = {}
+    coming: dict[Qubit, deque[int]] = defaultdict(deque)
+    for index, slot in enumerate(slots):
         for qubit in slot.instruction.qubits if slot.instruction.name not in WAITING else ():
-            upcoming[qubit].append(slot.start)
-    for qubit in since:
-        upcoming[qubit].append(0.0)
+            coming[qubit].append(index)
     instructions: list[CircuitInstruction] = []
 
     def wait(qubit: Qubit, until: float) -> None:
-        if qubit in since and upcoming[qubit] and until > since[qubit]:
+        if qubit in since and (is_branch or coming[qubit]) and until > since[qubit]:
             instructions.extend(_delay(qubit, until - since[qubit]))
             since[qubit] = until
 
-    for slot in slots:
-        instruction = slot.instruction
+    for index, slot in enumerate(slots):
+        instruction, end = slot.instruction, slot.start + slot.seconds
         if instruction.name == "delay":
             continue
         for qubit in instruction.qubits:
             wait(qubit, slot.start)
         if slot.branches:
-            overlaps = {}
-            for qubit in (each for each in since if each not in instruction.qubits):
+            overlaps = {qubit: slot.seconds for qubit in instruction.qubits if qubit in since}
+            for qubit in [each for each in since if each not in overlaps]:
                 wait(qubit, slot.start)
-                until = min(slot.end, upcoming[qubit][0]) if upcoming[qubit] else since[qubit]
-                if until - since[qubit] > _INSTANT:
+                until = min([end, *(slots[each].start for each in islice(coming[qubit], 1))])
+                if (is_branch or coming[qubit]) and until - since[qubit] > _INSTANT:
                     overlaps[qubit], since[qubit] = until - since[qubit], until
-            instruction = _with_bystanders(slot, overlaps)
+            instruction = _with_waits(slots, index, overlaps, last)
         instructions.append(instruction)
         for qubit in slot.instruction.qubits if instruction.name != "barrier" else ():
-            since[qubit] = slot.end
-            upcoming[qubit].popleft()
+            since[qubit], last[qubit] = end, coming[qubit].popleft()
     for qubit in circuit.qubits:
         wait(qubit, 0.0)
     return with_instructions(circuit, instructions)
 
 
-def _with_bystanders(slot: _Slot, overlaps: dict[Qubit, float]) -> CircuitInstruction:
-    """Control flow that also holds the qubits that wait for it, each for so many seconds."""
-    blocks = []
+def _with_waits(
+    slots: list[_Slot], index: int, overlaps: dict[Qubit, float], last: dict[Qubit, int]
+) -> CircuitInstruction:
+    """Control flow that holds the time which each qubit spends on it, in each of its branches.
+
+    `overlaps` is that time in the longest branch. A shorter one saves a qubit as much as its `last`
+    instruction could then start later. Other control flow is taken to be skipped meanwhile.
+    """
+    slot, blocks = slots[index], []
+    own = slot.instruction.qubits
+    bystanders = [qubit for qubit in overlaps if qubit not in own]
+
+    def starts(length: float) -> list[float]:
+        seconds = [0.0 if each.branches else each.seconds for each in slots]
+        return _latest_starts(slots, [*seconds[:index], length, *seconds[index + 1 :]])
+
+    longest = starts(slot.seconds)
     for block, length in slot.branches:
-        saved, qubits = slot.end - slot.start - length, [Qubit() for _ in overlaps]
-        waits = [
-            delay
-            for qubit, seconds in zip(qubits, overlaps.values(), strict=True)
-            for delay in _delay(qubit, seconds - saved)
-        ]
-        blocks.append(on_qubits(block, [*block.qubits, *qubits], [*waits, *block.data]))
-    instruction = slot.instruction
-    operation = instruction.operation.replace_blocks(blocks)
-    return instruction.replace(operation=operation, qubits=[*instruction.qubits, *overlaps])
+        shorter, qubits, waits = starts(length), [*block.qubits, *(Qubit() for _ in bystanders)], []
+        for outer, inner in zip([*own, *bystanders], qubits, strict=True):
+            if outer in overlaps:
+                before = last.get(outer, 0)
+                seconds = overlaps[outer] - (shorter[before] - longest[before])
+                waits += _delay(inner, seconds - length * (outer in own))
+        blocks.append(on_qubits(block, qubits, [*waits, *block.data]))
+    operation = slot.instruction.operation.replace_blocks(blocks)
+    return slot.instruction.replace(operation=operation, qubits=[*own, *bystanders])
 
 
 def _delay(qubit: Qubit, seconds: float) -> list[CircuitInstruction]:

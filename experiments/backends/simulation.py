@@ -40,6 +40,7 @@ MAX_SHOT_WORK = 5_000_000
 _CHEAP_QUBITS = 10
 # Up to this many, a circuit without noise is simply given to Aer as it is.
 _PLAIN_QUBITS = 22
+_STATEVECTOR = {"method": "statevector"}
 CHEAP_NOISY_QUBITS = 5
 
 
@@ -76,34 +77,51 @@ def local_sampler(
 def _methods(circuit: QuantumCircuit, device: Device) -> list[Method]:
     """The methods that can simulate a circuit without barriers or idle qubits."""
     methods: list[Method] = []
-    held = circuit
-    if not circuit.has_control_flow_op():
+    if circuit.has_control_flow_op():
+        held = with_aer_states(circuit)
+    else:
         if not device.is_noisy and (pure := _dilated(circuit)) is not None:
             methods.append(_statevector(pure))
-            if pure.num_qubits <= (_PLAIN_QUBITS if len(pure) == len(circuit) else _CHEAP_QUBITS):
+            if pure.num_qubits <= max(_CHEAP_QUBITS, min(circuit.num_qubits, _PLAIN_QUBITS)):
                 return methods
         ordered = finishing_early(fused_channels(circuit))
         if (stages := stages_of(ordered, MAX_JOINT_QUBITS)) is not None:
             methods.append(BranchingSampler(circuit, stages))
-        held = reusing_qubits(finishing_early(with_aer_states(ordered)))
-    held = with_aer_states(held)
-    width, size = held.num_qubits, sum(1 for _ in nested_instructions(held))
+        held = reusing_qubits(with_aer_states(ordered))
+
+    size = _size(held)
     most = (MAX_SHOT_WORK // size).bit_length() - 1
-    if width <= most or (
-        not device.is_noisy and circuit.num_qubits <= MAX_STATEVECTOR_QUBITS >= width
-    ):
-        shot_seconds = size * (1.5e-6 + 4e-9 * 2.0**width)
+    if not device.is_noisy and circuit.num_qubits <= MAX_STATEVECTOR_QUBITS:
+        most = MAX_STATEVECTOR_QUBITS
+    if held.num_qubits <= most:
+        shot_seconds = _shot_seconds(size, held.num_qubits)
         methods.append(AerSampler(held, 1e-4 + 2e-5 * size, shot_seconds, options=_STATEVECTOR))
     if not methods:
         raise InputError(
-            f"the measured bits depend on {circuit.num_qubits} qubits, {width} of them at once, and at "
-            f"the circuit's length at most {max(most, MAX_JOINT_QUBITS)} can be simulated at once on "
+            f"the measured bits depend on {circuit.num_qubits} qubits, {held.num_qubits} of them "
+            f"at once, and at the circuit's length at most {most} can be simulated at once on "
             f"{device.name}"
         )
     return methods
 
 
-_STATEVECTOR = {"method": "statevector"}
+def _size(circuit: QuantumCircuit) -> int:
+    return sum(1 for _ in nested_instructions(circuit))
+
+
+def _shot_seconds(size: int, width: int) -> float:
+    """The time of a shot that Aer simulates on its own."""
+    return size * (1.5e-6 + 4e-9 * 2.0**width)
+
+
+def _row_seconds(size: int, width: int) -> float:
+    """The time of one statevector."""
+    return 1e-4 + size * (1e-6 + 1e-9 * 2.0**width)
+
+
+def _is_pure(circuit: QuantumCircuit) -> bool:
+    """Whether nothing in a circuit is random before its final measurements."""
+    return circuit.count_ops().keys().isdisjoint([KRAUS, "reset"]) and measures_last(circuit)
 
 
 def _dilated(circuit: QuantumCircuit) -> QuantumCircuit | None:
@@ -111,14 +129,13 @@ def _dilated(circuit: QuantumCircuit) -> QuantumCircuit | None:
     names = circuit.count_ops()
     if circuit.num_qubits + names.get(KRAUS, 0) > MAX_STATEVECTOR_QUBITS:
         return None
-    is_pure = names.keys().isdisjoint([KRAUS, GIVEN_STATE, "reset"]) and measures_last(circuit)
-    pure = circuit if is_pure else dilated(circuit)
+    pure = circuit if _is_pure(circuit) and GIVEN_STATE not in names else dilated(circuit)
     return pure if pure.num_qubits <= MAX_STATEVECTOR_QUBITS else None
 
 
 def _statevector(pure: QuantumCircuit) -> AerSampler:
     circuit, options = with_initial_statevector(pure), _STATEVECTOR
-    seconds = 1e-4 + len(pure) * (1e-6 + 1e-9 * 2.0**pure.num_qubits)
+    seconds = _row_seconds(len(pure), pure.num_qubits)
     if pure.num_qubits >= _CHEAP_QUBITS:
         circuit, options = fused(circuit, 5), options | {"fusion_enable": False}
     return AerSampler(circuit, seconds, 2e-7 * (2 + pure.num_clbits), True, options)
@@ -129,7 +146,7 @@ def _matrix_product_state(circuit: QuantumCircuit) -> AerSampler:
     line = on_a_line(fused(with_aer_states(dilated(circuit) if is_static else circuit), 7))
     # Aer's guess at the memory assumes the worst of every gate, and refuses circuits that fit.
     options = {"method": "matrix_product_state", "max_memory_mb": -1}
-    seconds = 1e-6 * len(line) * 1.35**line.num_qubits
+    seconds = 1e-6 * len(line) * 1.35 ** min(line.num_qubits, 30)
     return AerSampler(line, seconds, 1e-4 if is_static else seconds, options=options)
 
 
@@ -139,9 +156,13 @@ def _users_simulator(compiled: QuantumCircuit, backend: BackendV2, *, is_noisy: 
     if not isinstance(backend, AerSimulator):
         return BackendSampler(compiled, backend)
     circuit = with_aer_states(compiled)
-    width = len(active_qubits(circuit)) * (1 + is_noisy)
-    seconds = 1e-4 + len(circuit) * (1e-6 + 1e-9 * 2.0 ** min(width, MAX_STATEVECTOR_QUBITS))
-    sampler = partial(AerSampler, row_seconds=seconds, shot_seconds=2e-6, simulator=backend)
+    size, width = _size(circuit), len(active_qubits(circuit))
+    # Under noise Aer holds a density matrix, unless single shots are quicker.
+    row_seconds = _row_seconds(size, min(width * (1 + is_noisy), MAX_STATEVECTOR_QUBITS))
+    shot_seconds = 1e-6 if _is_pure(circuit) else _shot_seconds(size, min(width, _PLAIN_QUBITS))
+    sampler = partial(
+        AerSampler, row_seconds=row_seconds, shot_seconds=shot_seconds, simulator=backend
+    )
     # Aer's noise on a delay depends on its length, which it cannot bind late.
     names = timing_parameters(circuit)
     return BindingSampler(circuit, names, sampler) if names else sampler(circuit)

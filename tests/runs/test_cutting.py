@@ -1,12 +1,14 @@
 """The simulators' short cuts, against Aer on the uncut circuit under its own model of the noise."""
 
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter, ParameterVector
 from qiskit.circuit.random import random_circuit
+from qiskit.primitives import BitArray
 from qiskit.quantum_info import DensityMatrix, Statevector, partial_trace, random_statevector
 from qiskit.transpiler import PassManager
 from qiskit.transpiler.passes import ALAPScheduleAnalysis, PadDelay
@@ -26,7 +28,7 @@ from qdecide.experiments.backends.device import find_device
 from qdecide.experiments.backends.prediction import part_probabilities
 from qdecide.experiments.backends.samplers import Rows
 from qdecide.experiments.backends.simulation import local_sampler
-from qdecide.experiments.backends.tasks import Task, to_integers
+from qdecide.experiments.backends.tasks import to_integers
 
 DEVICE = "fake_nairobi"
 
@@ -178,11 +180,13 @@ def test_every_bit_of_a_long_chain_lands_in_its_place(damping):
     for qubit in range(width) if damping else ():
         source.append(amplitude_damping_error(damping), [qubit])
     compiled = compile_for(device, measured(user_state(source).circuit, range(width), "chain"))
-    (bits,) = local_sampler(device, compiled).sample([Task("", 4000)], np.random.default_rng(0))
-    for first in (0, 7, 62, 68):
+    (methods,), rows = local_sampler(device, compiled).parts, Rows({}, np.array([1500]))
+    assert len(methods) == 2
+    for method, first in product(methods, (7, 63)):
+        bits = BitArray(method.draw(rows, np.random.default_rng(first), 1), width)
         pair = [first, first + 1]
         truth = DensityMatrix(user_state(light_cone(source, pair), pair).circuit)
-        assert_follow(to_integers(bits.slice_bits(pair))[0], truth.probabilities([0, 1]))
+        assert_follow(to_integers(bits.slice_bits(pair)).ravel(), truth.probabilities([0, 1]))
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -1,3 +1,7 @@
+import signal
+import time
+from functools import partial
+
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit
@@ -5,13 +9,16 @@ from qiskit.circuit import Parameter
 from qiskit.providers.basic_provider import BasicSimulator
 from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.quantum_info import Statevector
+from qiskit.transpiler import InstructionProperties
 from qiskit_aer import AerSimulator
+from support.random_circuits import T1, waiting_device
 
 from qdecide.circuits.preparation import product_state_angles, product_state_circuit
 from qdecide.circuits.transforms.structure import active_qubits
 from qdecide.estimators.states import haar_vectors
 from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.experiments import measure_clustering, measure_risk
+from qdecide.experiments.backends.aer import aer_result
 from qdecide.experiments.backends.compiling import compile_for
 from qdecide.experiments.backends.device import find_device
 from qdecide.experiments.backends.simulation import local_sampler
@@ -126,3 +133,98 @@ def test_pooled_tallies_equal_one_pass_over_all_draws():
     mean = means @ trials / trials.sum()
     stderr = np.sqrt(((trials * (means - mean)) ** 2).sum() * 30 / 29) / trials.sum()
     assert (found.mean, found.stderr) == pytest.approx((mean, stderr))
+
+
+@pytest.mark.parametrize("backend", ["aer", "fake_manila", AerSimulator(), BasicSimulator()])
+def test_tasks_with_unequal_shots_each_get_their_own(backend):
+    device, angles = find_device(backend), np.array([0.0, np.pi])
+    tasks = [Task("", 100 + n, {"angle": np.roll(angles, n)}) for n in range(9)]
+    tasks.insert(3, Task("", 5, {"angle": np.zeros(0)}))
+    sampler = local_sampler(device, compile_for(device, coin(reset=False)))
+    for task, bits in zip(tasks, sampler.sample(tasks, np.random.default_rng(0)), strict=True):
+        assert (bits.shape, bits.num_shots) == ((task.rows,), task.shots)
+        ones = to_integers(bits).mean(axis=1)
+        np.testing.assert_allclose(ones, task.parameters["angle"] / np.pi, atol=0.15)
+
+
+def test_rows_with_similar_shots_share_a_call_to_aer(monkeypatch):
+    calls, run = [], AerSimulator.run
+    monkeypatch.setattr(AerSimulator, "run", lambda *a, **k: calls.append(k) or run(*a, **k))
+    tasks = [Task("", 500 + n, {"angle": np.ones(1)}) for n in range(200)]
+    local_sampler(find_device("aer"), coin(reset=False)).sample(tasks, np.random.default_rng(0))
+    assert len(calls) <= 4
+
+
+def test_a_long_call_in_its_own_process_gives_the_same_shots(monkeypatch):
+    draw = partial(sample, AerSimulator(), coin(reset=True), np.array([1.0, 2.0]), 50)
+    near = draw()
+    monkeypatch.setattr("qdecide.experiments.backends.aer._LONGEST_CALL_SECONDS", 0)
+    monkeypatch.setattr("qiskit_aer.AerSimulator.run", None)
+    np.testing.assert_array_equal(draw(), near)
+
+
+def test_ctrl_c_ends_one_long_call_to_aer():
+    circuit = QuantumCircuit(22)
+    for _ in range(300):
+        circuit.rx(0.3, range(22))
+        circuit.cz(range(21), range(1, 22))
+    circuit.measure_all()
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 1)
+        start = time.process_time()
+        with pytest.raises(KeyboardInterrupt):
+            aer_result(AerSimulator(), circuit, seconds=60)
+    finally:
+        signal.signal(signal.SIGALRM, before)
+    # In this process, Aer would have worked for a minute before the signal was handled.
+    assert time.process_time() - start < 3
+
+
+@pytest.mark.parametrize("unit", ["us", "dt"])
+def test_the_length_of_a_delay_may_be_a_parameter(unit):
+    device, circuit = find_device("fake_manila"), QuantumCircuit(1, 1)
+    t1, flip = device.target.qubit_properties[0].t1, device.target["measure"][0,].error
+    circuit.x(0)
+    circuit.delay(Parameter("wait"), 0, unit)
+    circuit.measure(0, 0)
+    seconds = 1e-6 if unit == "us" else device.target.dt
+    waits = 16 * np.round(np.array([1, 0, 2, 1]) * t1 / seconds / 16)
+    sampler = local_sampler(device, compile_for(device, circuit, layout=[0]))
+    (bits,) = sampler.sample([Task("", 20_000, {"wait": waits})], np.random.default_rng(0))
+    expected = flip + (1 - 2 * flip) * np.exp(-waits * seconds / t1)
+    np.testing.assert_allclose(to_integers(bits).mean(axis=1), expected, atol=0.016)
+
+
+def test_a_misread_qubit_steers_the_circuit_but_keeps_its_state():
+    backend = waiting_device()
+    backend.target.update_instruction_properties("measure", (0,), InstructionProperties(0, 0.2))
+    circuit = QuantumCircuit(3, 3)
+    circuit.measure(0, 0)
+    with circuit.if_test((0, 1)):
+        circuit.x(2)
+    circuit.cx(0, 1)
+    circuit.measure([1, 2], [1, 2])
+    device = find_device(backend)
+    sampler = local_sampler(device, compile_for(device, circuit, layout=[0, 1, 2]))
+    counts = sampler.sample([Task("", 2000)], np.random.default_rng(0))[0].get_counts()
+    assert counts.keys() == {"000", "101"}
+    assert counts["101"] == pytest.approx(400, abs=80)
+
+
+@pytest.mark.parametrize("taken", [0, 1])
+def test_waiting_beside_control_flow_lasts_as_long_as_the_branch_taken(taken):
+    circuit = QuantumCircuit(4, 4)
+    circuit.x([1, 2, 3] + [0] * taken)
+    circuit.measure(0, 0)
+    circuit.barrier()
+    with circuit.if_test((0, 1)):
+        circuit.delay(T1, 1, "s")
+    circuit.delay(T1 / 2, 2, "s")
+    circuit.barrier()
+    circuit.measure([1, 2, 3], [1, 2, 3])
+    device = find_device(waiting_device())
+    sampler = local_sampler(device, compile_for(device, circuit))
+    (bits,) = sampler.sample([Task("", 3000)], np.random.default_rng(0))
+    ones = bits.to_bool_array(order="little")[0].mean(axis=0)[1:]
+    np.testing.assert_allclose(ones, np.exp(-1 if taken else -0.5), atol=0.04)

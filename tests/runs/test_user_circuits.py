@@ -1,25 +1,45 @@
 """Users' circuits and their files are run as they are written."""
 
 import os
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit, qasm2, qasm3, qpy, transpile
-from qiskit.circuit.library import PauliEvolutionGate
-from qiskit.quantum_info import DensityMatrix, SparsePauliOp, Statevector
+from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister, qasm2, qasm3, qpy, transpile
+from qiskit.circuit import Gate, Parameter
+from qiskit.circuit.classical import expr
+from qiskit.circuit.library import PauliEvolutionGate, PermutationGate, QFTGate, UnitaryGate, XGate
+from qiskit.quantum_info import (
+    DensityMatrix,
+    Operator,
+    SparsePauliOp,
+    Statevector,
+    partial_trace,
+    random_clifford,
+    random_density_matrix,
+    random_statevector,
+    random_unitary,
+)
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, depolarizing_error
 
-from qdecide.circuits.transforms.user import user_state
+from qdecide.circuits.assembly import measured
+from qdecide.circuits.transforms.user import user_process, user_state
 from qdecide.estimators import InputError
 from qdecide.experiments import (
+    analyse,
     cluster_circuits,
     plan,
     read_circuit,
     tomography,
 )
+from qdecide.experiments.backends.compiling import compile_for, for_aer
 from qdecide.experiments.backends.device import find_device
+from qdecide.experiments.backends.ideal import ideal_state
+from qdecide.experiments.backends.simulation import local_sampler
+from qdecide.experiments.backends.tasks import Task
+from qdecide.experiments.io.qasm3 import parse_qasm3
 from qdecide.experiments.reconstruction import tomography_study
 
 
@@ -156,8 +176,7 @@ DOUBLING = "".join(f"gate g{n + 1} a {{ g{n} a; g{n} a; }}" for n in range(40))
     ],
     ids=range(5),
 )
-def test_circuits_that_cannot_run_are_refused(qdecide, monkeypatch, body, cause):
-    monkeypatch.setattr("qdecide.circuits.transforms.inlining.MAX_INSTRUCTIONS", 500_000)
+def test_circuits_that_cannot_run_are_refused(qdecide, body, cause):
     Path("bad.qasm").write_text(HEADER + body)
     qdecide("tomography bad.qasm").assert_refused(cause)
 
@@ -204,3 +223,171 @@ def test_classical_stores_are_refused_and_never_dropped():
     for circuit in (stored, varied):
         with pytest.raises(InputError, match="classical"):
             state_of(circuit)
+
+
+@pytest.mark.parametrize("barrier", [False, True])
+def test_a_circuit_transpiled_with_its_measurements_is_refused(barrier):
+    circuit = QuantumCircuit(2, 2)
+    circuit.h(0)
+    circuit.cx(0, 1)
+    if barrier:
+        circuit.barrier()
+    circuit.s(1)
+    circuit.measure([0, 1], [0, 1])
+    laid_out = transpile(circuit, find_device("fake_manila").backend, seed_transpiler=1)
+    for source in (laid_out, parse_qasm3(qasm3.dumps(laid_out))):
+        with pytest.raises(InputError, match="transpile it without the measurements"):
+            user_state(source)
+
+
+def test_a_physical_index_gets_the_numbering_explained():
+    circuit = QuantumCircuit(2)
+    circuit.cx(0, 1)
+    laid_out = transpile(circuit, find_device("fake_manila").backend, initial_layout=[3, 4])
+    with pytest.raises(InputError, match=r"numbered 0 to 1 .* physical qubit 4 is its qubit 1"):
+        user_state(laid_out, [3, 4])
+
+
+def test_a_process_must_end_where_it_began():
+    circuit, backend = QuantumCircuit(2), find_device("fake_manila").backend
+    circuit.cx(0, 1)
+    assert user_process(transpile(circuit, backend, initial_layout=[3, 2])).origin == (3, 2)
+    with pytest.raises(InputError, match="moved"):
+        user_process(transpile(circuit, backend, initial_layout=[0, 4], seed_transpiler=0))
+
+
+@pytest.mark.parametrize("backend", ["aer", "fake_manila", AerSimulator()])
+@pytest.mark.parametrize(
+    "state", [random_statevector(8, seed=1), random_density_matrix(8, 3, seed=1)]
+)
+def test_a_state_stands_for_a_circuit(state, backend, tmp_path):
+    result = state_of(state, qubits=[2, 0], shots=20_000, backend=backend, out=tmp_path / "run")
+    truth = partial_trace(state, [1]).reverse_qargs().data
+    np.testing.assert_allclose(analyse(tmp_path / "run").ideal, truth, atol=1e-12)
+    assert np.abs(result.state - truth).max() < 0.025
+
+
+@pytest.mark.parametrize(
+    ("state", "cause"),
+    [
+        (Statevector([1, 1]), "norm 1"),
+        (Statevector([1, 0, 0]), "1 to 20 qubits"),
+        (DensityMatrix([[2, 0], [0, -1]]), "not positive"),
+        (Statevector([np.nan, 0]), "finite"),
+    ],
+)
+def test_what_is_no_state_is_refused(state, cause):
+    with pytest.raises(InputError, match=cause):
+        user_state(state)
+
+
+@pytest.mark.parametrize("opening", ["reset", "initialize"])
+def test_an_opening_reset_leaves_one_statevector_to_simulate(opening):
+    state, circuit = random_statevector(2**14, seed=0), QuantumCircuit(14)
+    circuit.reset(range(14))
+    if opening == "initialize":
+        circuit.initialize(state)
+    gates = QuantumCircuit(14)
+    gates.ry(0.7, range(14))
+    gates.cx(range(13), range(1, 14))
+    device, whole = find_device("aer"), measured(circuit.compose(gates), [13, 2], "read")
+    ((method,),) = local_sampler(device, compile_for(device, whole)).parts
+    assert method.is_simulated_once
+    counts = method.sample([Task("", 40_000)], np.random.default_rng(0))[0].get_int_counts()
+    truth = (state if opening == "initialize" else Statevector.from_int(0, 2**14)).evolve(gates)
+    assert [counts[n] / 40_000 for n in range(4)] == pytest.approx(
+        truth.probabilities([13, 2]), abs=0.012
+    )
+
+
+def test_loops_powers_and_nested_gates_count_towards_the_limit():
+    loops, power, gate = QuantumCircuit(1), QuantumCircuit(1), XGate()
+    with loops.for_loop(range(10**4)), loops.for_loop(range(10**4)):
+        loops.x(0)
+    power.append(gate.power(10**12, annotated=True), [0])
+    for _ in range(40):
+        nested = QuantumCircuit(1)
+        for _ in range(2):
+            nested.append(gate, [0], copy=False)
+        gate = Gate("twice", 1, [])
+        gate.definition = nested
+    for circuit in (loops, power, nested):
+        with pytest.raises(InputError, match="more than 500,000 instructions"):
+            user_state(circuit)
+    with pytest.raises(InputError, match="more than 500,000 instructions"):
+        parse_qasm3(f"OPENQASM 3; gate g0 a {{ U(1, 0, 0) a; }} {DOUBLING}")
+
+
+@pytest.mark.parametrize("name", ["rx", "mine"])
+@pytest.mark.parametrize("annotated", [False, True])
+def test_a_controlled_gate_of_ones_own_may_be_bound_late(name, annotated):
+    own, circuit = QuantumCircuit(1, name=name), QuantumCircuit(2)
+    own.ry(Parameter("angle"), 0)
+    circuit.x(0)
+    circuit.append(own.to_gate().control(1, annotated=annotated), [0, 1])
+    before = user_state(circuit.assign_parameters([1.0])).circuit
+    after = user_state(circuit, keep_parameters=True).circuit.assign_parameters([1.0])
+    for each in (before, after):
+        assert Statevector(each).equiv([0, np.cos(0.5), 0, np.sin(0.5)])
+
+
+def test_library_gates_do_what_qiskit_says():
+    circuit = QuantumCircuit(4)
+    circuit.append(random_clifford(3, seed=1), [2, 0, 3])
+    circuit.append(PermutationGate([2, 0, 1]), [1, 2, 3])
+    circuit.append(QFTGate(3).inverse().control(1, annotated=True), [3, 0, 1, 2])
+    circuit.mcx([0, 1, 3], 2, ctrl_state=2)
+    circuit.prepare_state(random_statevector(4, seed=2), [1, 0])
+    circuit.append(UnitaryGate(random_unitary(2, seed=3)).control(2), [0, 2, 1])
+    circuit.append(XGate().to_mutable().copy(name="h"), [3])
+    circuit.iswap(0, 3)
+    assert Operator(for_aer(user_state(circuit).circuit)).equiv(Operator(circuit))
+
+
+def test_conditions_on_registers_and_expressions_keep_their_bits_at_any_depth():
+    circuit = QuantumCircuit(QuantumRegister(4), ClassicalRegister(1), pair := ClassicalRegister(2))
+    circuit.x(2)
+    circuit.measure([2, 3], pair)
+    with circuit.if_test((pair, 1)), circuit.box(), circuit.switch(pair) as case:
+        with case(1), circuit.if_test(expr.logic_not(pair[1])):
+            circuit.x(0)
+        with case(case.DEFAULT):
+            circuit.x(1)
+    with circuit.while_loop((pair, 1)):
+        circuit.measure(3, pair[0])
+    assert state_of(circuit, qubits=[0, 1], shots=100).counts["ZZ"] == {"01": 100}
+
+
+def test_heralds_are_kept_and_select_the_ideal_state():
+    circuit = QuantumCircuit(2, 2)
+    circuit.ry(1.0, 0)
+    circuit.cx(0, 1)
+    circuit.ry(0.6, 1)
+    circuit.measure([0, 1], [1, 0])
+    state = user_state(circuit, keep_clbits=[1])
+    assert (state.origin, state.qubits, state.dropped) == ((1, 0), 1, 1)
+    expected = DensityMatrix([-np.sin(0.3), np.cos(0.3)])
+    np.testing.assert_allclose(ideal_state(state.circuit, 2, {1: 1}), expected, atol=1e-12)
+
+
+def test_plain_calls_in_openqasm_3_are_read_as_the_reference_parser_reads_them():
+    text = """OPENQASM 3; include "stdgates.inc"; // x q[0];
+        qubit[3] q; qubit lone; bit[2] c; input float turn;
+        gate pair(t) a, b { rz(1/2) a; rx(t / 2) b; cx a,b; }
+        h q; rz(-3*pi/4) q[1];U(1e-1, .5, 2.) lone; /* y q[0];
+        z q[1]; */ pair( -0.25 ) q[2] , lone; barrier q[0], lone; ry(turn) q[0]; rx(π/3) q[0];
+        c[0] = measure q[0]; reset q[1]; if (c[0]) x q[1]; y q[1];
+        if (c[0]) { s q[0]; t q[2]; } else z q[2]; sx q[0];
+        for int i in {1, 2} rx(i) q[0]; x q[1];"""
+    ours, theirs = (qasm3.dumps(read(text)) for read in (parse_qasm3, qasm3.loads))
+    assert re.sub(r"_loop_i_\d+", "i", ours) == re.sub(r"_loop_i_\d+", "i", theirs)
+    with pytest.raises(InputError, match=r"^9,0: .*'nowhere'"):
+        parse_qasm3(text + "\nx nowhere;")
+
+
+def test_a_gate_in_openqasm_3_takes_its_arguments_in_the_order_written():
+    circuit = parse_qasm3(
+        'OPENQASM 3; include "stdgates.inc"; qubit q;'
+        "gate turn(theta, alpha) a { ry(theta) a; rz(alpha) a; } turn(1.0, 0.4) q;"
+    )
+    assert Statevector(circuit).equiv([np.cos(0.5), np.exp(0.4j) * np.sin(0.5)])
