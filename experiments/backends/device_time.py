@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from qiskit import QuantumCircuit
 from qiskit.providers import BackendV2
 
 from qdecide.circuits.transforms.structure import two_qubit_gates
@@ -64,9 +63,7 @@ class DeviceTime:
     @cached_property
     def _shot_seconds(self) -> dict[str, float]:
         wait = getattr(self._backend, "default_rep_delay", None) or _DEFAULT_REP_DELAY
-        return {name: wait + self._duration(each) for name, each in self._circuits.items()}
-
-    def _duration(self, circuit: QuantumCircuit) -> float:
         if self._backend is None:
-            return 0.0
-        return duration(circuit, self._backend.target)
+            return dict.fromkeys(self._circuits, wait)
+        target = self._backend.target
+        return {name: wait + duration(each, target) for name, each in self._circuits.items()}

@@ -79,7 +79,7 @@ def pack(tasks: list[Piece], capacities: Mapping[str, Capacity]) -> list[PackedJ
         first_shot, capacity = 0, capacities[task.circuit]
         for unit, repeats in parts[task.shots]:
             room = min(capacity.rows, capacity.total_shots // unit)
-            rest = [task._replace(first_shot=first_shot, shots=unit * repeats)]
+            rest = [Piece(*task[:5], first_shot, unit * repeats)]
             first_shot += unit * repeats
             while rest:
                 if (fits := int(free[unit] * room + 1e-6)) == 0:
@@ -135,6 +135,8 @@ def _divide_shots(
 
 def _cut(piece: Piece, shots: int) -> list[Piece]:
     """A first part of a piece that has at most this many shots in all, and then what is left."""
+    if piece.rows * piece.shots <= shots:
+        return [piece]
     rows = min(piece.rows, max(1, shots // piece.shots))
     head = piece._replace(rows=rows, shots=min(shots, piece.shots))
     below = piece._replace(first_row=piece.first_row + rows, rows=piece.rows - rows)

@@ -1,6 +1,8 @@
 """What the real IBM client sends, decoded by a stand-in. This tests the client's side only."""
 
 import io
+import itertools
+import re
 import sys
 from pathlib import Path
 
@@ -10,11 +12,12 @@ from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
 from qiskit.circuit import Clbit, Parameter
 from qiskit_ibm_runtime import QiskitRuntimeService
 from qiskit_ibm_runtime.fake_provider import FakeFractionalBackend
-from support.echo import Echoing, as_given, echo
+from support.echo import Echo, Echoing, as_given, echo
 from support.service import DEVICE
 
-from qdecide.estimators import InputError
+from qdecide.estimators import InputError, QdecideError
 from qdecide.experiments import (
+    Round,
     clustering_study,
     measure_risk,
     plan,
@@ -62,6 +65,16 @@ def test_every_shot_returns_to_its_row(shapes, jobs, service):
     assert ready.run() == service.shots == ready.cost.shots
     assert len(service.jobs) == ready.cost.jobs == jobs
     assert not list(Path("run/jobs").iterdir())
+
+
+def test_each_round_is_sent_when_the_last_has_come_back(service):
+    study = Echo(shapes=[(2, 10)])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Echoing, "next_round", lambda self, history: Round(sizes=[1]))
+        assert plan(study, 7, backend=DEVICE).run() == service.shots == 140
+    jobs = list(service.jobs.values())
+    assert all(first.ends < second.created for first, second in itertools.pairwise(jobs))
+    assert (len(jobs), service.refusals) == (7, [])
 
 
 def test_wide_outcomes_and_bits_outside_registers_come_back(service):
@@ -175,12 +188,28 @@ def test_long_work_is_paced_and_fits_its_batches(service):
     assert all(job.ends - job.starts < job.request["cost"] <= 600 for job in service.jobs.values())
 
 
-def test_many_jobs_keep_to_the_rate_and_to_their_batches(service):
-    service.configuration["max_shots"] = 1
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("qdecide.experiments.backends.device_time.MAX_JOB_SHOTS", 1)
-        assert echo([(0, 27)], DEVICE).run() == 27
+def test_many_jobs_keep_to_the_rate_and_to_their_batches(service, monkeypatch):
+    monkeypatch.setattr("qdecide.experiments.backends.device_time.MAX_JOB_SHOTS", 1)
+    assert echo([(0, 27)], DEVICE).run() == 27
     assert (len(service.jobs), len(service.batches), service.refusals) == (27, 2, [])
+
+
+@pytest.mark.parametrize(
+    ("lifted", "value", "cause"),
+    [
+        ("device_time.MAX_JOB_SECONDS", 5000, "batch has ended"),
+        ("ibm.pubs.validate", print, "no h"),
+    ],
+)
+def test_the_stand_in_fails_what_the_runner_keeps_from_it(
+    lifted, value, cause, service, monkeypatch
+):
+    service.quota, service.configuration["default_rep_delay"] = 5000, 1e6
+    monkeypatch.setattr(f"qdecide.experiments.backends.{lifted}", value)
+    circuit = QuantumCircuit(1)
+    (circuit.h if cause == "no h" else circuit.x)(0)
+    with pytest.raises(QdecideError, match=cause):
+        as_given(circuit.measure_all(inplace=False), DEVICE, shots=700).run()
 
 
 def test_what_does_not_fit_the_accounts_time_is_not_started(service, qdecide):
@@ -191,7 +220,7 @@ def test_what_does_not_fit_the_accounts_time_is_not_started(service, qdecide):
     for line in (f"{RISK} --trials 40000 --out again --yes", "resume run --trials 80000 --yes"):
         refused = qdecide(line)
         assert refused.status == 2
-        assert "has 8 s left" in refused.err or "has 7 s left" in refused.err
+        assert re.search("has [78] s left", refused.err)
     assert len(service.jobs) == 1
     assert not Path("again").exists()
 

@@ -127,7 +127,7 @@ class Service:
         job.starts = max([now, *(other.ends for other in self.jobs.values())])
         seconds = 2 + job.shots * self.configuration["default_rep_delay"] * 1e-6
         batch.ends = min(batch.ends, job.starts + BATCH_SECONDS)
-        if reason := job.fault(self.configuration):
+        if reason := job.fault(self.configuration, self.properties):
             job.state = {"status": "Failed", "reason": reason, "reason_code": 1517}
         elif job.starts + seconds > batch.ends:
             job.state = {"status": "Failed", "reason": "its batch has ended", "reason_code": 1217}

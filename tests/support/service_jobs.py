@@ -50,17 +50,18 @@ class Job:
     def is_seen_by(self, instance):
         return self.instance == instance and not self.is_deleted
 
-    def fault(self, configuration):
-        """Why the service would fail this job, judged from the raw configuration alone."""
+    def fault(self, configuration, properties):
+        """Why the service would fail this job, judged from the device's raw description alone."""
         if self.program.shots > configuration["max_shots"] or self.shots > MAX_EXECUTIONS:
             return "too many shots"
+        gates = {(gate["gate"], *gate["qubits"]) for gate in properties["gates"]}
         for item in self.program.items:
             circuits = [item.circuit]
             if "rzz" in item.circuit.count_ops() and item.circuit.parameters:
                 rows = item.circuit_arguments.reshape(-1, item.circuit.num_parameters)
                 circuits = map(item.circuit.assign_parameters, rows)
             for circuit in circuits:
-                if fault := next(_faults(circuit, range(circuit.num_qubits), configuration), None):
+                if fault := next(_faults(circuit, range(circuit.num_qubits), gates), None):
                     return fault
         return None
 
@@ -90,8 +91,7 @@ class Job:
         ).model_dump_json()
 
 
-def _faults(circuit, physical, configuration, *, is_branch=False):
-    gates = {gate["name"]: gate.get("coupling_map", []) for gate in configuration["gates"]}
+def _faults(circuit, physical, gates, *, is_branch=False):
     for instruction in circuit.data:
         name = instruction.name
         qubits = [physical[circuit.find_bit(qubit).index] for qubit in instruction.qubits]
@@ -99,8 +99,8 @@ def _faults(circuit, physical, configuration, *, is_branch=False):
             yield f"{name} inside a branch"
         elif name == "if_else":
             for block in instruction.operation.blocks:
-                yield from _faults(block, qubits, configuration, is_branch=True)
-        elif name not in ("measure", "barrier", "delay") and qubits not in gates.get(name, ()):
+                yield from _faults(block, qubits, gates, is_branch=True)
+        elif name not in ("measure", "barrier", "delay") and (name, *qubits) not in gates:
             yield f"the device has no {name} on {qubits}"
         elif name == "rzz" and not 0 <= instruction.params[0] <= np.pi / 2 + 1e-10:
             yield "rzz outside its bounds"
