@@ -55,7 +55,7 @@ class Device:
 
     @property
     def target(self) -> Target:
-        """The backend's gates and their calibration; empty for the ideal simulator."""
+        """The backend's gates and their properties; empty for the ideal simulator."""
         return Target() if self.backend is None else self.backend.target
 
     @property
@@ -88,7 +88,9 @@ class Device:
         """Whether its shots may differ from those of a perfect machine."""
         if self.kind != "other":
             return self.kind != "ideal"
-        return self.is_paid or bool(getattr(self._options, "noise_model", None))
+        # A `GenericBackendV2` builds its noise from its properties, and not from an option.
+        is_generic = isinstance(self.backend, GenericBackendV2) and self.target.qubit_properties
+        return self.is_paid or bool(is_generic or getattr(self._options, "noise_model", None))
 
     @property
     def _options(self) -> object:
@@ -103,7 +105,7 @@ class Device:
 
     @property
     def noise_digest(self) -> str | None:
-        """Tells simulator objects of one name apart by their noise models; None for other kinds."""
+        """A hash that tells simulator objects of one name apart by their noise models."""
         if self.kind != "other":
             return None
         model = getattr(self._options, "noise_model", None)

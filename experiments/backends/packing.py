@@ -12,7 +12,17 @@ from qdecide.experiments.backends.tasks import Block
 
 
 class Piece(NamedTuple):
-    """A rectangle of a task's table of rows and shots."""
+    """A rectangle of a task's table of rows and shots.
+
+    Attributes:
+        block: The number of the task's block in its run.
+        task: The number of the task in its block.
+        circuit: The name of the task's circuit.
+        first_row: Where its rows begin.
+        rows: How many rows it has.
+        first_shot: Where its shots begin in each of those rows.
+        shots: How many shots of each row it has.
+    """
 
     block: int
     task: int
@@ -67,7 +77,20 @@ def whole_tasks(blocks: Iterable[tuple[int, Block]]) -> list[Piece]:
 
 
 def pack(tasks: list[Piece], capacities: Mapping[str, Capacity]) -> list[PackedJob]:
-    """Spread whole tasks over few jobs, given each circuit's capacity."""
+    """Spread whole tasks over few jobs.
+
+    Args:
+        tasks: One piece for each task, as from `whole_tasks`.
+        capacities: What a job has room for, under each circuit's name.
+
+    Returns:
+        Jobs that hold each shot of each task exactly once.
+
+    Example:
+        >>> tasks = [Piece(0, 0, "a", 0, 9, 0, 100), Piece(0, 1, "a", 0, 2, 0, 250)]
+        >>> [(job.shots, job.rows) for job in pack(tasks, {"a": Capacity(99, 999, 9999, 0.01)})]
+        [(50, 28)]
+    """
     if not tasks:
         return []
     parts = _divide_shots(tasks, capacities)

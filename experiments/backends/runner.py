@@ -98,20 +98,43 @@ class Runner(ABC):
 
     @abstractmethod
     def cost(self, blocks: Iterable[Block]) -> Cost:
-        """Count exactly what `run` submits for these blocks. It sends nothing."""
+        """Count exactly what `run` submits for some blocks. It sends nothing.
+
+        Args:
+            blocks: The blocks of one round, in their order.
+
+        Returns:
+            Their jobs, shots and time.
+        """
 
     def remaining_cost(
         self, work: Work[object], indices: Sequence[int], *, folder: Path, retry: bool = False
     ) -> Cost:
-        """Count what `run` submits with these arguments, leaving out the jobs already sent."""
+        """Count what `run` submits with these arguments, leaving out the jobs already sent.
+
+        Args:
+            work: The run's blocks.
+            indices: The numbers of the blocks that have no shots yet.
+            folder: The run's folder.
+            retry: Whether failed jobs are to be sent again.
+
+        Returns:
+            The jobs, shots and time that are still to be paid for.
+        """
         return self.cost(map(work.block, indices))
 
     @abstractmethod
     def check(self, cost: Cost | None = None) -> None:
-        """Raise an `InputError` for what the device cannot run, or the account cannot pay for.
+        """Refuse what the device cannot run, or the account cannot pay for.
 
         A paid runner checks only a cost that has jobs, so that results can always be collected. Its
         `run` checks again before it sends.
+
+        Args:
+            cost: What is about to be sent. A simulator needs none.
+
+        Raises:
+            InputError: The work is too large or invalid for the device, or for the account's time.
         """
 
     @abstractmethod
@@ -128,5 +151,19 @@ class Runner(ABC):
         """Submit the blocks with these numbers, and yield each one's `work.finish` as it arrives.
 
         The caller stores a block before it asks for the next. Jobs that an earlier call recorded in
-        `folder` are collected and not sent again, and failed ones are sent again only with `retry`.
+        `folder` are collected and not sent again, so no shot is paid for twice.
+
+        Args:
+            work: The run's blocks.
+            indices: The numbers of all blocks that have no shots yet.
+            run_id: The run's id, by which its jobs are found on a service.
+            folder: The run's folder, which a paid runner needs.
+            executor: The workers on which a simulator samples.
+            retry: Whether to send failed jobs again.
+
+        Yields:
+            Each block's number and what `work.finish` made of it, in any order.
+
+        Raises:
+            QdecideError: A job, a worker or the service failed. The run can be resumed.
         """

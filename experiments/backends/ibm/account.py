@@ -59,9 +59,14 @@ class Account:
         """
         with self.errors():
             try:
-                return self.service.backend(name, use_fractional_gates=None if all_gates else False)
+                found = self.service.backend(
+                    name, use_fractional_gates=None if all_gates else False
+                )
             except QiskitBackendNotFoundError:
                 return None
+            # The client would fetch these on their first use, where a failure gives a traceback.
+            found.properties()
+        return found
 
     def remaining_seconds(self) -> float | None:
         """The device time that the instance has left, or None if it has no limit."""
