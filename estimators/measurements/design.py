@@ -95,7 +95,7 @@ class Design:
     def all_counts(self) -> IntArray:
         """Every count vector, one a row, in lexicographic order."""
         self.check_enumerable()
-        tables = [_compositions(self.shots, len(setting)) for setting in self.settings]
+        tables = [compositions(self.shots, len(setting)) for setting in self.settings]
         rows = np.indices([len(table) for table in tables]).reshape(len(tables), -1)
         return np.hstack([table[row] for table, row in zip(tables, rows, strict=True)])
 
@@ -205,7 +205,7 @@ def _named(name: str, dim: int) -> tuple[Povm, ...]:
     return (pauli_povm() if name == "pauli6" else polyhedron_povm(name),)
 
 
-def _compositions(total: int, parts: int) -> IntArray:
+def compositions(total: int, parts: int) -> IntArray:
     """Every way to write `total` as an ordered sum of `parts` non-negative numbers."""
     left, levels = np.array([total]), []
     for _ in range(parts - 1):

@@ -34,6 +34,8 @@ class Povm:
             matrices = positive_matrices("effects", summing_to_identity(matrices))
         matrices.flags.writeable = False
         self._effects = matrices
+        # Adding zero turns -0.0 into 0.0, so that equal effects have equal bytes.
+        self._bytes = (matrices + 0).tobytes()
 
     @property
     def effects(self) -> ComplexArray:
@@ -47,6 +49,12 @@ class Povm:
 
     def __len__(self) -> int:
         return len(self._effects)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Povm) and self._bytes == other._bytes and self.dim == other.dim
+
+    def __hash__(self) -> int:
+        return hash(self._bytes)
 
     def __repr__(self) -> str:
         return f"<Povm with {len(self)} outcomes in dimension {self.dim}>"

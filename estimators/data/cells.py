@@ -1,0 +1,225 @@
+"""A dataset laid out for its likelihood, with a cell for each outcome of each measured setting."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array, eye_array, hstack, vstack
+
+from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, trace
+from qdecide.estimators.data.calibration import Detector
+from qdecide.estimators.data.dataset import Dataset
+from qdecide.estimators.data.effects import CellEffects
+from qdecide.estimators.data.limits import (
+    MAX_OUTCOMES,
+    MAX_PROCESS_QUBITS,
+    MAX_PRODUCT_POVM_QUBITS,
+    MAX_QUBITS,
+    check_qubits,
+)
+from qdecide.estimators.data.records import CountRecord, outcome_rows
+from qdecide.estimators.errors import InputError
+from qdecide.estimators.measurements.measurement import LETTER_OF, Preparation
+from qdecide.estimators.measurements.povm import Povm
+from qdecide.estimators.measurements.products import ProductEffects, distinct_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The counts of a dataset in one flat list, and the recipe for their effects.
+
+    The inputs of a process are further systems, after the measured ones, with one outcome each.
+
+    Attributes:
+        records: For each setting, the first of its records.
+        povms: For each measured system, the POVMs that it met.
+        tables: The ideal effects that each system can meet, as `ProductEffects` takes them.
+        choices: The combinations of them that occur, as `ProductEffects` takes them.
+        maps: The steps from the outcomes of those to the cells, as `CellEffects` takes them.
+        counts: The count in each cell.
+        settings: The setting of each cell, in rising order.
+    """
+
+    records: Sequence[CountRecord]
+    povms: Sequence[Sequence[Povm]]
+    tables: Sequence[ComplexArray]
+    choices: IntArray
+    maps: Sequence[csr_array]
+    counts: FloatArray
+    settings: IntArray
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Self:
+        """Lay out a dataset. The order of its records does not matter.
+
+        Args:
+            dataset: Counts on a state or a process.
+
+        Returns:
+            Its cells. Records of the same input and measurement share theirs, unless each has an
+            intensity of its own.
+
+        Raises:
+            InputError: If the state or the process is too large.
+        """
+        groups: dict[Hashable, list[CountRecord]] = defaultdict(list)
+        for record in dataset.records:
+            if record.counts.any():
+                key = (record.prepared, record.measurement, record.parity)
+                groups[key if record.exposures is None else record].append(record)
+        _check_size(dataset, len(groups))
+        firsts = [group[0] for group in groups.values()]
+        povms, inputs, rows = _choices(firsts)
+        order = np.lexsort(rows.T[::-1])
+        merged = list(groups.values())
+        merged, rows = [merged[place] for place in order], rows[order]
+        is_listed = any(record.exposures is not None for record in firsts)
+        tables, choices, maps, counts = (_listed if is_listed else _whole)(merged, povms, rows)
+        settings = np.repeat(np.arange(len(counts)), list(map(len, counts)))
+        firsts = [group[0] for group in merged]
+        return cls(firsts, povms, tables + inputs, choices, maps, np.concatenate(counts), settings)
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether some setting watched single effects, at an intensity that is not known."""
+        return any(record.exposures is not None for record in self.records)
+
+    def effects(self, detectors: Sequence[Detector] = ()) -> CellEffects:
+        """Build the effects of the cells.
+
+        Args:
+            detectors: The real measurement of each system, the most significant first, or one
+                detector for them all. Without any, the effects are the ideal ones.
+
+        Returns:
+            The effects.
+
+        Raises:
+            InputError: If detectors are given for single effects.
+        """
+        if detectors and self.is_listed:
+            raise InputError("a calibration applies to whole settings, not to single projectors")
+        tables, confusion = list(self.tables), None
+        if 0 < len(detectors) < len(self.povms):
+            confusion = detectors[0].confusion
+        else:
+            for system, detector in enumerate(reversed(detectors)):
+                # An identity letter says nothing, however badly its qubit is read.
+                is_read = np.array([len(povm) > 1 for povm in self.povms[system]])
+                if is_read.any():
+                    tables[system] = tables[system].copy()
+                    tables[system][is_read] = detector.effects(tables[system][is_read])
+        return CellEffects(ProductEffects(tables, self.choices), confusion, self.maps)
+
+
+_Layout = tuple[list[ComplexArray], IntArray, list[csr_array], list[FloatArray]]
+
+
+def _check_size(dataset: Dataset, settings: int) -> None:
+    qubits = (max(dataset.dim, math.prod(dataset.input_dims)) - 1).bit_length()
+    is_one_povm = settings == 1 and all(record.exposures is None for record in dataset.records)
+    most = MAX_PRODUCT_POVM_QUBITS if is_one_povm else MAX_QUBITS
+    check_qubits(qubits, MAX_PROCESS_QUBITS if dataset.is_process else most)
+
+
+def _choices(records: list[CountRecord]) -> tuple[list[list[Povm]], list[ComplexArray], IntArray]:
+    """Each system's POVMs and each input's table, and which of them each record has."""
+    povms, inputs, columns = [], [], []
+    for parts in zip(*(record.measurement.parts for record in records), strict=True):
+        povms.append(sorted(set(parts), key=lambda p: (LETTER_OF.get(p, "~"), p.effects.tobytes())))
+        places = {povm: place for place, povm in enumerate(povms[-1])}
+        columns.append(np.array([places[part] for part in parts]))
+    prepared: list[Preparation] = [each.prepared for each in records if each.prepared is not None]
+    for states in zip(*(each.states for each in prepared), strict=True):
+        distinct, column = np.unique(np.array(states), axis=0, return_inverse=True)
+        # Tr(E Λ(σ)) = d Tr((σᵀ ⊗ E) ρ) for the Choi state ρ of trace 1.
+        inputs.append(distinct.shape[-1] * distinct.conj()[:, None])
+        columns.append(column.ravel())
+    return povms, inputs, np.column_stack(columns)
+
+
+def _whole(groups: list[list[CountRecord]], povms: list[list[Povm]], rows: IntArray) -> _Layout:
+    """Settings of which every outcome was watched. Shorter POVMs are padded with zeros."""
+    shape = tuple(max(2, *map(len, each)) for each in povms)
+    size = math.prod(shape)
+    if len(groups) * size > MAX_OUTCOMES:
+        raise InputError(
+            f"tomography takes at most {MAX_OUTCOMES:,} outcomes, not {len(groups) * size:,}"
+        )
+    tables = [
+        np.array([np.pad(p.effects, ((0, top - len(p)), (0, 0), (0, 0))) for p in each])
+        for each, top in zip(povms, shape, strict=True)
+    ]
+    choices, places = distinct_rows(rows)
+    counts = [sum(map(_counts, group[1:]), _counts(group[0])) for group in groups]
+    if all(len(each) == size and not g[0].parity for each, g in zip(counts, groups, strict=True)):
+        return tables, choices, [], counts
+    outcomes, starts = outcome_rows(np.arange(size), shape), np.cumsum([0, *map(len, counts)])
+    cells = [_cell_of(group[0], outcomes) + at for group, at in zip(groups, starts, strict=False)]
+    sources = (places[:, None] * size + np.arange(size)).ravel()
+    return tables, choices, [_sparse(np.concatenate(cells), sources)], counts
+
+
+def _listed(groups: list[list[CountRecord]], povms: list[list[Povm]], rows: IntArray) -> _Layout:
+    """Settings that list their effects. Each effect is then a product with a single outcome."""
+    stacks = [np.concatenate([povm.effects for povm in each]) for each in povms]
+    starts = [np.cumsum([0, *map(len, each)]) for each in povms]
+    sizes = [trace(stack) for stack in stacks]
+    leaves, counts, weights, shares = [], [], [], []
+    for group, row in zip(groups, rows, strict=True):
+        outcomes, seen, exposures, background = _rows_of(group)
+        own = outcomes + [start[choice] for start, choice in zip(starts, row, strict=False)]
+        leaves.append(np.hstack([own, np.tile(row[len(povms) :], (len(own), 1))]))
+        traces = math.prod(size[column] for size, column in zip(sizes, own.T, strict=True))
+        # The signal is the share of the counts that the background leaves.
+        signal = (1 - background.sum() / seen.sum()) * group[0].measurement.dim
+        weights.append(exposures * (signal / max(exposures @ traces, 1e-300)))
+        shares.append(background / (seen.sum() - background.sum()))
+        counts.append(seen)
+    choices, places = distinct_rows(np.concatenate(leaves))
+    maps = [diags_array(np.concatenate(weights)) @ _sparse(np.arange(len(places)), places)]
+    if (share := np.concatenate(shares)).any():
+        # Each cell gains a share of its setting's whole signal, which keeps it linear in ρ.
+        totals = _sparse(np.repeat(range(len(counts)), list(map(len, counts))), range(len(share)))
+        same = eye_array(len(share))
+        maps += [vstack([same, totals]), hstack([same, diags_array(share) @ totals.T])]
+    return [stack[:, None] for stack in stacks], choices, list(map(csr_array, maps)), counts
+
+
+def _rows_of(group: list[CountRecord]) -> tuple[IntArray, FloatArray, FloatArray, FloatArray]:
+    """The outcomes, counts, exposures and background of one setting, in a fixed order."""
+    record = group[0]
+    if record.parity:
+        raise InputError("expectation values cannot be mixed with the counts of single projectors")
+    if record.exposures is None:
+        counts = np.sum([each.table() for each in group], axis=0)
+        outcomes = outcome_rows(np.arange(len(counts)), record.measurement.shape)
+        return outcomes, counts, np.ones(len(counts)), np.zeros(len(counts))
+    order = np.lexsort(record.outcomes.T)
+    order = order[record.exposures[order] > 0]
+    background = np.zeros(len(order)) if record.background is None else record.background[order]
+    outcomes = record.outcomes[order].astype(np.int64)
+    return outcomes, record.counts[order], record.exposures[order], background
+
+
+def _counts(record: CountRecord) -> FloatArray:
+    if not record.parity:
+        return record.table()
+    return np.bincount(_cell_of(record, record.outcomes), record.counts, 2).astype(float)
+
+
+def _cell_of(record: CountRecord, outcomes: np.ndarray[Any, Any]) -> IntArray:
+    """The cell of each outcome within its setting. Padding counts as the last real outcome."""
+    shape = record.measurement.shape
+    real = np.minimum(outcomes, np.array(shape) - 1)
+    if record.parity:
+        return np.asarray(real.sum(axis=1) % 2)
+    return np.asarray(np.ravel_multi_index(tuple(real.T), shape, order="F"))
+
+
+def _sparse(targets: IntArray, sources: IntArray | range) -> csr_array:
+    """The matrix that adds each source to its target."""
+    return csr_array((np.ones(len(targets)), (targets, sources)))
