@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from qdecide.estimators.errors import InputError
+from qdecide.estimators.text import quoted
+
 if TYPE_CHECKING:
     from qdecide.estimators.measurements.povm import Povm
 
@@ -81,6 +84,14 @@ def with_run_flags(command: Callable[..., None]) -> Callable[..., None]:
 def listed_words(text: str) -> list[str]:
     """The items of a list as people type it: in brackets or not, with commas or spaces between."""
     return re.split(r"\s*[,;]\s*|\s+", text.strip("()[] "))
+
+
+def qubit_list(text: str, option: str = "--qubits") -> list[int]:
+    """The indices that an option lists."""
+    try:
+        return [int(word) for word in listed_words(text)]
+    except ValueError:
+        raise InputError(f"{option} takes indices, as in 2,0, not {quoted(text)}") from None
 
 
 def measurement_or_file(text: str) -> "str | Povm":
