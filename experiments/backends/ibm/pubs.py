@@ -68,7 +68,7 @@ def validate_angles(backend: BackendV2, pubs: list[SamplerPub]) -> None:
 def twirling_options(circuits: Sequence[QuantumCircuit], shots: int) -> dict[str, Any]:
     """Twirling and dynamical decoupling, where they help and the client allows them.
 
-    Twirling makes errors the stochastic, symmetric ones that a device's properties describe. A circuit
+    Twirling gives the stochastic, symmetric errors that a device's properties describe. A circuit
     with delays, resets, feed-forward or fractional gates is left exactly as it is.
     """
     if not all(c.count_ops().keys() <= _TWIRLABLE and measures_last(c) for c in circuits):
