@@ -4,3 +4,4 @@ from .joint import BayesPredictor as BayesPredictor
 from .joint import holevo_information as holevo_information
 from .joint import measured_information as measured_information
 from .joint import predictive_risk as predictive_risk
+from .risk import QubitStrategy as QubitStrategy

@@ -12,12 +12,34 @@ MAX_DEGREE = 201
 
 
 def hilbert_schmidt_prior(*, degree: int) -> Prior:
-    """The uniform prior on the Bloch ball."""
+    """The uniform prior on the Bloch ball, as a quadrature rule.
+
+    Args:
+        degree: The highest degree of the moments that are exact, at most 201. The estimate from
+            n copies needs the degree n + 1.
+
+    Returns:
+        A discrete prior with those moments.
+
+    Raises:
+        InputError: If the degree is not a whole number in that range.
+    """
     return _radial_prior(degree, 0.0)
 
 
 def bures_prior(*, degree: int) -> Prior:
-    """The prior with the density 1/√(1 - r²) on the Bloch ball."""
+    r"""The prior with the density $1/\sqrt{1 - r^2}$ on the Bloch ball, as a quadrature rule.
+
+    Args:
+        degree: The highest degree of the moments that are exact, at most 201. The estimate from
+            n copies needs the degree n + 1.
+
+    Returns:
+        A discrete prior with those moments.
+
+    Raises:
+        InputError: If the degree is not a whole number in that range.
+    """
     return _radial_prior(degree, -0.5)
 
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, trace
 from qdecide.estimators.bayes.prior import Prior
+from qdecide.estimators.bayes.support import with_full_support
 from qdecide.estimators.checks import require_type, whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.loss import ZERO_WEIGHT, entropy, log_and_kernel, shannon_terms
@@ -20,9 +21,25 @@ from qdecide.estimators.states import density_matrices
 
 @dataclass(frozen=True)
 class BayesPredictor:
-    """The Bayesian predictive operator, Eq. (7), for a prior on joint states and a POVM on X.
+    """The Bayesian predictive density operator, Eq. (7) of the estimation paper, for joint states.
 
     An outcome that the prior rules out gives the maximally mixed state, as in `BayesEstimator`.
+
+    Args:
+        prior: A prior on states of X ⊗ Y, in the order of `np.kron(x, y)`.
+        povm: The measurement of X.
+
+    Raises:
+        InputError: If the states do not split into the measured system and another.
+
+    Example:
+        >>> import numpy as np
+        >>> from qdecide.estimators import Povm, Prior
+        >>> from qdecide.estimators.bayes import BayesPredictor
+        >>> alike = Prior([np.diag([1, 0, 0, 0]), np.diag([0, 0, 0, 1])])
+        >>> predictor = BayesPredictor(alike, Povm([np.diag([0.9, 0.1]), np.diag([0.1, 0.9])]))
+        >>> predictor.predict(0).diagonal().real.round(4).tolist()
+        [0.9, 0.1]
     """
 
     prior: Prior
@@ -35,13 +52,30 @@ class BayesPredictor:
     @cached_property
     def predictions(self) -> ComplexArray:
         """The predicted state of Y for each outcome, of shape (outcomes, d, d)."""
-        operators = conditional_states(_mean_state(self.prior), self.povm)
-        chances, dim = trace(operators)[:, None, None], operators.shape[-1]
-        scaled = operators / np.maximum(chances, ZERO_CHANCE)
-        return np.where(chances > ZERO_CHANCE, scaled, np.eye(dim) / dim)
+
+        def predicted(state: ComplexArray) -> ComplexArray:
+            operators = conditional_states(state, self.povm)
+            probabilities, dim = trace(operators)[:, None, None], operators.shape[-1]
+            scaled = operators / np.maximum(probabilities, ZERO_CHANCE)
+            return np.where(probabilities > ZERO_CHANCE, scaled, np.eye(dim) / dim)
+
+        even = self.prior.states[self.prior.weights > 0].mean(axis=0)
+        return with_full_support(
+            predicted(_mean_state(self.prior)), lambda rows: predicted(even)[rows]
+        )
 
     def predict(self, outcome: int) -> ComplexArray:
-        """The predicted state of Y, given the index of an effect."""
+        """Predict the state of Y from one outcome on X.
+
+        Args:
+            outcome: The index of the effect that occurred.
+
+        Returns:
+            A density matrix.
+
+        Raises:
+            InputError: If the POVM has no such outcome.
+        """
         index = whole_number("outcome", outcome, least=0, most=len(self.povm) - 1)
         return np.array(self.predictions[index])
 
@@ -58,7 +92,7 @@ def predicted_dim(joint_dim: int, povm: Povm) -> int:
 
 
 def conditional_states(states: ComplexArray, povm: Povm) -> ComplexArray:
-    """S(x) = Tr_X (E_x ⊗ I) σ, whose trace is the chance of x; of shape (..., outcomes, d, d)."""
+    """S(x) = Tr_X (E_x ⊗ I) σ, with the trace p(x), of shape (..., outcomes, d, d)."""
     dim = predicted_dim(states.shape[-1], povm)
     parts = states.reshape(*states.shape[:-2], povm.dim, dim, povm.dim, dim)
     return np.moveaxis(np.tensordot(parts, povm.effects, axes=([-4, -2], [2, 1])), -1, -3)
@@ -78,7 +112,20 @@ def checked_predictions(predictions: ArrayLike, povm: Povm, joint_dim: int) -> C
 
 
 def predictive_risk(predictions: ArrayLike, povm: Povm, states: ArrayLike) -> FloatArray:
-    """The risk, at each joint state, of answering outcome x with `predictions[x]`."""
+    """The risk of a table of predictions at each joint state, Eq. (9) of the estimation paper.
+
+    Args:
+        predictions: The density matrix of Y that answers each outcome, of shape (outcomes, d, d).
+        povm: The measurement of X.
+        states: The true states of X ⊗ Y, of shape (..., D, D).
+
+    Returns:
+        The mean relative entropy loss in nats, of shape (...). It is infinite where a prediction
+        rules out a part of the truth.
+
+    Raises:
+        InputError: If an argument is not a state, or the dimensions do not fit together.
+    """
     truths = density_matrices("states", states)
     table = checked_predictions(predictions, povm, truths.shape[-1])
     operators = conditional_states(truths, povm)
@@ -90,7 +137,21 @@ def predictive_risk(predictions: ArrayLike, povm: Povm, states: ArrayLike) -> Fl
 
 
 def holevo_information(prior: Prior, povm: Povm) -> float:
-    """Eq. (11): what Y still holds about θ once x is known. It is the prior's Bayes risk."""
+    """The conditional Holevo information, Eq. (11) of the estimation paper.
+
+    It is what Y still holds about the unknown state once X is measured, and equals the Bayes risk
+    of the prior. For copies of one state, `conditional_information` gives it.
+
+    Args:
+        prior: A prior on states of X ⊗ Y.
+        povm: The measurement of X.
+
+    Returns:
+        The information in nats.
+
+    Raises:
+        InputError: If the states do not split into the measured system and another.
+    """
     require_type("prior", prior, Prior)
     each = conditional_entropy(conditional_states(prior.states, povm))
     mixed = conditional_entropy(conditional_states(_mean_state(prior), povm))
@@ -98,17 +159,31 @@ def holevo_information(prior: Prior, povm: Povm) -> float:
 
 
 def measured_information(prior: Prior, povm: Povm, second: Povm) -> float:
-    """Eq. (5), when `second` measures Y. By Proposition 1 it is at most `holevo_information`."""
+    """The conditional mutual information, Eq. (5) of the estimation paper, when Y is measured too.
+
+    By the paper's Proposition 1 it is at most `holevo_information`.
+
+    Args:
+        prior: A prior on states of X ⊗ Y.
+        povm: The measurement of X.
+        second: The measurement of Y.
+
+    Returns:
+        The information in nats.
+
+    Raises:
+        InputError: If the dimensions of the prior and the measurements do not fit together.
+    """
     require_type("prior", prior, Prior)
     require_type("second", second, Povm)
-    chances = second.probabilities(conditional_states(prior.states, povm))
+    table = second.probabilities(conditional_states(prior.states, povm))
 
-    def uncertainty(table: FloatArray) -> FloatArray:
-        given = shannon_terms(table).sum(axis=-1) - shannon_terms(table.sum(axis=-1))
+    def uncertainty(joint: FloatArray) -> FloatArray:
+        given = shannon_terms(joint).sum(axis=-1) - shannon_terms(joint.sum(axis=-1))
         return np.asarray(given.sum(axis=-1))
 
-    mixed = uncertainty(np.tensordot(prior.weights, chances, 1))
-    return max(float(mixed - prior.weights @ uncertainty(chances)), 0.0)
+    mixed = uncertainty(np.tensordot(prior.weights, table, 1))
+    return max(float(mixed - prior.weights @ uncertainty(table)), 0.0)
 
 
 def _mean_state(prior: Prior) -> ComplexArray:

@@ -28,9 +28,19 @@ def one_copy_estimate(outcomes: ComplexArray) -> ComplexArray:
 
 
 def one_copy_risk(states: ArrayLike) -> FloatArray:
-    """The risk of `one_copy_estimate` under a SIC or any other 2-design POVM, in any dimension.
+    r"""The risk of the minimax estimator from one copy under a SIC, in any dimension.
 
-    R(σ) = -S(σ) + log(d+1) - log 2 (1 + Tr σ²)/(d+1).
+    It is $R(\sigma) = -S(\sigma) + \log(d+1) - (1 + \mathrm{Tr}\,\sigma^2) \log 2 / (d+1)$, and
+    holds for every other POVM that is a 2-design too.
+
+    Args:
+        states: The true states, as density matrices of shape (..., d, d).
+
+    Returns:
+        The risks in nats, of shape (...).
+
+    Raises:
+        InputError: If a matrix is not a state.
     """
     truths = density_matrices("states", states)
     dim = truths.shape[-1]
@@ -46,17 +56,57 @@ def effect_prior(povm: Povm) -> Prior:
 
 
 def qubit_risk(radius: ArrayLike) -> FloatArray:
-    """g(r), Eq. (17): the minimax estimator's risk at Bloch radius r, for an optimal POVM."""
+    """The risk $g(r)$, Eq. (17) of the estimation paper, of one copy under an optimal POVM.
+
+    Args:
+        radius: The Bloch radius of the true state, from 0 to 1, or an array of them.
+
+    Returns:
+        The risk in nats, in the shape of `radius`.
+
+    Raises:
+        InputError: If a radius lies outside that range.
+
+    Example:
+        >>> from qdecide.estimators import qubit_risk
+        >>> qubit_risk([0, 1]).round(4).tolist()
+        [0.0589, 0.6365]
+    """
     return one_copy_risk(_on_axis(radius))
 
 
 def no_observation_risk(radius: ArrayLike) -> FloatArray:
-    """g0(r) = log 2 - h((1+r)/2): the risk of answering I/2. The paper misprints it with h(r)."""
+    r"""The risk $g_0(r) = \log 2 - h((1+r)/2)$ of always answering the maximally mixed state.
+
+    The estimation paper misprints it with $h(r)$.
+
+    Args:
+        radius: The Bloch radius of the true state, from 0 to 1, or an array of them.
+
+    Returns:
+        The risk in nats, in the shape of `radius`.
+
+    Raises:
+        InputError: If a radius lies outside that range.
+    """
     return math.log(2) - entropy(_on_axis(radius))
 
 
 def rank_one_risk(povm: Povm, bloch: ArrayLike) -> FloatArray:
-    """Lemma 4: the risk of an optimal prior's estimator under any rank-one qubit POVM."""
+    """The risk from one qubit under any POVM of rank one (Lemma 4 of the estimation paper).
+
+    The estimator is that of the optimal class of priors.
+
+    Args:
+        povm: A qubit POVM whose effects have rank one.
+        bloch: The Bloch vectors of the true states, of shape (..., 3).
+
+    Returns:
+        The risks in nats, of shape (...).
+
+    Raises:
+        InputError: If the POVM is not of that kind, or a vector lies outside the Bloch ball.
+    """
     moments = second_moments(*bloch_form(povm))
     if abs(np.trace(moments) - 1) > 1e-8:
         raise InputError("Lemma 4 needs effects of rank one; exact_risk takes any POVM")
@@ -67,4 +117,7 @@ def rank_one_risk(povm: Povm, bloch: ArrayLike) -> FloatArray:
 
 
 def _on_axis(radius: ArrayLike) -> ComplexArray:
-    return bloch_state(real_array("radius", radius)[..., None] * np.array([0, 0, 1]))
+    radii = real_array("radius", radius)
+    if (radii < 0).any():
+        raise InputError(f"radius must not be negative, as {radii.min():g} is")
+    return bloch_state(radii[..., None] * np.array([0, 0, 1]))

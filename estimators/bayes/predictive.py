@@ -6,23 +6,38 @@ from typing import Protocol, TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import ComplexArray, row_chunks
+from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, row_chunks
 from qdecide.estimators.bayes.prior import Prior
+from qdecide.estimators.bayes.support import with_full_support
 from qdecide.estimators.checks import require_type
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import LOG_ZERO, Design
+from qdecide.estimators.states import density_matrices
 from qdecide.estimators.text import quoted
 
 
 class Estimator(Protocol):
-    """A rule that turns the counts of a design into a state."""
+    """A rule that turns the counts of a design into a state.
+
+    Any object with these two members serves, and need not inherit from this class.
+    """
 
     @property
     def design(self) -> Design:
         """The measurements whose counts it takes."""
 
     def estimate(self, counts: ArrayLike) -> ComplexArray:
-        """Map counts of shape (..., outcomes) to density matrices of shape (..., d, d)."""
+        """Estimate the state from counts.
+
+        Args:
+            counts: Counts in the order of the design's effects, of shape (..., outcomes).
+
+        Returns:
+            Density matrices of shape (..., d, d).
+
+        Raises:
+            InputError: If the design cannot give these counts.
+        """
 
 
 def design_of(estimator: Estimator) -> Design:
@@ -36,12 +51,40 @@ def design_of(estimator: Estimator) -> Design:
     return estimator.design
 
 
+def checked_estimates(estimator: Estimator, counts: IntArray) -> ComplexArray:
+    """The estimates for rows of counts, which are refused unless each is a state."""
+    if is_bayesian(estimator):
+        return estimator.estimate(counts)
+    table, dim = density_matrices("estimates", estimator.estimate(counts)), estimator.design.dim
+    if table.shape != (len(counts), dim, dim):
+        raise InputError(
+            f"the estimator must map {len(counts)} rows of counts to the shape "
+            f"{(len(counts), dim, dim)}, not {table.shape}"
+        )
+    return table
+
+
 @dataclass(frozen=True)
 class BayesEstimator:
-    """The posterior mean state, which minimises the mean relative entropy under its prior.
+    """The posterior mean state, Eq. (7) of the estimation paper.
 
-    Counts that the prior rules out give the maximally mixed state: the limit of the estimates
-    when that state joins the prior with a vanishing weight.
+    Of all estimators, it has the least mean relative entropy loss under its prior. Counts that
+    the prior rules out give the maximally mixed state, which is the limit of the estimates when
+    that state joins the prior with a vanishing weight. An eigenvalue that is not exactly zero is
+    at least 1e-13, so that rounding never makes a loss infinite.
+
+    Args:
+        prior: The prior on the unknown state.
+        design: The measurements whose counts it takes.
+
+    Raises:
+        InputError: If the prior and the design differ in dimension.
+
+    Example:
+        >>> from qdecide.estimators import BayesEstimator, measurement_design, sphere_prior
+        >>> estimator = BayesEstimator(sphere_prior(), measurement_design("projective", 1))
+        >>> estimator.estimate([1, 0]).diagonal().real.round(4).tolist()
+        [0.6667, 0.3333]
     """
 
     prior: Prior
@@ -56,20 +99,40 @@ class BayesEstimator:
             )
 
     def estimate(self, counts: ArrayLike) -> ComplexArray:
-        """Map counts of shape (..., outcomes) to density matrices of shape (..., d, d)."""
+        """Estimate the state from counts.
+
+        Args:
+            counts: Counts in the order of the design's effects, of shape (..., outcomes).
+
+        Returns:
+            Density matrices of shape (..., d, d).
+
+        Raises:
+            InputError: If the design cannot give these counts.
+        """
         checked, dim = self.design.checked_counts(counts), self.design.dim
         rows = checked.reshape(-1, checked.shape[-1]).astype(float)
         support = self.prior.weights > 0
         states, log_weights = self.prior.states[support], np.log(self.prior.weights[support])
-        log_chances = self.design.log_probabilities(states).T
+        log_probabilities = self.design.log_probabilities(states).T
         entries = states.reshape(len(states), -1).view(float)
-        means = np.empty((len(rows), dim * dim), dtype=complex)
-        for part in row_chunks(len(rows), len(states)):
-            log_joint = rows[part] @ log_chances + log_weights
+
+        def mean_states(weights: FloatArray) -> ComplexArray:
+            mean = weights @ entries / weights.sum(axis=1, keepdims=True)
+            return np.asarray(mean.view(complex).reshape(-1, dim, dim))
+
+        def posterior_means(counts: FloatArray) -> ComplexArray:
+            log_joint = counts @ log_probabilities + log_weights
             peak = log_joint.max(axis=1, keepdims=True)
-            joint = np.exp(log_joint - peak)
-            mean = (joint @ entries / joint.sum(axis=1, keepdims=True)).view(complex)
-            means[part] = np.where(peak > LOG_ZERO / 2, mean, np.eye(dim).ravel() / dim)
+            means = mean_states(np.exp(log_joint - peak))
+            means[peak[:, 0] < LOG_ZERO / 2] = np.eye(dim) / dim
+            return with_full_support(
+                means, lambda rows: mean_states(1.0 * (log_joint[rows] > LOG_ZERO / 2))
+            )
+
+        means = np.empty((len(rows), dim, dim), dtype=complex)
+        for part in row_chunks(len(rows), len(states)):
+            means[part] = posterior_means(rows[part])
         return means.reshape(*checked.shape[:-1], dim, dim)
 
 

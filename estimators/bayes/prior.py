@@ -17,7 +17,25 @@ from qdecide.estimators.statistics.seeds import Seed, generator
 
 
 class Prior:
-    """Weights on density matrices of shape (points, d, d); a sample of states has equal weights."""
+    """A discrete prior: weights on a list of density matrices.
+
+    Args:
+        states: Density matrices of shape (points, d, d).
+        weights: One for each state, none negative. They are scaled to sum to 1. Without them the
+            states are a sample, with equal weights.
+
+    Attributes:
+        states: The density matrices.
+        weights: Their probabilities.
+
+    Raises:
+        InputError: If a matrix is not a state, or the weights do not fit the states.
+
+    Example:
+        >>> from qdecide.estimators import Prior, bloch_state
+        >>> Prior(bloch_state([(0, 0, 1), (0, 0, -1)]), [3, 1]).weights.tolist()
+        [0.75, 0.25]
+    """
 
     def __init__(self, states: ArrayLike, weights: ArrayLike | None = None) -> None:
         self.states = state_list(states)
@@ -41,14 +59,34 @@ class Prior:
 
 
 def polyhedron_prior(name: str) -> Prior:
-    """Equal weights on the pure states at a polyhedron's vertices (Proposition 5)."""
+    """Equal weights on the pure states at a polyhedron's vertices.
+
+    By Proposition 5 of the estimation paper, each is a latent information prior for one copy.
+
+    Args:
+        name: `"tetrahedron"`, `"octahedron"`, `"cube"` or `"icosahedron"`.
+
+    Returns:
+        The prior.
+
+    Raises:
+        InputError: If the name is none of these.
+    """
     return Prior(bloch_state(polyhedron(name)))
 
 
 def sphere_prior(*, degree: int = 2) -> Prior:
-    """The uniform prior on the Bloch sphere (Proposition 4), exact in moments up to `degree`.
+    """The uniform prior on the Bloch sphere (Proposition 4 of the estimation paper).
 
-    The estimate from n copies needs moments up to n + 1.
+    Args:
+        degree: The highest degree of the moments that are exact, at most 2000. The estimate from
+            n copies needs the degree n + 1.
+
+    Returns:
+        A discrete prior with those moments.
+
+    Raises:
+        InputError: If the degree is not a whole number in that range.
     """
     degree = whole_number("degree", degree, most=2000)
     heights, weights = np.polynomial.legendre.leggauss(degree // 2 + 1)
@@ -59,14 +97,45 @@ def sphere_prior(*, degree: int = 2) -> Prior:
 
 
 def haar_prior(dim: int, points: int, *, seed: Seed = None) -> Prior:
-    """A sample of uniformly random pure states."""
+    """A sample of uniformly random pure states, with equal weights.
+
+    Args:
+        dim: The dimension of the states.
+        points: The size of the sample.
+        seed: An integer or a NumPy generator. By default the sample is new each time.
+
+    Returns:
+        The prior.
+
+    Raises:
+        InputError: If the dimension exceeds 1024, or the sample would hold over 1e8 numbers.
+    """
     dim = whole_number("dim", dim, least=2, most=1024)
     points = whole_number("points", points, most=10**8 // dim**2)
     return Prior(projectors(haar_vectors(dim, points, generator(seed))))
 
 
 def is_optimal_prior(prior: Prior, *, tolerance: float = TOLERANCE) -> bool:
-    """Whether a qubit prior is in the class of latent information priors of Theorem 3."""
+    """Whether a qubit prior is a latent information prior for one copy.
+
+    By Theorem 3 of the estimation paper, these are the priors whose Bloch vectors have the mean 0
+    and the second moments I/3.
+
+    Args:
+        prior: A prior on qubit states.
+        tolerance: How far each moment may be from those values.
+
+    Returns:
+        Whether the prior is in that class.
+
+    Raises:
+        InputError: If the prior is not on a qubit, or the tolerance is negative.
+
+    Example:
+        >>> from qdecide.estimators import is_optimal_prior, polyhedron_prior
+        >>> is_optimal_prior(polyhedron_prior("cube"))
+        True
+    """
     require_type("prior", prior, Prior)
     if prior.dim != 2:
         raise InputError(f"a qubit prior is needed, not one in dimension {prior.dim}")

@@ -1,3 +1,4 @@
+from .adaptive import AdaptiveEstimator as AdaptiveEstimator
 from .assessment import DominatingEstimator as DominatingEstimator
 from .assessment import DominatingPredictor as DominatingPredictor
 from .assessment import WorstCase as WorstCase
@@ -10,6 +11,8 @@ from .baselines import failure_chance as failure_chance
 from .choice import Ranked as Ranked
 from .choice import rank_measurements as rank_measurements
 from .choice import search_measurement as search_measurement
+from .collective import CollectiveEstimator as CollectiveEstimator
+from .collective import collective_minimax_risk as collective_minimax_risk
 from .estimator import MinimaxEstimator as MinimaxEstimator
 from .estimator import MinimaxPredictor as MinimaxPredictor
 from .estimator import minimax_estimator as minimax_estimator

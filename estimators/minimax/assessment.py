@@ -7,21 +7,26 @@ from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
 from qdecide.estimators.bayes.joint import BayesPredictor, checked_predictions
-from qdecide.estimators.bayes.predictive import BayesEstimator, Estimator, design_of
-from qdecide.estimators.bayes.risk import exact_risk
+from qdecide.estimators.bayes.predictive import (
+    BayesEstimator,
+    Estimator,
+    checked_estimates,
+    design_of,
+)
+from qdecide.estimators.bayes.risk import QubitStrategy, exact_risk
 from qdecide.estimators.checks import number_between
 from qdecide.estimators.coordinates import to_coordinates
-from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.povm import Povm
+from qdecide.estimators.minimax.clock import Clock, ticking_chunks
 from qdecide.estimators.minimax.models.copies import CopiesModel
 from qdecide.estimators.minimax.models.family import Family
 from qdecide.estimators.minimax.models.model import StateFunction
-from qdecide.estimators.minimax.problem import copies_model, family_for, joint_problem
+from qdecide.estimators.minimax.models.symmetry import Symmetry
+from qdecide.estimators.minimax.problem import family_for, family_in, joint_problem
 from qdecide.estimators.minimax.solver.ascent import solve
-from qdecide.estimators.minimax.solver.bounds import Goal
-from qdecide.estimators.minimax.solver.posterior import Posterior
-from qdecide.estimators.minimax.solver.search import Landscape
-from qdecide.estimators.states import density_matrices
+from qdecide.estimators.minimax.solver.bounds import StoppingRule
+from qdecide.estimators.minimax.solver.predictions import Predictions
+from qdecide.estimators.minimax.solver.search import PeakSearch
 
 # The search for a better estimator ends when it has all but this share of the gain on offer.
 GAIN_GAP = 0.01
@@ -29,7 +34,12 @@ GAIN_GAP = 0.01
 
 @dataclass(frozen=True)
 class WorstCase:
-    """The highest risk of an estimator, and a state at which it is reached."""
+    """The highest risk of an estimator.
+
+    Attributes:
+        risk: The risk in nats.
+        state: A density matrix at which it is reached.
+    """
 
     risk: float
     state: ComplexArray
@@ -37,58 +47,121 @@ class WorstCase:
 
 @dataclass(frozen=True)
 class DominatingEstimator(BayesEstimator):
-    """A Bayes estimator whose risk less another's is at most `excess` at every state."""
+    """A Bayes estimator that is nowhere worse than another, as `dominating_estimator` makes it.
+
+    Attributes:
+        excess: The most by which its risk exceeds the other's at any state. It is usually negative.
+    """
 
     excess: float
 
 
 @dataclass(frozen=True)
 class DominatingPredictor(BayesPredictor):
-    """A Bayes predictor whose risk less another's is at most `excess` at every state."""
+    """A Bayes predictor that is nowhere worse than another, as `dominating_predictor` makes it.
+
+    Attributes:
+        excess: The most by which its risk exceeds the other's at any state. It is usually negative.
+    """
 
     excess: float
 
 
-def worst_case(estimator: Estimator, *, family: Family | ArrayLike | None = None) -> WorstCase:
-    """Search a family, all states by default, for an estimator's highest risk."""
-    states = family_for(design_of(estimator), family)
-    model, risk, is_singular = _reduced_risk(estimator, states)
-    if is_singular:
-        reserve = states.states(states.reserve())
-        if (infinite := np.isinf(exact_risk(estimator, reserve))).any():
-            return WorstCase(np.inf, reserve[infinite.argmax()])
-    landscape = Landscape(states, model)
-    scouted = landscape.scout(risk, landscape.grid[:0], -np.inf)
-    peaks = landscape.survey(risk, scouted.points, scouted.risks[0])
+def worst_case(
+    estimator: Estimator | QubitStrategy, *, family: Family | ArrayLike | None = None
+) -> WorstCase:
+    """Search for the state at which an estimator's risk is highest.
+
+    Args:
+        estimator: Any object with a `design` and an `estimate` method, or a `QubitStrategy`.
+        family: The states that are possible: a `Family`, or a list of density matrices. By
+            default, all states.
+
+    Returns:
+        The highest risk found, with its state.
+
+    Raises:
+        InputError: If an estimate is not a state, or the problem is beyond the solver's limits.
+
+    Example:
+        >>> from qdecide.estimators import measurement_design
+        >>> from qdecide.estimators.minimax import HedgedLikelihood
+        >>> round(worst_case(HedgedLikelihood(measurement_design("sic", 1))).risk, 3)
+        0.654
+    """
+    risk: StateFunction
+    with (clock := Clock("Searching for the worst state")).running():
+        if isinstance(estimator, QubitStrategy):
+            states, risk = family_in(2, family), estimator.risk
+            search = PeakSearch(states, estimator.resolution, Symmetry.trivial())
+        else:
+            states = family_for(design_of(estimator), family)
+            model, risk, is_singular = _reduced_risk(estimator, states)
+            if is_singular:
+                reserve = states.states(states.reserve())
+                if (infinite := np.isinf(exact_risk(estimator, reserve))).any():
+                    return WorstCase(np.inf, reserve[infinite.argmax()])
+            search = PeakSearch(states, model.resolution, model.symmetry)
+        quick = search.quick(risk, search.grid[:0], -np.inf)
+        clock.forecast = clock.elapsed + search.full_seconds
+        peaks = search.full(risk, quick.points, quick.risks[0])
     return WorstCase(float(peaks.risks[0]), states.states(peaks.points[:1])[0])
 
 
 def dominating_estimator(
     estimator: Estimator, *, family: Family | ArrayLike | None = None, tolerance: float = 1e-7
 ) -> DominatingEstimator:
-    """A Bayes estimator whose risk is nowhere above that of `estimator`, within `tolerance`.
+    """Find a Bayes estimator whose risk is nowhere above that of a given estimator.
 
-    Its prior minimises D_ρ, Eq. (10). The tolerance matters only where little can be gained, as
-    when the given estimator is Bayesian already; otherwise `excess` is negative.
+    This is Theorem 1 of the estimation paper. The prior minimises the paper's Eq. (10).
+
+    Args:
+        estimator: Any object with a `design` and an `estimate` method.
+        family: The states that are possible: a `Family`, or a list of density matrices. By
+            default, all states.
+        tolerance: The most that `excess` may be. It matters only where little can be gained, as
+            when the given rule is Bayesian already. Otherwise `excess` is negative.
+
+    Returns:
+        The Bayes estimator, with the largest difference of the two risks as its `excess`.
+
+    Raises:
+        InputError: If an estimate is not a state, or the problem is beyond the solver's limits.
     """
-    goal, states = _goal(tolerance), family_for(design_of(estimator), family)
+    rule, states = _stopping_rule(tolerance), family_for(design_of(estimator), family)
     model, risk, _ = _reduced_risk(estimator, states)
-    found = solve(states, model, goal, risk)
+    found = solve(states, model, rule, risk)
     return DominatingEstimator(found.prior, estimator.design, found.bounds.upper)
 
 
 def dominating_predictor(
     predictions: ArrayLike, family: Family | ArrayLike, povm: Povm, *, tolerance: float = 1e-7
 ) -> DominatingPredictor:
-    """`dominating_estimator` for joint states, given a predicted state of Y for each outcome."""
-    goal, (states, model) = _goal(tolerance), joint_problem(family, povm)
+    """Find a Bayes predictor whose risk is nowhere above that of given predictions.
+
+    This is Theorem 1 of the estimation paper, for joint states of X ⊗ Y.
+
+    Args:
+        predictions: The density matrix of Y that answers each outcome, of shape (outcomes, d, d).
+        family: The possible joint states: a `Family`, or a list of density matrices.
+        povm: The measurement of X.
+        tolerance: The most that `excess` may be. It matters only where little can be gained, as
+            when the given rule is Bayesian already. Otherwise `excess` is negative.
+
+    Returns:
+        The Bayes predictor, with the largest difference of the two risks as its `excess`.
+
+    Raises:
+        InputError: If a prediction is not a state, or the dimensions do not fit together.
+    """
+    rule, (states, model) = _stopping_rule(tolerance), joint_problem(family, povm)
     table = checked_predictions(predictions, povm, states.dim)
-    found = solve(states, model, goal, model.risk(Posterior(to_coordinates(table)).logarithms))
+    found = solve(states, model, rule, model.risk(Predictions(to_coordinates(table)).logarithms))
     return DominatingPredictor(found.prior, povm, found.bounds.upper)
 
 
-def _goal(tolerance: float) -> Goal:
-    return Goal(GAIN_GAP, width=number_between("tolerance", tolerance, 1e-10, 1))
+def _stopping_rule(tolerance: float) -> StoppingRule:
+    return StoppingRule(GAIN_GAP, width=number_between("tolerance", tolerance, 1e-10, 1))
 
 
 def _reduced_risk(estimator: Estimator, family: Family) -> tuple[CopiesModel, StateFunction, bool]:
@@ -96,24 +169,19 @@ def _reduced_risk(estimator: Estimator, family: Family) -> tuple[CopiesModel, St
 
     A zero eigenvalue counts as a tiny one. That lowers the risk, so to dominate it is no easier.
     """
-    model = copies_model(estimator.design, family.marks)
+    model = CopiesModel(estimator.design, family.marks)
     images = model.counts[:, model.symmetry.permutations]
     table = _estimates(estimator, images.reshape(-1, images.shape[-1]))
-    posterior = Posterior(table)
-    logarithms = posterior.logarithms.reshape(*images.shape[:2], -1)
+    predictions = Predictions(table)
+    logarithms = predictions.logarithms.reshape(*images.shape[:2], -1)
     turned_back = np.einsum("gij,xgj->xgi", model.symmetry.maps, logarithms)
     if np.abs(turned_back - turned_back[:, :1]).max() < 1e-9:
-        return model, model.risk(turned_back[:, 0]), posterior.is_singular
-    model = copies_model(estimator.design, None)
-    logarithms = Posterior(_estimates(estimator, model.counts)).logarithms
-    return model, model.risk(logarithms), posterior.is_singular
+        return model, model.risk(turned_back[:, 0]), predictions.is_singular
+    model = CopiesModel(estimator.design, None)
+    logarithms = Predictions(_estimates(estimator, model.counts)).logarithms
+    return model, model.risk(logarithms), predictions.is_singular
 
 
 def _estimates(estimator: Estimator, counts: IntArray) -> FloatArray:
-    table, dim = density_matrices("estimates", estimator.estimate(counts)), estimator.design.dim
-    if table.shape != (len(counts), dim, dim):
-        raise InputError(
-            f"the estimator must map {len(counts)} rows of counts to the shape "
-            f"{(len(counts), dim, dim)}, not {table.shape}"
-        )
-    return to_coordinates(table)
+    parts = ticking_chunks(len(counts), 8 * estimator.design.dim**2)
+    return np.concatenate([to_coordinates(checked_estimates(estimator, counts[p])) for p in parts])

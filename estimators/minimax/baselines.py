@@ -11,12 +11,14 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, dagger, row_chunks
+from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, dagger
 from qdecide.estimators.checks import number_between, one_of, require_type
 from qdecide.estimators.coordinates import to_coordinates, to_matrices
 from qdecide.estimators.errors import QdecideError
 from qdecide.estimators.measurements.design import Design
 from qdecide.estimators.minimax.assessment import worst_case
+from qdecide.estimators.minimax.clock import ticking_chunks
+from qdecide.estimators.progress import report_progress
 from qdecide.estimators.states import density_matrices, from_spectrum
 
 LEAST_HEDGE, MOST_HEDGE = 1e-4, 1e4
@@ -27,7 +29,15 @@ MISSED_WEIGHT = 1e-6
 
 @dataclass(frozen=True)
 class HedgedLikelihood:
-    """The state that maximises the likelihood times det(ρ)^hedge."""
+    r"""Hedged maximum likelihood: the state that maximises the likelihood times $\det(\rho)^\beta$.
+
+    Args:
+        design: The measurements whose counts it takes.
+        hedge: The exponent β, from 1e-4 to 1e4.
+
+    Raises:
+        InputError: If the hedge lies outside that range.
+    """
 
     design: Design
     hedge: float = 0.5
@@ -37,14 +47,34 @@ class HedgedLikelihood:
         number_between("hedge", self.hedge, LEAST_HEDGE, MOST_HEDGE)
 
     def estimate(self, counts: ArrayLike) -> ComplexArray:
-        """Map counts of shape (..., outcomes) to density matrices of shape (..., d, d)."""
+        """Estimate the state from counts.
+
+        Args:
+            counts: Counts in the order of the design's effects, of shape (..., outcomes).
+
+        Returns:
+            Density matrices of shape (..., d, d).
+
+        Raises:
+            InputError: If the design cannot give these counts.
+        """
         checked, dim = self.design.checked_counts(counts), self.design.dim
         rows = checked.reshape(-1, checked.shape[-1])
         return _hedged_fits(self.design, rows, self.hedge).reshape(*checked.shape[:-1], dim, dim)
 
 
 def best_hedged_likelihood(design: Design) -> HedgedLikelihood:
-    """Hedged maximum likelihood at the hedge with the least worst risk, to about 0.3%."""
+    """Find the hedge with which hedged maximum likelihood has the least worst risk.
+
+    Args:
+        design: The measurements.
+
+    Returns:
+        The estimator with that hedge, which is found to about 0.3%.
+
+    Raises:
+        InputError: If the design is beyond the limits of `worst_case`.
+    """
     from scipy.optimize import minimize_scalar
 
     best = minimize_scalar(
@@ -58,22 +88,40 @@ def best_hedged_likelihood(design: Design) -> HedgedLikelihood:
 def failure_chance(
     method: Literal["linear inversion", "maximum likelihood"], design: Design, states: ArrayLike
 ) -> FloatArray:
-    """The chance, at each state, that the method's loss is undefined or infinite.
+    """The probability that a plain fit has no finite loss.
 
-    It is undefined where the estimate has a negative eigenvalue, and infinite where the estimate
-    rules out a part of the truth.
+    The loss is undefined where the estimate has a negative eigenvalue, and infinite where the
+    estimate rules out a part of the truth.
+
+    Args:
+        method: `"linear inversion"` or `"maximum likelihood"`.
+        design: The measurements.
+        states: The true states, as density matrices of shape (..., d, d).
+
+    Returns:
+        The exact probability at each state, of shape (...).
+
+    Raises:
+        InputError: If the states do not fit the design, or its counts are too many to sum over.
+
+    Example:
+        >>> from qdecide.estimators import bloch_state, measurement_design
+        >>> design = measurement_design("sic", 4)
+        >>> float(failure_chance("linear inversion", design, bloch_state([0, 0, 0])).round(3))
+        0.906
     """
     spectra = {"linear inversion": _inversion_spectra, "maximum likelihood": _likelihood_spectra}
     fit = spectra[one_of("method", method, spectra)]
     require_type("design", design, Design)
     truths = density_matrices("states", states)
     flat = truths.reshape(-1, *truths.shape[-2:])
-    total = np.zeros(len(flat))
+    total, done = np.zeros(len(flat)), 0
     for counts, log_likelihood in design.log_likelihoods(flat, design.dim**4):
         values, vectors = fit(design, counts)
         kernels = to_coordinates(from_spectrum((values == 0).astype(float), vectors))
         fails = (values[:, :1] < 0) | (kernels @ to_coordinates(flat).T > MISSED_WEIGHT)
         total += (np.exp(log_likelihood) * fails).sum(axis=0)
+        report_progress("Fitting all counts", done := done + len(counts), design.outcome_count)
     return np.asarray(np.minimum(total, 1).reshape(truths.shape[:-2]))
 
 
@@ -97,7 +145,7 @@ def _hedged_fits(design: Design, counts: IntArray, hedge: float) -> ComplexArray
     """Lower the hedge in stages: a fit that nears the boundary too soon can only crawl along it."""
     fits = to_matrices(np.tile(_linear_model(design)[2], (len(counts), 1)))
     stages = max(0, math.ceil(math.log10((design.copies + 1) / hedge)) - 1)
-    for part in row_chunks(len(counts), design.dim**4):
+    for part in ticking_chunks(len(counts), design.dim**4):
         for stage in range(stages, -1, -1):
             precision = 0.1 if stage else 0.0
             fits[part] = _refitted(design, counts[part], hedge * 10**stage, fits[part], precision)
@@ -118,10 +166,10 @@ def _refitted(
         values, vectors = np.linalg.eigh(to_matrices(fits[rows]))
         root = (vectors * values[:, None] ** -0.5)[:, None]
         relative = to_coordinates(dagger(root) @ directions @ root)
-        chances = np.maximum(fits[rows] @ effects.T, 1e-100)
-        gradient = counts[rows] / chances @ slopes + hedge * design.dim * relative @ centre
+        born = np.maximum(fits[rows] @ effects.T, 1e-100)
+        gradient = counts[rows] / born @ slopes + hedge * design.dim * relative @ centre
         hessian = hedge * relative @ relative.swapaxes(1, 2)
-        hessian += (counts[rows] / chances**2 @ products).reshape(hessian.shape)
+        hessian += (counts[rows] / born**2 @ products).reshape(hessian.shape)
         # Directions that no effect sees are held by the hedge alone, which may be tiny.
         hessian *= 1 + 1e-14 * np.eye(len(basis))
         step = np.linalg.solve(hessian, gradient[..., None])

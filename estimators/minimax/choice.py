@@ -12,12 +12,13 @@ from qdecide.estimators.checks import require_function, whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import Design
 from qdecide.estimators.measurements.povm import Povm
-from qdecide.estimators.minimax.estimator import MinimaxEstimator, minimax_estimator
+from qdecide.estimators.minimax.estimator import Minimax, MinimaxEstimator, minimax_estimator
 from qdecide.estimators.minimax.information import conditional_information
 from qdecide.estimators.minimax.models.family import Family
 from qdecide.estimators.minimax.models.regions import MAX_DIM
-from qdecide.estimators.minimax.problem import as_design, family_for
+from qdecide.estimators.minimax.problem import as_design, family_for, strategy_name
 from qdecide.estimators.minimax.solver.bounds import DEFAULT_GAP
+from qdecide.estimators.progress import report_progress
 from qdecide.estimators.states import nearest_isometry, projectors
 from qdecide.estimators.statistics.seeds import Seed, generator
 
@@ -28,11 +29,17 @@ SEARCH_GAP = 1e-6
 
 @dataclass(frozen=True)
 class Ranked:
-    """A measurement's minimax estimator. Its `rank` is 1 plus the number certainly better."""
+    """One measurement's place in a ranking.
+
+    Attributes:
+        name: The measurement's label.
+        rank: 1 plus the number of measurements that are certainly better.
+        estimator: Its minimax estimator, with the bounds on its risk.
+    """
 
     name: str
     rank: int
-    estimator: MinimaxEstimator
+    estimator: Minimax
 
 
 def rank_measurements(
@@ -43,7 +50,27 @@ def rank_measurements(
     family: Family | ArrayLike | None = None,
     gap: float = DEFAULT_GAP,
 ) -> list[Ranked]:
-    """Measurements in the order of their minimax risks. A listed `Povm` is named by its index."""
+    """Order measurements by their minimax risks, as in Eq. (13) of the estimation paper.
+
+    Args:
+        measurements: Names that `minimax_estimator` takes and `Povm`s, or a mapping from labels to
+            them. A `Povm` in a list is labelled by its index.
+        copies: The copies measured for one estimate.
+        dim: The dimension of each copy, for measurements given by name.
+        family: The states that are possible: a `Family`, or a list of density matrices. By
+            default, all states.
+        gap: The relative gap to which each is solved.
+
+    Returns:
+        The ranking, best first. Measurements whose bounds overlap share a rank.
+
+    Raises:
+        InputError: If an argument is wrong, or a problem is beyond the solver's limits.
+
+    Example:
+        >>> [entry.name for entry in rank_measurements(["sic", "pauli", "collective"], 3)]
+        ['collective', 'pauli', 'sic']
+    """
     if not np.iterable(measurements) or isinstance(measurements, str):
         raise InputError("give a list of names and Povms, or a mapping from labels to them")
     labelled = (
@@ -52,11 +79,15 @@ def rank_measurements(
         else {m if isinstance(m, str) else f"povm {i}": m for i, m in enumerate(measurements)}
     )
     copies = whole_number("copies", copies, least=0)
-    designs = {name: as_design(each, copies, dim) for name, each in labelled.items()}
-    for design in designs.values() if copies > 1 else ():
-        family_for(design, family)  # Refuses one that is too large before any is solved.
+    if not labelled:
+        raise InputError("give at least one measurement to rank")
+    for each in labelled.values():
+        # Refuse one that is too large before any is solved.
+        if not strategy_name(each, dim, family) and copies > 1:
+            family_for(as_design(each, copies, dim), family)
     found = {
-        name: minimax_estimator(each, family=family, gap=gap) for name, each in designs.items()
+        name: minimax_estimator(each, copies, dim=dim, family=family, gap=gap)
+        for name, each in labelled.items()
     }
     ranking = [
         Ranked(name, 1 + sum(other.upper < own.lower - 1e-12 for other in found.values()), own)
@@ -74,10 +105,25 @@ def search_measurement(
     seed: Seed = None,
     progress: Callable[[MinimaxEstimator], object] | None = None,
 ) -> MinimaxEstimator:
-    """Descend from a random POVM to a local minimum of the minimax risk; it is the result's design.
+    """Descend from a random POVM to a local minimum of the minimax risk.
 
-    Effects have rank one, since splitting an effect never raises a risk. By Danskin's theorem the
+    Effects have rank one, since splitting an effect never raises a risk. By Danskin's theorem, the
     minimax risk changes with the POVM as the information of its latent information prior does.
+
+    Args:
+        outcomes: The number of effects, from `dim` to 32.
+        copies: The copies measured for one estimate, each with the same POVM.
+        dim: The dimension of each copy, at most 4.
+        family: The states that are possible: a `Family`, or a list of density matrices. By
+            default, all states.
+        seed: An integer or a NumPy generator, which draws the POVM to start from.
+        progress: Called with the minimax estimator of each POVM that is tried.
+
+    Returns:
+        The minimax estimator of the best POVM found, which is `design.settings[0]`.
+
+    Raises:
+        InputError: If an argument is wrong, or the problem is beyond the solver's limits.
     """
     from scipy.optimize import approx_fprime, minimize
 
@@ -98,6 +144,7 @@ def search_measurement(
     def risk_and_slope(point: FloatArray) -> tuple[float, FloatArray]:
         found = minimax_estimator(design_at(point), family=states, gap=SEARCH_GAP)
         tried.append(found)
+        report_progress("Searching for a measurement", len(tried), max(40, len(tried) + 5))
         if progress:
             progress(found)
         return found.lower, approx_fprime(point, information, 1e-7, found.prior)

@@ -1,6 +1,7 @@
 """Minimax estimators and predictors: Theorem 2 of the estimation paper, solved numerically."""
 
 from dataclasses import asdict, dataclass
+from typing import Literal, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,20 +10,27 @@ from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.bayes.joint import BayesPredictor
 from qdecide.estimators.bayes.one_copy import effect_prior, one_copy_risk
 from qdecide.estimators.bayes.predictive import BayesEstimator
+from qdecide.estimators.checks import whole_number
 from qdecide.estimators.measurements.design import Design
 from qdecide.estimators.measurements.povm import Povm
+from qdecide.estimators.minimax.adaptive import AdaptiveEstimator, adaptive_estimator
+from qdecide.estimators.minimax.collective import CollectiveEstimator
+from qdecide.estimators.minimax.models.copies import CopiesModel
 from qdecide.estimators.minimax.models.family import Family
-from qdecide.estimators.minimax.problem import as_design, copies_model, family_for, joint_problem
+from qdecide.estimators.minimax.problem import as_design, family_for, joint_problem, strategy_name
 from qdecide.estimators.minimax.solver.ascent import solve
-from qdecide.estimators.minimax.solver.bounds import DEFAULT_GAP, Bounds, Goal, Progress
+from qdecide.estimators.minimax.solver.bounds import DEFAULT_GAP, Bounds, Progress, StoppingRule
 
 
 @dataclass(frozen=True)
 class MinimaxEstimator(BayesEstimator, Bounds):
     """The Bayes estimator of a latent information prior, with bounds on the minimax risk.
 
-    For a family that the user gave, `parameters` has a row for each state of the prior: its
-    parameters, or its index in the list.
+    It has the members of `BayesEstimator` and of `Bounds`. `minimax_estimator` makes one.
+
+    Attributes:
+        parameters: For a family of your own, a row for each state of the prior, with its
+            parameters or its index in the list. Otherwise None.
     """
 
     parameters: FloatArray | None = None
@@ -30,11 +38,40 @@ class MinimaxEstimator(BayesEstimator, Bounds):
 
 @dataclass(frozen=True)
 class MinimaxPredictor(BayesPredictor, Bounds):
-    """The counterpart of `MinimaxEstimator` for joint states of X ⊗ Y."""
+    """The counterpart of `MinimaxEstimator` for joint states of X ⊗ Y.
+
+    It has the members of `BayesPredictor` and of `Bounds`. `minimax_predictor` makes one.
+
+    Attributes:
+        parameters: A row for each state of the prior, with its parameters or its index in the list.
+    """
 
     parameters: FloatArray | None = None
 
 
+Minimax: TypeAlias = MinimaxEstimator | CollectiveEstimator | AdaptiveEstimator
+
+
+class _Options(TypedDict, total=False):
+    dim: int
+    family: Family | ArrayLike | None
+    gap: float
+    time_limit: float | None
+    progress: Progress | None
+
+
+@overload
+def minimax_estimator(  # type: ignore[overload-overlap]
+    measurement: Literal["collective"], copies: int, **options: Unpack[_Options]
+) -> CollectiveEstimator: ...
+@overload
+def minimax_estimator(  # type: ignore[overload-overlap]
+    measurement: Literal["adaptive"], copies: int, **options: Unpack[_Options]
+) -> AdaptiveEstimator: ...
+@overload
+def minimax_estimator(
+    measurement: str | Povm | Design, copies: int | None = None, **options: Unpack[_Options]
+) -> MinimaxEstimator: ...
 def minimax_estimator(
     measurement: str | Povm | Design,
     copies: int | None = None,
@@ -44,14 +81,55 @@ def minimax_estimator(
     gap: float = DEFAULT_GAP,
     time_limit: float | None = None,
     progress: Progress | None = None,
-) -> MinimaxEstimator:
-    """The estimator with the least worst risk, for `copies` of a state under a measurement.
+) -> Minimax:
+    """Find the estimator with the least worst risk, for copies of a state under a measurement.
 
-    The state is any at all, or one of a `family` or a list. The solver runs until the bounds are
-    within the relative `gap`, and warns if `time_limit` seconds pass first. One copy under a SIC
-    or another 2-design has a closed form, which is used unless a family is given.
+    By Theorem 2 of the estimation paper, it is the Bayes estimator of the prior with the most
+    conditional Holevo information. The solver finds that prior. Two cases have a closed form
+    instead: one copy under a SIC or another 2-design, and the collective measurement.
+
+    Args:
+        measurement: A name that `measurement_design` takes, a `Povm` for each copy, or a `Design`.
+            For a qubit it may also be `"collective"`, the best of all measurements on the copies
+            together, or `"adaptive"`, which measures them singly in two rounds.
+        copies: The copies measured for one estimate. A `Design` knows its own.
+        dim: The dimension of each copy, for a measurement given by name.
+        family: The states that are possible: a `Family`, or a list of density matrices. By
+            default, all states.
+        gap: The relative gap between the bounds at which the solver stops.
+        time_limit: The most seconds to take, which is kept to within a fifth. The result is then
+            the best estimator so far, and `upper` has a margin for what was left unsearched. Before
+            the first round ends, it is the one that always answers the maximally mixed state.
+        progress: Called with the `Bounds` after each round. Until the last call, `upper` is from
+            a short search.
+
+    Returns:
+        The estimator, whose `lower` and `upper` bound the minimax risk in nats. It is a
+        `MinimaxEstimator`, or for those two names a `CollectiveEstimator` or `AdaptiveEstimator`.
+
+    Raises:
+        InputError: If an argument is wrong, or the problem is beyond the solver's limits.
+
+    Warns:
+        StoppedShortWarning: If the solver stalls or runs out of time before it reaches the gap.
+
+    Example:
+        >>> from qdecide.estimators import minimax_estimator
+        >>> found = minimax_estimator("sic", 10)
+        >>> round(found.upper, 3), found.estimate([5, 2, 2, 1]).shape
+        (0.361, (2, 2))
+        >>> round(minimax_estimator("collective", 10).upper, 3)
+        0.287
     """
-    design, goal = as_design(measurement, copies, dim), Goal(gap, time_limit, progress)
+    rule = StoppingRule(gap, time_limit, progress)
+    if name := strategy_name(measurement, dim, family):
+        copies = whole_number("copies", copies, least=0)
+        return (
+            CollectiveEstimator(copies)
+            if name == "collective"
+            else adaptive_estimator(copies, rule)
+        )
+    design = as_design(measurement, copies, dim)
     if family is None and design.copies == 1 and design.settings[0].is_two_design():
         prior = effect_prior(design.settings[0])
         risk = float(one_copy_risk(np.diag(np.eye(design.dim)[0])))
@@ -59,7 +137,7 @@ def minimax_estimator(
             prior, design, lower=risk, upper=risk, upper_from="theorem", converged=True
         )
     states = family_for(design, family)
-    found = solve(states, copies_model(design, states.marks), goal)
+    found = solve(states, CopiesModel(design, states.marks), rule)
     return MinimaxEstimator(found.prior, design, found.parameters, **asdict(found.bounds))
 
 
@@ -71,7 +149,38 @@ def minimax_predictor(
     time_limit: float | None = None,
     progress: Progress | None = None,
 ) -> MinimaxPredictor:
-    """The minimax prediction of the state of Y, when `povm` measures X of a state on X ⊗ Y."""
-    goal = Goal(gap, time_limit, progress)
-    found = solve(*joint_problem(family, povm), goal)
+    """Find the minimax prediction of the state of Y, when X of a state on X ⊗ Y is measured.
+
+    This is Theorem 2 of the estimation paper in its general setting, which allows entanglement.
+
+    Args:
+        family: The possible joint states: a `Family`, or a list of density matrices.
+        povm: The measurement of X.
+        gap: The relative gap between the bounds at which the solver stops.
+        time_limit: The most seconds to take, which is kept to within a fifth. The result is then
+            the best estimator so far, and `upper` has a margin for what was left unsearched. Before
+            the first round ends, it is the one that always answers the maximally mixed state.
+        progress: Called with the `Bounds` after each round. Until the last call, `upper` is from
+            a short search.
+
+    Returns:
+        The predictor, whose `lower` and `upper` bound the minimax risk in nats.
+
+    Raises:
+        InputError: If an argument is wrong, or the problem is beyond the solver's limits.
+
+    Warns:
+        StoppedShortWarning: If the solver stalls or runs out of time before it reaches the gap.
+
+    Example:
+        >>> import numpy as np
+        >>> from qdecide.estimators import Povm
+        >>> from qdecide.estimators.minimax import classical_family
+        >>> coins = classical_family(lambda p: np.outer([1 - p, p], [1 - p, p]), [(0, 1)])
+        >>> found = minimax_predictor(coins, Povm([np.diag([1, 0]), np.diag([0, 1])]))
+        >>> found.prior.weights.round(2).tolist()
+        [0.3, 0.4, 0.3]
+    """
+    rule = StoppingRule(gap, time_limit, progress)
+    found = solve(*joint_problem(family, povm), rule)
     return MinimaxPredictor(found.prior, povm, found.parameters, **asdict(found.bounds))

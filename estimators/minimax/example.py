@@ -1,4 +1,4 @@
-"""A worked model in the paper's general setting, in which every state is entangled."""
+"""A worked model in the estimation paper's general setting, in which every state is entangled."""
 
 import numpy as np
 

@@ -12,12 +12,24 @@ from qdecide.experiments.report.style import COLOURS, MARKERS, exact_curve, requ
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
-RAYS = 24
+RAYS, PURE_RADIUS = 24, 1 - 1e-6
 
 
 def plot_prior(axes: Any, prior: Prior) -> Any:
-    """A qubit prior in the Bloch ball, on 3D axes. A marker's area is its weight."""
+    """Draw a qubit prior in the Bloch ball. The area of each marker is its weight.
+
+    Args:
+        axes: Matplotlib axes made with `projection="3d"`.
+        prior: A prior on qubit states.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: If an argument is not of its kind.
+    """
     require_axes(axes, "3d")
     require_type("prior", prior, Prior)
     turn = np.linspace(0, 2 * np.pi, 121)
@@ -26,7 +38,7 @@ def plot_prior(axes: Any, prior: Prior) -> Any:
         axes.plot(*np.roll(circle, shift, axis=0), color="0.7", linewidth=0.7)
     vectors = bloch_vector(prior.states)
     areas = min(120, 2500 * prior.weights.max()) * prior.weights / prior.weights.max()
-    pure = np.linalg.norm(vectors, axis=1) > 1 - 1e-6
+    pure = np.linalg.norm(vectors, axis=1) > PURE_RADIUS
     for series, (label, chosen) in enumerate((("pure", pure), ("mixed", ~pure))):
         if chosen.any():
             share = f"{label} states: {prior.weights[chosen].sum():.1%}"
@@ -40,8 +52,46 @@ def plot_prior(axes: Any, prior: Prior) -> Any:
     return axes
 
 
+def draw_prior(figure: "Figure", prior: Prior) -> None:
+    """A qubit prior as its weight by Bloch radius, beside a map of its pure states."""
+    vectors = bloch_vector(prior.states)
+    radii = np.linalg.norm(vectors, axis=1)
+    pure, cells = radii > PURE_RADIUS, figure.add_gridspec(1, 2, width_ratios=(2, 3))
+    axes = figure.add_subplot(cells[0])
+    shells, edges = np.histogram(radii[~pure], 25, (0, 1), weights=prior.weights[~pure])
+    axes.bar(edges[:-1], shells, 0.036, align="edge", color=COLOURS[1], label="mixed states")
+    axes.stem(
+        [1],
+        [prior.weights[pure].sum()],
+        COLOURS[0],
+        markerfmt="o",
+        basefmt=" ",
+        label="pure states",
+    )
+    axes.set(xlabel="Bloch radius", ylabel="weight", xlim=(0, 1.05), ylim=(0, 1.05))
+    axes.legend(loc="upper left")
+    axes = figure.add_subplot(cells[1], projection="mollweide")
+    (x, y, z), weights = vectors[pure].T, prior.weights[pure]
+    areas = weights * min(3000, 150 / weights.max(initial=1e-9))
+    axes.scatter(np.arctan2(y, x), np.arcsin(z.clip(-1, 1)), areas, COLOURS[0], linewidths=0)
+    axes.set_xticks(np.pi / 2 * np.arange(-1, 2), ["-Y", "+X", "+Y"])
+    axes.set_yticks([0], ["-X"])
+    axes.set(title="+Z", xlabel="-Z")
+
+
 def plot_risk_slice(axes: "Axes", risk: StateFunction) -> "Axes":
-    """A qubit estimator's risk over the x-z plane of the Bloch ball."""
+    """Draw a qubit estimator's risk over the x-z plane of the Bloch ball.
+
+    Args:
+        axes: Matplotlib axes.
+        risk: A function from density matrices to risks, as `risk_function` makes it.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: If an argument is not of its kind.
+    """
     require_axes(axes)
     require_function("risk", risk)
     radii, turn = np.meshgrid(np.sin(np.linspace(0, np.pi / 2, 25)), np.linspace(0, 2 * np.pi, 97))
@@ -55,11 +105,24 @@ def plot_risk_slice(axes: "Axes", risk: StateFunction) -> "Axes":
 
 
 def plot_risk_rays(axes: "Axes", risk: StateFunction, prior: Prior, upper: float) -> "Axes":
-    """The risk from the maximally mixed state out to some states of the prior."""
+    """Draw the risk along lines from the maximally mixed state to some states of a prior.
+
+    Args:
+        axes: Matplotlib axes.
+        risk: A function from density matrices to risks, as `risk_function` makes it.
+        prior: The prior, in any dimension.
+        upper: The bound on the risk, which is drawn as a level.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: If an argument is not of its kind.
+    """
     require_axes(axes)
     require_function("risk", risk)
     require_type("prior", prior, Prior)
-    upper = number_between("upper", upper, 0, np.inf)
+    upper = number_between("upper", upper, 0, 1e100)
     ends = prior.states[np.unique(np.linspace(0, len(prior) - 1, RAYS).astype(int))]
     shares = np.sin(np.linspace(0, np.pi / 2, 40))[:, None, None]
     for index, end in enumerate(ends):

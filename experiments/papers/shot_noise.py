@@ -8,15 +8,15 @@ import numpy as np
 from qiskit.primitives import BitArray
 
 from qdecide.estimators.arrays import FloatArray
-from qdecide.estimators.minimax import minimax_estimator
-from qdecide.estimators.states import bloch_state
-from qdecide.estimators.statistics.claims import Claim
-from qdecide.estimators.statistics.measured import Measured
-from qdecide.estimators.statistics.shot_noise import (
+from qdecide.estimators.bayes.shot_noise import (
     expected_error,
     power_law_exponent,
     root_mean_square,
 )
+from qdecide.estimators.minimax import minimax_estimator
+from qdecide.estimators.states import bloch_state
+from qdecide.estimators.statistics.claims import Claim
+from qdecide.estimators.statistics.measured import Measured
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.tasks import Block
 from qdecide.experiments.provenance import Provenance

@@ -14,16 +14,16 @@ from qdecide.circuits.povm.naimark import PovmCircuit, povm_circuit
 from qdecide.circuits.preparation import mixed_state_circuit
 from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.bayes.predictive import BayesEstimator, is_bayesian
-from qdecide.estimators.bayes.risk import exact_risk, risk_at_chances
+from qdecide.estimators.bayes.risk import exact_risk, risk_under_noise
 from qdecide.estimators.loss import relative_entropy
 from qdecide.estimators.measurements.design import Design
 from qdecide.estimators.schema import ComplexField
 from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.tasks import Block, Task, to_integers
+from qdecide.experiments.io.estimators import EstimatorField
 from qdecide.experiments.provenance import Provenance
 from qdecide.experiments.risk.result import NoisyRisk, RiskResult
-from qdecide.experiments.risk.stored import EstimatorField
 from qdecide.experiments.runs.experiment import (
     MAX_SHOTS,
     Choices,
@@ -66,7 +66,7 @@ class RiskStudy(Study[RiskResult]):
         found = [calibrate(*pair, device) for pair in zip(self.measurements, compiled, strict=True)]
         povms, chances = zip(*found, strict=True)
         calibrated = BayesEstimator(ideal.prior, Design(povms, ideal.design.shots))
-        own, best = (risk_at_chances(e, self.state, list(chances)) for e in (ideal, calibrated))
+        own, best = (risk_under_noise(e, self.state, list(chances)) for e in (ideal, calibrated))
         return RiskExperiment(study=self, calibrated=calibrated, predicted=(own, best))
 
     def expectation(self) -> str:

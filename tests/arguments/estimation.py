@@ -2,12 +2,18 @@ import numpy as np
 from arguments.common import DESIGN, MIXED, PRIOR, SAVED, SIC, call, new_axes, stop
 
 from qdecide import estimators
-from qdecide.estimators import bayes
+from qdecide.estimators import bayes, minimax
 
 BAYES, PAIRS = estimators.BayesEstimator(PRIOR, DESIGN), estimators.haar_prior(4, 3, seed=0)
 FEW = [MIXED, np.diag([1, 0])]
+COLLECTIVE = minimax.CollectiveEstimator(2)
+ADAPTIVE = minimax.AdaptiveEstimator(
+    5, 1, 1, PRIOR, lower=0, upper=1, upper_from="search", converged=False
+)
 
 CALLS = {
+    "CollectiveEstimator": lambda: call(2),
+    "collective_minimax_risk": lambda: call(2),
     "BayesEstimator": lambda: call(PRIOR, DESIGN),
     "BayesPredictor": lambda: call(PAIRS, SIC),
     "HedgedLikelihood": lambda: call(DESIGN),
@@ -55,8 +61,30 @@ CALLS = {
     "worst_case": lambda: call(BAYES, family=FEW),
     "BayesEstimator.estimate": lambda: call(BAYES, [1, 0, 0, 0]),
     "BayesPredictor.predict": lambda: call(bayes.BayesPredictor(PAIRS, SIC), 0),
+    "CollectiveEstimator.estimate": lambda: call(COLLECTIVE, 1, (0, 0, 1)),
+    "QubitStrategy.risk": lambda: call(COLLECTIVE, MIXED),
+    "AdaptiveEstimator.estimate": lambda: call(ADAPTIVE, [0, 1, 0, 0, 1, 0]),
+    "AdaptiveEstimator.second_axes": lambda: call(ADAPTIVE, [0, 1, 0]),
+    "HedgedLikelihood.estimate": lambda: call(minimax.HedgedLikelihood(DESIGN), [1, 0, 0, 0]),
 }
-SENSIBLE = {}
+SENSIBLE = {
+    "AdaptiveEstimator.second_axes(counts)": [np.ones(3), np.zeros((0, 3))],
+    "CollectiveEstimator(copies)": [0],
+    "collective_minimax_risk(copies)": [0],
+    "minimax_estimator(copies)": [0],
+    "rank_measurements(copies)": [0],
+    "angle": [0, 2.5],
+    "axis": [np.ones(3)],
+    "hedge": [2.5],
+    "is_optimal_prior(tolerance)": [0, 2.5, 10**30, float("inf")],
+    "normal": [np.ones(3)],
+    "outcome": [0],
+    "path": ["nonsense"],
+    "radius": [0, np.ones(3), [], np.zeros((2, 2, 2)), np.zeros((0, 3))],
+    "spins": [0],
+    "time_limit": [0, 2.5, 10**30, float("inf")],
+    "upper": [0, 2.5, 10**30],
+}
 # These values start long work, and are not tried.
 SKIPPED = {
     "reproduce(approve)": [None, len],

@@ -35,7 +35,7 @@ def test_any_bayes_estimator_saves_and_no_other(tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2, "new": 1}, "version is not 1"),
+        ({"version": 3, "new": 1}, "version is not 1"),
         ({"format": "counts"}, "format mark"),
         ({"weights": [1]}, "as many weights"),
         ({"shots": "many"}, "shots"),

@@ -22,9 +22,9 @@ from qdecide.estimators.minimax import (
     conditional_information,
     risk_function,
 )
+from qdecide.estimators.minimax.models.copies import CopiesModel
 from qdecide.estimators.minimax.models.symmetry import find_symmetry
-from qdecide.estimators.minimax.problem import copies_model
-from qdecide.estimators.minimax.solver.posterior import Posterior, curvature
+from qdecide.estimators.minimax.solver.predictions import Predictions, curvature
 from qdecide.estimators.states import haar_unitaries
 
 RNG = np.random.default_rng(0)
@@ -66,24 +66,24 @@ def test_symmetry_is_the_known_group(measurement, family, order):
 def test_reduced_sums_are_those_of_the_whole_orbit_over_all_counts(design):
     rng = np.random.default_rng(1)
     states, weights = oracles.random_states(5, design.dim, rng), rng.dirichlet(np.ones(5))
-    model = copies_model(design, all_states(design.dim).marks)
+    model = CopiesModel(design, all_states(design.dim).marks)
     images = to_matrices(model.symmetry.orbits(to_coordinates(states)))
     prior = Prior(images.reshape(-1, *states.shape[1:]), weights.repeat(len(model.symmetry)))
     estimator, truths = BayesEstimator(prior, design), oracles.random_states(7, design.dim, rng, 1)
 
     operators = model.mix(states, weights)
-    posterior = Posterior(operators)
-    assert posterior.chances.sum() == pytest.approx(1)
+    predictions = Predictions(operators)
+    assert predictions.probabilities.sum() == pytest.approx(1)
     assert np.allclose(model.operators(states, np.arange(len(operators))) @ weights, operators)
-    assert np.allclose(to_matrices(posterior.predictions), estimator.estimate(model.counts))
+    assert np.allclose(to_matrices(predictions.states), estimator.estimate(model.counts))
     exact = exact_risk(estimator, truths)
-    assert np.allclose(model.risk(posterior.logarithms)(truths), exact, rtol=1e-12)
+    assert np.allclose(model.risk(predictions.logarithms)(truths), exact, rtol=1e-12)
     assert np.allclose(risk_function(estimator)(truths), exact, rtol=1e-12)
 
 
 def test_the_product_form_holds_its_digits_for_many_copies():
     design, state = measurement_design(TRINE, 900), oracles.random_states(1, 2, RNG)
-    model = copies_model(design, None)
+    model = CopiesModel(design, None)
     chances = multinomial.pmf(model.counts, 900, design.probabilities(state)[0])
     mixed = model.mix(state, np.ones(1))
     assert np.allclose(mixed[:, 0] + mixed[:, 3], chances, rtol=1e-10, atol=1e-200)
@@ -93,7 +93,7 @@ def test_the_product_form_holds_its_digits_for_many_copies():
 def test_the_gradient_is_the_risk_and_the_curvature_its_derivative(name):
     design, rng = DESIGNS[name], np.random.default_rng(2)
     states, weights = oracles.random_states(4, design.dim, rng), rng.dirichlet(np.full(4, 5))
-    model, step = copies_model(design, None), 1e-5 * np.array([1, -2, 0.5, 0.5])
+    model, step = CopiesModel(design, None), 1e-5 * np.array([1, -2, 0.5, 0.5])
     ahead, here, behind = (Prior(states, weights + sign * step) for sign in (1, 0, -1))
 
     def risks(prior):
@@ -101,7 +101,7 @@ def test_the_gradient_is_the_risk_and_the_curvature_its_derivative(name):
 
     rise = conditional_information(ahead, design) - conditional_information(behind, design)
     assert rise / 2 == pytest.approx(risks(here) @ step, rel=1e-6)
-    bend = curvature(model, Posterior(model.mix(states, weights)), states)
+    bend = curvature(model, Predictions(model.mix(states, weights)), states)
     assert (risks(behind) - risks(ahead)) / 2 == pytest.approx(bend @ step, rel=1e-5)
 
 

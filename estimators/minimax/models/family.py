@@ -11,6 +11,7 @@ from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
 from qdecide.estimators.checks import TOLERANCE, real_array, require_function
 from qdecide.estimators.coordinates import to_coordinates
 from qdecide.estimators.errors import InputError
+from qdecide.estimators.minimax.clock import tick
 from qdecide.estimators.minimax.models.symmetry import Symmetry
 from qdecide.estimators.states import density_matrices, density_matrix, from_spectrum, state_list
 
@@ -20,16 +21,21 @@ MAX_MESH, SAMPLE_SIZE = 300_000, 4000
 
 
 class Family(ABC):
-    """A compact set of states, as the solver walks it.
+    """A compact set of states in which the truth is known to lie.
 
-    A point is a real vector of the family's own making. Distances are about the Bures angle,
-    doubled: radians on the Bloch sphere.
+    Functions such as `parametric_family` and `bloch_cap` make one. Its methods serve the solver.
+    There a point is a real vector whose meaning is the family's own, and distances are about twice
+    the Bures angle, which is radians on the Bloch sphere.
+
+    Attributes:
+        dim: The dimension of the states.
+        marks: Matrices such that any symmetry that permutes them also keeps the family, or None if
+            no symmetry is known.
+        is_finite: Whether `grid` is the whole family.
     """
 
     dim: int
-    # A symmetry that permutes these matrices keeps the family. None: no symmetry is known.
     marks: ComplexArray | None = None
-    # Whether `grid` is the whole family.
     is_finite = False
 
     @abstractmethod
@@ -144,14 +150,38 @@ class BoxFamily(Family):
 
 
 def finite_family(states: ArrayLike) -> Family:
-    """The family of a list of density matrices. Bounds over it are exhaustive."""
+    """The family of a list of states. Bounds over it are exhaustive.
+
+    Args:
+        states: Density matrices of shape (points, d, d).
+
+    Returns:
+        The family.
+
+    Raises:
+        InputError: If a matrix is not a state.
+    """
     return FiniteFamily(state_list(states))
 
 
 def parametric_family(function: Callable[..., ArrayLike], bounds: ArrayLike) -> Family:
-    """The states `function(*θ)`, vectors or matrices, for θ in a box of (low, high) pairs.
+    """The states that a function gives on a box of parameters.
 
-    The function should be smooth inside the box.
+    Args:
+        function: Takes the parameters as separate arguments, and returns a unit vector or a density
+            matrix. It should be smooth inside the box.
+        bounds: A (low, high) pair for each of 1 to 16 parameters.
+
+    Returns:
+        The family.
+
+    Raises:
+        InputError: If the bounds are not such pairs, or the function does not give a state.
+
+    Example:
+        >>> import numpy as np
+        >>> parametric_family(lambda angle: [np.cos(angle), np.sin(angle)], [(0, 1)]).dim
+        2
     """
     require_function("function", function)
     box = real_array("bounds", bounds)
@@ -168,7 +198,10 @@ def parametric_family(function: Callable[..., ArrayLike], bounds: ArrayLike) -> 
     shape = state_at(box.mean(axis=1).tolist()).shape
 
     def states(rows: FloatArray) -> ComplexArray:
-        given = [function(*row) for row in rows.tolist()]
+        given = []
+        for row in rows.tolist():
+            tick()
+            given.append(function(*row))
         try:
             arrays = [np.asarray(each, dtype=complex) for each in given]
             matrices = [each if each.ndim > 1 else np.outer(each, each.conj()) for each in arrays]
@@ -183,13 +216,27 @@ def parametric_family(function: Callable[..., ArrayLike], bounds: ArrayLike) -> 
 
 
 def classical_family(function: Callable[..., ArrayLike], bounds: ArrayLike) -> Family:
-    """The diagonal states of the distributions `function(*θ)`: p(y), or a table p(x, y)."""
+    """The diagonal states of the distributions that a function gives on a box of parameters.
+
+    With it, the solver treats classical prediction, Eqs. (1) to (6) of the estimation paper.
+
+    Args:
+        function: Takes the parameters as separate arguments, and returns the probabilities p(y),
+            or a table p(x, y).
+        bounds: A (low, high) pair for each of 1 to 16 parameters.
+
+    Returns:
+        The family.
+
+    Raises:
+        InputError: If the bounds are not such pairs, or the function does not give a distribution.
+    """
     require_function("function", function)
 
     def diagonal(*parameters: float) -> FloatArray:
-        chances = real_array("the distribution", function(*parameters)).ravel()
-        if chances.min(initial=0) < -TOLERANCE or abs(chances.sum() - 1) > TOLERANCE:
-            raise InputError(f"the chances at {list(parameters)} are not a distribution")
-        return np.diag(chances)
+        entries = real_array("the distribution", function(*parameters)).ravel()
+        if entries.min(initial=0) < -TOLERANCE or abs(entries.sum() - 1) > TOLERANCE:
+            raise InputError(f"the probabilities at {list(parameters)} are not a distribution")
+        return np.diag(entries)
 
     return parametric_family(diagonal, bounds)

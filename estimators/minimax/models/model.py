@@ -1,5 +1,6 @@
-"""What the solver needs of an experiment: the operators S_θ(x) of the paper's Section 2.3."""
+"""What the solver needs of an experiment: the estimation paper's operators S_θ(x)."""
 
+import math
 from collections.abc import Callable
 from typing import Protocol, TypeAlias
 
@@ -14,16 +15,26 @@ from qdecide.estimators.minimax.models.symmetry import Symmetry
 StateFunction: TypeAlias = Callable[[ComplexArray], FloatArray]
 
 
+def resolution_for(copies: int) -> float:
+    """The distance between states over which a risk from so many copies can change its trend."""
+    return 1 / math.sqrt(copies + 10)
+
+
 class Model(Protocol):
     """An experiment, which turns a state θ into S_θ(x) = p(x|θ) σ_θ,x for each outcome x.
 
     Operators are in coordinates. Under a symmetry, a state stands for the even mixture of its
-    images, and one outcome stands for its orbit and carries the chance of all of it.
+    images, and one outcome stands for its orbit and carries the probability of all of it.
     """
 
-    symmetry: Symmetry
+    # The dimension of the states that are predicted.
+    dim: int
     # The distance between states over which a risk can change its trend.
     resolution: float
+
+    @property
+    def symmetry(self) -> Symmetry:
+        """The group by which the model is reduced."""
 
     def mix(self, states: ComplexArray, weights: FloatArray) -> FloatArray:
         """The weighted sum of S_θ(x), of shape (outcomes, coordinates)."""
@@ -43,8 +54,8 @@ class JointModel:
 
     resolution = 0.2
 
-    def __init__(self, povm: Povm) -> None:
-        self.povm, self.symmetry = povm, Symmetry.trivial()
+    def __init__(self, povm: Povm, dim: int) -> None:
+        self.povm, self.dim, self.symmetry = povm, dim, Symmetry.trivial()
 
     def mix(self, states: ComplexArray, weights: FloatArray) -> FloatArray:
         return to_coordinates(conditional_states(np.tensordot(weights, states, 1), self.povm))

@@ -75,23 +75,63 @@ class StateSpace(Family):
 
 
 def all_states(dim: int = 2) -> Family:
-    """Every state in dimension 2, 3 or 4."""
+    """The family of all states.
+
+    Args:
+        dim: The dimension, which is 2, 3 or 4.
+
+    Returns:
+        The family.
+
+    Raises:
+        InputError: If the dimension is another.
+    """
     dim = whole_number("dim", dim, least=2, most=MAX_DIM)
     return StateSpace(dim, dim)
 
 
 def pure_states(dim: int = 2) -> Family:
-    """Every pure state in dimension 2, 3 or 4."""
+    """The family of all pure states.
+
+    Args:
+        dim: The dimension, which is 2, 3 or 4.
+
+    Returns:
+        The family.
+
+    Raises:
+        InputError: If the dimension is another.
+    """
     return StateSpace(whole_number("dim", dim, least=2, most=MAX_DIM), 1)
 
 
 def bounded_purity(purity: float) -> Family:
-    """The qubit states with Tr σ² at most `purity`: a ball of radius √(2 purity - 1)."""
+    r"""The qubit states whose purity is at most a bound: a ball of radius $\sqrt{2 P - 1}$.
+
+    Args:
+        purity: The bound P, from 0.5 to 1.
+
+    Returns:
+        The family.
+
+    Raises:
+        InputError: If the bound lies outside that range.
+    """
     return StateSpace(2, 2, math.sqrt(2 * number_between("purity", purity, 0.5, 1) - 1))
 
 
 def bloch_disc(*, normal: ArrayLike = (0, 1, 0)) -> Family:
-    """The qubit states in the plane through the centre with this normal; real ones by default."""
+    """The qubit states in a plane through the centre of the Bloch ball.
+
+    Args:
+        normal: A vector across the plane. The default gives the real states.
+
+    Returns:
+        The family.
+
+    Raises:
+        InputError: If the normal is not three numbers, or is zero.
+    """
     frame = _frame("normal", normal)
 
     def states(parameters: FloatArray) -> ComplexArray:
@@ -103,7 +143,19 @@ def bloch_disc(*, normal: ArrayLike = (0, 1, 0)) -> Family:
 
 
 def bloch_cap(angle: float, *, axis: ArrayLike = (0, 0, 1), pure: bool = False) -> Family:
-    """The pure qubit states within `angle` radians of `axis`, with their mixtures unless `pure`."""
+    """The pure qubit states near an axis of the Bloch sphere, and their mixtures.
+
+    Args:
+        angle: The largest angle from the axis in radians, from 0 to π.
+        axis: A vector to the middle of the cap.
+        pure: Whether to leave out the mixtures.
+
+    Returns:
+        The family.
+
+    Raises:
+        InputError: If the angle lies outside its range, or the axis is not a vector.
+    """
     pure = flag("pure", pure)
     angle, frame = number_between("angle", angle, 0, np.pi), _frame("axis", axis)
     base = np.array([0, 0, math.cos(angle)])

@@ -5,9 +5,10 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, row_chunks
+from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
 from qdecide.estimators.coordinates import to_coordinates, to_matrices
 from qdecide.estimators.measurements.design import Design
+from qdecide.estimators.minimax.clock import tick, ticking_chunks
 
 # Maps are matched loosely and must then hold tightly. So those found are closed under products.
 LOOSE, TIGHT = 1e-6, 1e-9
@@ -82,7 +83,7 @@ def find_symmetry(design: Design, marks: ComplexArray | None) -> Symmetry:
 
     permutations, errors = np.empty((len(maps), len(vectors)), dtype=np.int64), np.empty(len(maps))
     unlike = np.where(colours[:, None] == colours, 0, np.inf) + (vectors**2).sum(axis=1)
-    for part in row_chunks(len(maps), len(vectors) ** 2):
+    for part in ticking_chunks(len(maps), len(vectors) ** 2):
         moved = vectors @ maps[part].swapaxes(1, 2)
         permutations[part] = (unlike - 2 * moved @ vectors.T).argmin(axis=-1)
         errors[part] = np.abs(moved - vectors[permutations[part]]).max(axis=(1, 2))
@@ -138,6 +139,7 @@ def _matching_images(vectors: FloatArray, colours: IntArray, basis: list[int]) -
         images, source = np.column_stack([images[parent], image]), basis[: depth + 1]
         kept = np.abs(pairs[image, image] - pairs[new, new]) < LOOSE
         for old in range(depth + 1):
+            tick()
             found = triples[images[:, old, None], images, image[:, None]]
             kept &= np.abs(found - triples[source[old], source, new]).max(axis=1) < LOOSE
         images = images[kept]

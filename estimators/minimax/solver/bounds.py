@@ -1,5 +1,6 @@
 """What the solver is asked for, and what it reports."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -14,15 +15,20 @@ Evidence: TypeAlias = Literal["exhaustive", "search", "theorem"]
 
 
 class StoppedShortWarning(UserWarning):
-    """The solver returned bounds that are further apart than was asked."""
+    """The solver returned bounds that are further apart than was asked for."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Bounds:
-    """`lower`, the information of a prior, and `upper`, the worst risk of its estimator, in nats.
+    """Bounds on a minimax risk, in nats.
 
-    `upper_from` tells whether every state was tried, the peaks were searched for, or a theorem
-    gives the value. `converged` tells whether the requested gap was reached.
+    Attributes:
+        lower: The information of a prior. No estimator has a lower worst risk.
+        upper: The worst risk of the estimator that these bounds belong to. If time ran out,
+            it may lie above that risk.
+        upper_from: `"exhaustive"` if every state was tried, `"search"` if the peaks of the risk
+            were searched for, and `"theorem"` if the value is proved.
+        converged: Whether the bounds are as close as was asked for.
     """
 
     lower: float
@@ -32,7 +38,7 @@ class Bounds:
 
     @property
     def gap(self) -> float:
-        """(upper - lower)/upper."""
+        """The relative gap, (upper - lower)/upper."""
         width = self.upper - self.lower
         return width / max(abs(self.upper), width) if width > LEAST_WIDTH else 0.0
 
@@ -42,7 +48,7 @@ Progress: TypeAlias = Callable[[Bounds], object]
 
 
 @dataclass(frozen=True)
-class Goal:
+class StoppingRule:
     """When to stop: at a relative `gap` or an absolute `width`, or past `time_limit` seconds."""
 
     gap: float = DEFAULT_GAP
@@ -60,3 +66,7 @@ class Goal:
     def is_met(self, lower: float, upper: float, margin: float = 1) -> bool:
         """Whether these bounds are close enough, with the allowance scaled by `margin`."""
         return upper - lower <= margin * max(self.gap * abs(lower), self.width)
+
+    def digits_left(self, lower: float, width: float) -> float:
+        """By how many powers of ten bounds of this width must still close."""
+        return math.log10(max(width / max(self.gap * abs(lower), self.width), 1))

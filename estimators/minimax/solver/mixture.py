@@ -6,34 +6,37 @@ from functools import cached_property
 import numpy as np
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray
+from qdecide.estimators.minimax.clock import tick
 from qdecide.estimators.minimax.models.model import Model, StateFunction
-from qdecide.estimators.minimax.solver.posterior import Posterior, curvature
-from qdecide.estimators.minimax.solver.search import Landscape
+from qdecide.estimators.minimax.solver.predictions import Predictions, curvature
+from qdecide.estimators.minimax.solver.search import PeakSearch
+from qdecide.estimators.minimax.solver.weights import newton_weights
 
 
 class Objective:
-    """I(π) - ∫ handicap dπ, over the priors εμ + (1-ε)π of the paper's Lemma 2.
+    """I(π) - ∫ baseline dπ, over the priors εμ + (1-ε)π of the estimation paper's Lemma 2.
 
-    Without a handicap that is Eq. (11); with an estimator's risk as the handicap it is -D_ρ(π),
-    Eq. (10). The reserve μ keeps every marginal positive, so that the estimates have their limits.
+    Without a baseline that is Eq. (11); with an estimator's risk as the baseline it is -D_ρ(π),
+    Eq. (10). The reserve μ, a fixed prior with the small `share` ε,
+    keeps every marginal positive, so that the estimates have their limits.
     """
 
     def __init__(
-        self, model: Model, landscape: Landscape, handicap: StateFunction | None, share: float
+        self, model: Model, search: PeakSearch, baseline: StateFunction | None, share: float
     ) -> None:
-        self.model, self.landscape, self.handicap, self.share = model, landscape, handicap, share
-        self.reserve = landscape.family.reserve()
-        states = landscape.family.states(self.reserve)
+        self.model, self.search, self.baseline, self.share = model, search, baseline, share
+        self.reserve = search.family.reserve()
+        states = search.family.states(self.reserve)
         self.reserve_operators = model.mix(states, np.full(len(states), 1 / len(states)))
         self.reserve_cost = float(self.costs(states).mean())
 
     def costs(self, states: ComplexArray) -> FloatArray:
         """The part of the objective that is linear in the weights, negated."""
-        return self.model.entropies(states) + (self.handicap(states) if self.handicap else 0)
+        return self.model.entropies(states) + (self.baseline(states) if self.baseline else 0)
 
     def mixture(self, points: FloatArray, weights: FloatArray) -> "Mixture":
         """The prior with these weights, joined by the reserve."""
-        operators = self.model.mix(self.landscape.family.states(points), weights)
+        operators = self.model.mix(self.search.family.states(points), weights)
         return Mixture(self, points, weights, operators, self.share)
 
 
@@ -48,34 +51,34 @@ class Mixture:
     share: float
 
     @cached_property
-    def posterior(self) -> Posterior:
-        """Its predictions."""
+    def predictions(self) -> Predictions:
+        """The Bayesian predictions of this prior with its reserve."""
         reserve = self.objective.reserve_operators
-        return Posterior((1 - self.share) * self.operators + self.share * reserve)
+        return Predictions((1 - self.share) * self.operators + self.share * reserve)
 
     @cached_property
     def value(self) -> float:
         """The objective: a lower bound on its maximum."""
         objective = self.objective
-        cost = self.weights @ objective.costs(objective.landscape.family.states(self.points))
+        cost = self.weights @ objective.costs(objective.search.family.states(self.points))
         spent = (1 - self.share) * cost + self.share * objective.reserve_cost
-        return float(self.posterior.entropy - spent)
+        return float(self.predictions.entropy - spent)
 
     @cached_property
     def gradient(self) -> StateFunction:
-        """The risk of its predictions less the handicap, whose maximum is an upper bound."""
-        risk = self.objective.model.risk(self.posterior.logarithms)
-        handicap = self.objective.handicap
-        return (lambda states: risk(states) - handicap(states)) if handicap else risk
+        """The risk of its predictions less the baseline, whose maximum is an upper bound."""
+        risk = self.objective.model.risk(self.predictions.logarithms)
+        baseline = self.objective.baseline
+        return (lambda states: risk(states) - baseline(states)) if baseline else risk
 
     def improved(self, candidates: FloatArray) -> "Mixture":
         """One Newton step in the weights of the support and the candidates, kept non-negative."""
         objective, points = self.objective, np.concatenate([self.points, candidates])
-        states = objective.landscape.family.states(points)
+        states = objective.search.family.states(points)
         old = np.append(self.weights, np.zeros(len(candidates)))
         slopes = self.gradient(states)
         slopes -= old @ slopes
-        new = _newton_weights(curvature(objective.model, self.posterior, states), slopes, old)
+        new = newton_weights(curvature(objective.model, self.predictions, states), slopes, old)
         target = objective.model.mix(states[new > 0], new[new > 0])
         promise = slopes @ new
         for length in 0.5 ** np.arange(12):
@@ -89,16 +92,17 @@ class Mixture:
 
     def merged(self) -> "Mixture":
         """Each cluster of support points as one point, at its centre of mass."""
-        landscape, points, weights = self.objective.landscape, [], []
-        if landscape.family.is_finite:
+        search, points, weights = self.objective.search, [], []
+        if search.family.is_finite:
             return self
-        for rows, freedom in landscape.by_freedom(self.points):
+        for rows, freedom in search.by_freedom(self.points):
             members, masses = self.points[rows], self.weights[rows]
             while len(members):
+                tick()
                 offsets = np.linalg.norm(members - members[masses.argmax()], axis=1)
-                near = offsets < 0.25 * landscape.spacing
+                near = offsets < 0.25 * search.spacing
                 centre = np.average(members[near], axis=0, weights=masses[near])
-                points.append(landscape.family.move(centre[None], np.zeros((1, 1, freedom)))[0, 0])
+                points.append(search.family.move(centre[None], np.zeros((1, 1, freedom)))[0, 0])
                 weights.append(masses[near].sum())
                 members, masses = members[~near], masses[~near]
         if len(points) == len(self.points):
@@ -108,9 +112,11 @@ class Mixture:
     def without_reserve(self) -> "Mixture":
         """The prior alone, unless the reserve decides some prediction (Theorem 2(2))."""
         bare = Mixture(self.objective, self.points, self.weights, self.operators, 0.0)
-        change = np.abs(bare.posterior.logarithms - self.posterior.logarithms).max()
-        starved = (bare.posterior.chances < self.posterior.chances / 2).any()
-        return self if starved or change > 0.1 else bare
+        mine, alone = self.predictions, bare.predictions
+        starved = (alone.probabilities < mine.probabilities / 2).any()
+        if starved or alone.is_singular or np.abs(alone.logarithms - mine.logarithms).max() > 0.1:
+            return self
+        return bare
 
     def support(self) -> tuple[FloatArray, FloatArray]:
         """All points and their weights, the reserve's included."""
@@ -121,17 +127,3 @@ class Mixture:
         return np.concatenate([self.points, reserve]), np.append(
             (1 - self.share) * self.weights, spread
         )
-
-
-def _newton_weights(bend: FloatArray, slopes: FloatArray, weights: FloatArray) -> FloatArray:
-    """The maximum of the quadratic model over the simplex, by non-negative least squares."""
-    from scipy.linalg import cholesky, solve_triangular
-    from scipy.optimize import nnls
-
-    # The objective is linear along the weights themselves, so a penalty can hold their sum.
-    matrix = bend + 10 * (weights @ np.diag(bend).clip(max=1) + np.abs(slopes).max()) + 1e-12
-    scale = np.diag(matrix) ** -0.5
-    root = cholesky(matrix * scale * scale[:, None] + 1e-12 * np.eye(len(scale)))
-    target = root @ (weights / scale) + solve_triangular(root, slopes * scale, trans="T")
-    new = scale * nnls(root, target, maxiter=50 * len(scale))[0]
-    return np.asarray(new / new.sum())

@@ -1,16 +1,18 @@
 """The search for the peaks of a risk function over a family."""
 
+import time
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import combinations
 
 import numpy as np
 
-from qdecide.estimators.arrays import FloatArray, IntArray, row_chunks
+from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.coordinates import to_coordinates
+from qdecide.estimators.minimax.clock import ticking_chunks
 from qdecide.estimators.minimax.models.family import Family
-from qdecide.estimators.minimax.models.model import Model, StateFunction
-from qdecide.estimators.minimax.models.symmetry import fingerprint_digits
+from qdecide.estimators.minimax.models.model import StateFunction
+from qdecide.estimators.minimax.models.symmetry import Symmetry, fingerprint_digits
 
 # The step of finite differences, in units of the model's resolution.
 PROBE = 1e-3
@@ -19,6 +21,7 @@ LEAST_GAIN, LEAST_CURVATURE = 1e-11, 1e-6
 STEP_LENGTHS = np.array([1, 0.4, 0.1])
 # By then a climber is at a peak, or creeps along a flat ridge on which others are ahead of it.
 SETTLING_STEPS = 8
+SAMPLED_CELLS = 32
 
 
 @dataclass(frozen=True)
@@ -29,33 +32,45 @@ class Peaks:
     risks: FloatArray
 
 
-class Landscape:
-    """A family at the resolution of a model, on which risk functions are searched."""
+class PeakSearch:
+    """Searches risk functions over a family, from a grid of the given `spacing`."""
 
-    def __init__(self, family: Family, model: Model) -> None:
-        self.family, self.symmetry, self.spacing = family, model.symmetry, model.resolution
+    def __init__(self, family: Family, spacing: float, symmetry: Symmetry) -> None:
+        self.family, self.spacing, self.symmetry = family, spacing, symmetry
         self.grid = family.grid(self.spacing, self.symmetry)
         self.digits = fingerprint_digits(family.dim**2)
+        # What a full search is expected to take, which each quick search estimates anew.
+        self.full_seconds = 0.0
 
     def values(self, risk: StateFunction, points: FloatArray) -> FloatArray:
         """The risk at points of shape (..., width)."""
         flat = points.reshape(-1, points.shape[-1])
         values = np.empty(len(flat))
-        for part in row_chunks(len(flat), self.family.dim**2):
+        for part in ticking_chunks(len(flat), 4 * self.family.dim**2):
             values[part] = risk(self.family.states(flat[part]))
         return values.reshape(points.shape[:-1])
 
-    def survey(self, risk: StateFunction, starts: FloatArray, level: float = -np.inf) -> Peaks:
+    def full(self, risk: StateFunction, starts: FloatArray, level: float = -np.inf) -> Peaks:
         """Every peak above `level`: climb from `starts` and from the whole grid, to the top."""
         return self.climb(risk, np.concatenate([starts, self.grid]), level, steps=60)
 
-    def scout(self, risk: StateFunction, starts: FloatArray, level: float) -> Peaks:
-        """High ground, cheaply: a short climb from `starts` and the best of the grid."""
+    def quick(self, risk: StateFunction, starts: FloatArray, level: float) -> Peaks:
+        """Points near the highest peaks: a short climb from `starts` and the best of the grid."""
+        began = time.monotonic()
         heights = self.values(risk, self.grid)
+        self.full_seconds = (time.monotonic() - began) * self._passes
         order = np.argsort(-heights)
         high = self.grid[order[: max((heights > level).sum(), 1)]]
         apart = high[self._distinct(high, 1.5 * self.spacing)][: len(starts) + 20]
         return self.climb(risk, np.concatenate([starts, apart]), level, steps=2)
+
+    def largest_rise(self, risk: StateFunction) -> float:
+        """The most that the risk rises within one cell of the grid, judged from a sample."""
+        points, rises = self.grid[:: len(self.grid) // SAMPLED_CELLS + 1], [0.0]
+        for rows, freedom in self.by_freedom(points):
+            radii = np.full(len(rows), self.spacing)
+            rises.append(_uphill(*self.derivatives(risk, points[rows], freedom), radii)[1].max())
+        return float(max(rises))
 
     def climb(self, risk: StateFunction, points: FloatArray, level: float, steps: int) -> Peaks:
         """Take Newton steps uphill from all points at once.
@@ -92,7 +107,7 @@ class Landscape:
         """The gradient and the Hessian at points of one freedom, by finite differences."""
         probe, (first, second), stencil = PROBE * self.spacing, *_stencil(freedom)
         values = np.empty((len(points), len(stencil)))
-        for part in row_chunks(len(points), len(stencil) * points.shape[1]):
+        for part in ticking_chunks(len(points), len(stencil) * points.shape[1]):
             steps = np.broadcast_to(probe * stencil, (len(points[part]), *stencil.shape))
             values[part] = self.values(risk, self.family.move(points[part], steps))
         rises = values[:, 1:] - values[:, :1]
@@ -106,6 +121,12 @@ class Landscape:
         """The rows of the points that can move, grouped by their freedom."""
         freedom = self.family.freedom(points)
         return [(np.flatnonzero(freedom == each), each) for each in set(freedom.tolist()) - {0}]
+
+    @cached_property
+    def _passes(self) -> float:
+        """About how many times a full search evaluates the risk for each point of the grid."""
+        freedom = self.family.freedom(self.grid[:: len(self.grid) // 1000 + 1])
+        return float(1 + 2 * np.mean(freedom * (freedom + 7)))
 
     def _cells(self, points: FloatArray, size: float) -> IntArray:
         """A name for the cell of this size in which each point's orbit lies."""

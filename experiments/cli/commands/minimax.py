@@ -1,6 +1,5 @@
 """`qdecide minimax`."""
 
-import math
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,7 +11,7 @@ from qdecide.estimators.text import printable
 from qdecide.experiments.cli import options
 
 if TYPE_CHECKING:
-    from qdecide.estimators.minimax import Bounds, Family
+    from qdecide.estimators.minimax import Family
 
 commands = typer.Typer()
 
@@ -25,7 +24,8 @@ def minimax(
         str,
         typer.Option(
             help="sic, pauli, pauli6, projective, tetrahedron, octahedron, cube, icosahedron, "
-            "or a JSON file of effects."
+            "or a JSON file of effects. For a qubit also collective, the best of all "
+            "measurements, or adaptive, which measures single copies in two rounds."
         ),
     ] = "sic",
     copies: Annotated[int, typer.Option(help="Copies measured for each estimate.")] = 1,
@@ -35,7 +35,7 @@ def minimax(
     ] = "all",
     gap: Annotated[float, typer.Option(help="The relative gap between the bounds.")] = 1e-4,
     time_limit: Annotated[
-        float | None, typer.Option(help="Stop improving after this many seconds.")
+        float | None, typer.Option(help="End after this many seconds, with the bounds so far.")
     ] = None,
     out: Annotated[
         Path | None, typer.Option(help="A new folder for estimator.json, the plots and a report.")
@@ -44,7 +44,6 @@ def minimax(
 ) -> None:
     """Find a latent information prior, its estimator, and bounds on the minimax risk."""
     from qdecide.estimators.minimax import StoppedShortWarning, minimax_estimator
-    from qdecide.estimators.progress import report_progress
     from qdecide.experiments.cli.terminal import deliver, note
     from qdecide.experiments.io.files import check_new_folder
     from qdecide.experiments.minimax.files import save_estimator
@@ -57,20 +56,8 @@ def minimax(
         dim = 2 if isinstance(asked, str) else asked.dim
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", StoppedShortWarning)
-
-        def show(bounds: "Bounds") -> None:
-            digits, wanted = (round(-math.log10(x), 1) for x in (max(bounds.gap, gap), gap))
-            report_progress("Solving", max(0.0, digits), wanted)
-
-        states = _family(family, dim)
         found = minimax_estimator(
-            asked,
-            copies,
-            dim=dim,
-            family=states,
-            gap=gap,
-            time_limit=time_limit,
-            progress=show,
+            asked, copies, dim=dim, family=_family(family, dim), gap=gap, time_limit=time_limit
         )
     for warning in caught:
         note(f"qdecide: {warning.message}")

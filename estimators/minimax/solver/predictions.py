@@ -1,5 +1,6 @@
 """The Bayesian predictions of a prior for all outcomes, and the derivatives of its information."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
 from qdecide.estimators.coordinates import basis_changes, to_coordinates, to_matrices, traces
 from qdecide.estimators.loss import ZERO_EIGENVALUE, shannon_terms
+from qdecide.estimators.minimax.clock import tick, ticking_chunks
 from qdecide.estimators.minimax.models.model import Model
 from qdecide.estimators.states import from_spectrum
 
@@ -16,54 +18,63 @@ LEAST_MARGINAL = 1e-280
 OUTCOMES_PER_ROW, LEAST_OUTCOMES = 4, 1000
 
 
-class Posterior:
+class Predictions:
     """The predictions σ_π(x) = S_π(x)/p_π(x), from the operators S_π(x) in coordinates."""
 
     def __init__(self, operators: FloatArray) -> None:
-        self.operators, chances = operators, traces(operators)
-        possible = chances[:, None] > LEAST_MARGINAL
-        self.chances = np.maximum(chances, LEAST_MARGINAL)
-        identity = np.eye(round(operators.shape[1] ** 0.5))
-        mixed = identity.ravel() / len(identity)
-        self.predictions = np.where(possible, operators / self.chances[:, None], mixed)
-        values, self._vectors = np.linalg.eigh(to_matrices(self.predictions))
+        self.probabilities = np.maximum(traces(operators), LEAST_MARGINAL)
+        dim = math.isqrt(operators.shape[1])
+        self.states, self._values = np.empty_like(operators), np.empty((len(operators), dim))
+        self._vectors = np.empty((len(operators), dim, dim), dtype=complex)
         # The first half of Eq. (11), which is all of it that is not linear in the prior.
-        self.entropy = float(self.chances @ shannon_terms(values).sum(axis=1))
-        self.is_singular = bool(values.min() < ZERO_EIGENVALUE)
-        self._values = np.maximum(values, ZERO_EIGENVALUE)
+        self.entropy = 0.0
+        for part in ticking_chunks(len(operators), 4 * dim**2):
+            own = self.probabilities[part, None]
+            mixed = np.eye(dim).ravel() / dim
+            self.states[part] = np.where(own > LEAST_MARGINAL, operators[part] / own, mixed)
+            values, self._vectors[part] = np.linalg.eigh(to_matrices(self.states[part]))
+            self.entropy += float((own * shannon_terms(values)).sum())
+            self._values[part] = np.maximum(values, ZERO_EIGENVALUE)
+        self.is_singular = bool(self._values.min() <= ZERO_EIGENVALUE)
 
     @cached_property
     def logarithms(self) -> FloatArray:
         """log σ_π(x) for each outcome, with eigenvalues raised to the least that is not zero."""
-        return to_coordinates(from_spectrum(np.log(self._values), self._vectors))
+        logarithms = np.empty_like(self.states)
+        for part in ticking_chunks(len(logarithms), 4 * logarithms.shape[1]):
+            matrices = from_spectrum(np.log(self._values[part]), self._vectors[part])
+            logarithms[part] = to_coordinates(matrices)
+        return logarithms
 
     def whitening(self, outcomes: IntArray) -> FloatArray:
-        """Maps W(x) such that a change dS in S_π bends `entropy` by -Σ_x |W(x) dS(x)|².
+        """Maps W(x) such that a change dS in S_π changes `entropy`, to second order, by
+        -Σ_x |W(x) dS(x)|².
 
         That is the Kubo-Mori metric at σ_π(x), on the change in σ_π(x), weighted by p_π(x).
         """
-        values, width = self._values[outcomes], self.operators.shape[1]
+        values, width = self._values[outcomes], self.states.shape[1]
         ratio = np.log(values[:, :, None] / values[:, None, :]) / 2
         flat = np.abs(ratio) < 1e-8
         slopes = np.where(flat, 1, ratio / np.sinh(np.where(flat, 1, ratio)))
         metric = (slopes / np.sqrt(values[:, :, None] * values[:, None, :])).reshape(-1, width, 1)
-        centring = np.eye(width) - self.predictions[outcomes, :, None] * traces(np.eye(width))
-        scale = np.sqrt(metric) / np.sqrt(self.chances[outcomes, None, None])
+        centring = np.eye(width) - self.states[outcomes, :, None] * traces(np.eye(width))
+        scale = np.sqrt(metric) / np.sqrt(self.probabilities[outcomes, None, None])
         return np.asarray(scale * basis_changes(self._vectors[outcomes]) @ centring)
 
 
-def curvature(model: Model, posterior: Posterior, states: ComplexArray) -> FloatArray:
+def curvature(model: Model, predictions: Predictions, states: ComplexArray) -> FloatArray:
     """Minus the Hessian of the information in the weights of `states`.
 
     Where outcomes far outnumber the states, a sample of them serves: this steers steps alone.
     """
-    count, width = len(states), posterior.operators.shape[1]
-    outcomes, factors = _sample_outcomes(model, states, len(posterior.chances))
+    count, width = len(states), predictions.states.shape[1]
+    outcomes, factors = _sample_outcomes(model, states, len(predictions.probabilities))
     total = np.zeros((count, count))
     step = max(2**21 // (max(count, width) * width), 256 // width, 1)
     for start in range(0, len(outcomes), step):
+        tick()
         part = slice(start, start + step)
-        whitening = factors[part, None, None] * posterior.whitening(outcomes[part])
+        whitening = factors[part, None, None] * predictions.whitening(outcomes[part])
         rows = (whitening @ model.operators(states, outcomes[part])).reshape(-1, count)
         total += rows.T @ rows
     return total

@@ -6,13 +6,15 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import PlainSerializer, PlainValidator
+from pydantic import FiniteFloat, PlainSerializer, PlainValidator
 
 from qdecide.estimators.arrays import ComplexArray
 from qdecide.estimators.bayes.predictive import BayesEstimator, Estimator, design_of, is_bayesian
 from qdecide.estimators.bayes.prior import Prior
 from qdecide.estimators.measurements.design import Design
 from qdecide.estimators.measurements.povm import Povm
+from qdecide.estimators.minimax.adaptive import AdaptiveEstimator
+from qdecide.estimators.minimax.solver.bounds import Bounds, Evidence
 from qdecide.estimators.schema import ComplexField, FloatField, Record
 
 
@@ -48,6 +50,43 @@ class StoredEstimator(Record):
         ):
             prior.states, prior.weights = self.states, self.weights
         return prior
+
+
+class StoredBounds(Record):
+    """The bounds on a minimax risk."""
+
+    lower: FiniteFloat
+    upper: FiniteFloat
+    upper_from: Evidence
+    converged: bool
+
+    @classmethod
+    def of(cls, bounds: Bounds) -> Self:
+        """The record of an estimator's bounds."""
+        return cls(**{name: getattr(bounds, name) for name in cls.model_fields})
+
+
+class StoredAdaptive(Record):
+    """The rounds, the prior and the bounds of an `AdaptiveEstimator`."""
+
+    copies: int
+    first: int
+    across: int
+    states: ComplexField
+    weights: FloatField
+    bounds: StoredBounds
+
+    @classmethod
+    def of(cls, estimator: AdaptiveEstimator, **more: Any) -> Self:
+        """The record of an estimator; `more` fills the fields of a subclass."""
+        rounds = {name: getattr(estimator, name) for name in ("copies", "first", "across")}
+        return cls(**rounds, **vars(estimator.prior), bounds=StoredBounds.of(estimator), **more)
+
+    @cached_property
+    def estimator(self) -> AdaptiveEstimator:
+        """The stored estimator."""
+        prior = Prior(self.states, self.weights)
+        return AdaptiveEstimator(self.copies, self.first, self.across, prior, **dict(self.bounds))
 
 
 @dataclass(frozen=True)

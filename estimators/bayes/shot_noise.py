@@ -13,9 +13,9 @@ from qdecide.estimators.statistics.measured import Measured, Tally, pooled
 def expected_error(estimator: Estimator, state: ComplexArray, trials: FloatArray) -> FloatArray:
     """The exact root mean square error of the mean loss over so many trials."""
     rows, logs = zip(*estimator.design.log_likelihoods(state[None]), strict=True)
-    counts, chances = np.vstack(rows), np.exp(np.vstack(logs)[:, 0])
+    counts, probabilities = np.vstack(rows), np.exp(np.vstack(logs)[:, 0])
     losses = relative_entropy(state, estimator.estimate(counts))
-    return np.asarray(np.sqrt(np.cov(losses, aweights=chances, ddof=0) / trials))
+    return np.asarray(np.sqrt(np.cov(losses, aweights=probabilities, ddof=0) / trials))
 
 
 def root_mean_square(errors: FloatArray) -> Measured:
