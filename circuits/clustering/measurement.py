@@ -98,9 +98,10 @@ class ClusteringCircuit(StagedCircuit):
 def clustering_circuit(
     systems: int, dim: int = 2, cost: Cost = "error", *, kinds: int = 2
 ) -> ClusteringCircuit:
-    """Build the measurement with the least expected cost: Eq. (26) of the clustering paper.
+    """Build the measurement with the least expected cost.
 
-    The first stage finds the coupling path of the systems. The second runs the Schur transform
+    For two kinds of state it is the POVM of Eqs. (4), (13) and (26) of the clustering paper. The
+    first stage finds the coupling path of the systems. The second runs the Schur transform
     backward from it, at the weight to be guessed.
 
     Args:

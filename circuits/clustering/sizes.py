@@ -67,7 +67,7 @@ class SizeCircuit(StagedCircuit):
 def size_circuit(systems: int, dim: int = 2) -> SizeCircuit:
     """Build the measurement that estimates the sizes of the clusters, but not their members.
 
-    It measures the shape λ of Eq. (4) of the clustering paper, with any number of rows.
+    It is the first stage of `clustering_circuit`, and finds a shape with any number of rows.
 
     Args:
         systems: The number of systems, up to 64 qubits or 6 qudits.

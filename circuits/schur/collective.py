@@ -141,8 +141,7 @@ def short_collective_circuit(copies: int) -> ShortCollectiveCircuit:
 
     It does not measure the total spin: answer $(I + \frac{n}{n+2} u \cdot \sigma) / 2$ for every
     direction u. Averaged over the frames, the risk at every pure state is that of
-    `collective_circuit`. At mixed states it is higher than that circuit's, but below this worst
-    case.
+    `collective_circuit`. At mixed states the two differ, but both stay below that worst case.
 
     Args:
         copies: The number n of copies, 2 or 3.

@@ -1,4 +1,5 @@
 import math
+from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -7,8 +8,10 @@ from qiskit.quantum_info import Operator
 from support.brute import cx_count, product_state, sparse_run, total_spin
 
 from qdecide.circuits import schur_label, schur_transform
+from qdecide.circuits.components import flattened
 from qdecide.circuits.schur.cosine_sine import steer
 from qdecide.circuits.schur.counter import Increment
+from qdecide.circuits.schur.growth import insertion
 from qdecide.estimators import InputError
 from qdecide.estimators.states import haar_vectors
 from qdecide.estimators.symmetric_group.irreps import paths, schur_vector
@@ -134,6 +137,35 @@ def test_youngs_matrices_represent_the_symmetric_group(shape):
     total = sum(transposition(shape, a, b) for b in range(5) for a in range(b))
     contents = sum(column - row for row, length in enumerate(shape) for column in range(length))
     np.testing.assert_allclose(total, contents * identity, atol=1e-12)
+
+
+@pytest.mark.parametrize("rows", ["0101", "0010110", "000000001111111101"])
+def test_inserting_a_system_is_a_product_of_youngs_matrices(rows):
+    path, n = tuple(map(int, rows)), len(rows) - 1
+    expected = {}
+    # Undo the swaps of each coset in turn. Young's form needs only the boxes' contents.
+    for place in range(n + 1):
+        moved = {path: 1.0}
+        for i in range(place, n):
+            swapped = defaultdict(float)
+            for p, amplitude in moved.items():
+                distance = p[: i + 1].count(p[i + 1]) - p[i + 1] - p[:i].count(p[i]) + p[i]
+                swapped[p] += amplitude / distance
+                if abs(distance) > 1:
+                    swapped[*p[:i], p[i + 1], p[i], *p[i + 2 :]] += (
+                        amplitude * (1 - distance**-2) ** 0.5
+                    )
+            moved = swapped
+        for p, amplitude in moved.items():
+            if p[-1] == 1 and abs(amplitude) > 1e-13:
+                expected[2**n - 2**place | sum(row << n + i for i, row in enumerate(p[1:-1]))] = (
+                    amplitude
+                )
+    circuit = QuantumCircuit(2 * n)
+    circuit.x([0, *(n + i for i, row in enumerate(path[1:]) if row)])
+    values, found = sparse_run(circuit.compose(flattened(insertion(n).inverse().definition)), [[1]])
+    norm = np.linalg.norm(list(expected.values()))
+    np.testing.assert_allclose(found[:, 0], [expected.get(v, 0) / norm for v in values], atol=1e-10)
 
 
 @pytest.mark.parametrize("seed", range(12))
