@@ -11,13 +11,8 @@ from functools import partial
 import numpy as np
 
 from qdecide.circuits.bits import bits_value, checked_outcomes, qubits_for
-from qdecide.circuits.clustering.measurement import (
-    ClusteringCircuit,
-    Rule,
-    checked_circuit_size,
-    copy_shape,
-    second_stage,
-)
+from qdecide.circuits.clustering.measurement import ClusteringCircuit, checked_circuit_size
+from qdecide.circuits.clustering.stages import Rule, copy_shape, second_stage
 from qdecide.circuits.components import StageBuilder, flattened, register
 from qdecide.circuits.preparation import unprepare_circuit
 from qdecide.circuits.schur.cascade import Counters, PathQubits, couple_qubits

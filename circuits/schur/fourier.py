@@ -5,16 +5,19 @@ new box goes, and a basis vector of the new shape. A further register numbers th
 rows it holds k, and a branch is a path bit.
 """
 
+import math
 from collections import defaultdict
 from functools import cache
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit
+from qiskit.circuit import Qubit
 from scipy.linalg import block_diag
 
 from qdecide.circuits.bits import qubits_for
-from qdecide.circuits.components import CARRY, Component, register
+from qdecide.circuits.components import CARRY, Component
 from qdecide.circuits.schur.cosine_sine import steer
 from qdecide.circuits.schur.multiplexor import prepare_amplitudes
 from qdecide.circuits.synthesis import completed, isometry_circuit
@@ -45,75 +48,46 @@ class FourierStep(Component):
     """
 
     def __init__(self, coupled: int, rows: int, *, count: bool, packed: bool) -> None:
-        self._coupled, self._rows, self._packed = coupled, rows, packed
-        self._counts = count and coupled > 1
-        inputs = coupled.bit_length() + _widths(coupled, rows)[1]
+        controls, basis_bits = _widths(coupled, rows)
+        inputs = coupled.bit_length() + basis_bits
         self.branch_bits = 0 if packed else _branch_width(coupled, rows)
         self.basis_bits = inputs if packed else _widths(coupled + 1, rows)[1]
-        self._controls = _widths(coupled, rows)[0]
-        self._work = max(inputs, self.branch_bits + self.basis_bits)
-        self._is_dense = self._controls + self._work <= _DENSE_QUBITS
-        registers = {
-            "shape": _widths(coupled + self._counts, rows)[0],
-            "work": self._work,
-            CARRY: int(not self._is_dense and not packed),
-        }
+        work = max(inputs, self.branch_bits + self.basis_bits)
+        # The first branch becomes the shape counter, so it needs no counting.
+        step = _Step(coupled, rows, count and coupled > 1, packed, controls, work)
         name = f"fourier_{coupled}_in_{rows}_rows" + "_uncounted" * (not count) + "_packed" * packed
-        super().__init__(name, f"Fourier {coupled}", registers, self._append_gates)
+        super().__init__(name, f"Fourier {coupled}", step.registers, step.append_to)
 
-    def _append_gates(self, circuit: QuantumCircuit) -> None:
-        shape, work = register(circuit, "shape"), register(circuit, "work")
-        controls, counter = shape[: self._controls], circuit.copy_empty_like()
-        start, goal = self._states()
-        if self._counts:
-            goal *= self._count(counter)[:, None]
-        if self._is_dense:
-            circuit.compose(_dense(start, goal, len(controls)), [*work, *controls], inplace=True)
-        else:
-            signs = steer(circuit, [*controls, *work], start, goal)
-            if not self._packed:
-                used = np.flatnonzero(goal.any(axis=1)).tolist()
-                corrections = {row: [signs[row]] for row in used}
-                prepare_amplitudes(circuit, [*controls, *work], circuit.qubits[-1:], corrections)
-        circuit.compose(counter, inplace=True)
 
-    def _states(self) -> tuple[FloatArray, FloatArray]:
-        """The states that can occur and their images, on the controls and then `work`."""
-        n, starts, levels = self._coupled, [], []
-        filled: dict[int, int] = defaultdict(int)
-        for (shape, row), branch in _branches(n, self._rows).items():
-            number, offset = _numbers(n, self._rows)[shape]
-            amplitudes = fourier_step(shape, row)
-            later, earlier, cosets = amplitudes.shape
-            start = np.zeros(
-                (later, 2**self._work >> n.bit_length(), 2 ** n.bit_length(), 2**self._controls)
-            )
-            start[:, offset : offset + earlier, :cosets, number] = amplitudes
-            starts.append(start.reshape(later, -1))
-            basis = _numbers(n + 1, self._rows)[_grown(shape, row)][1] + np.arange(later)
-            own = (
-                filled[number] + np.arange(later)
-                if self._packed
-                else basis << self.branch_bits | branch
-            )
-            filled[number] += later
-            levels.append(own << self._controls | number)
-        start = np.concatenate(starts).T
-        return start, np.eye(len(start))[:, np.concatenate(levels)]
+class _Branch(NamedTuple):
+    """A way to add a box: its number, and the values of the shape counter before and after."""
 
-    def _count(self, circuit: QuantumCircuit) -> FloatArray:
-        """Append the counter's gates, and return their sign for each row of `_states`."""
-        n, rows, bits = self._coupled, self._rows, self.branch_bits
-        qubits = [*register(circuit, "work")[:bits], *register(circuit, "shape")]
-        moves = [
-            (branch, _numbers(n, rows)[shape][0], _numbers(n + 1, rows)[_grown(shape, row)][0])
-            for (shape, row), branch in _branches(n, rows).items()
-        ]
-        branch, old, new = np.array(moves).T
-        levels, signs = np.eye(2 ** len(qubits)), np.ones((2**bits, 2**self._controls))
-        before, after = old << bits | branch, new << bits | branch
-        signs[branch, old] = steer(circuit, qubits, levels[:, before], levels[:, after])[after]
-        return np.tile(signs.ravel(), 2 ** (self._work - bits))
+    number: int
+    old: int
+    new: int
+
+
+class _Step(NamedTuple):
+    """What decides the gates of a `FourierStep`. `controls` and `work` are numbers of qubits."""
+
+    coupled: int
+    rows: int
+    counts: bool
+    packed: bool
+    controls: int
+    work: int
+
+    @property
+    def is_dense(self) -> bool:
+        return self.controls + self.work <= _DENSE_QUBITS
+
+    @property
+    def registers(self) -> dict[str, int]:
+        shape = _widths(self.coupled + self.counts, self.rows)[0]
+        return {"shape": shape, "work": self.work, CARRY: int(not (self.is_dense or self.packed))}
+
+    def append_to(self, circuit: QuantumCircuit) -> None:
+        circuit.compose(_gates(self), inplace=True)
 
 
 def path_bits(path: Path, rows: int) -> tuple[int, int]:
@@ -128,7 +102,7 @@ def path_bits(path: Path, rows: int) -> tuple[int, int]:
     """
     branches = 0
     for n in range(len(path) - 1, 1, -1):
-        branch = _branches(n, rows)[shape_of(path[:n]), path[n]]
+        branch = _branches(n, rows)[shape_of(path[:n]), path[n]].number
         branches = branches << _branch_width(n, rows) | branch
     return _numbers(len(path), rows)[shape_of(path)][0], branches
 
@@ -144,10 +118,66 @@ def packed_shapes(systems: int, rows: int) -> list[list[Shape]]:
         For each value of the step's `shape` register, the shape for each value of its `work`.
     """
     shapes: dict[int, list[Shape]] = defaultdict(list)
-    for shape, row in _branches(systems - 1, rows):
+    for (shape, row), branch in _branches(systems - 1, rows).items():
         grown = _grown(shape, row)
-        shapes[_numbers(systems - 1, rows)[shape][0]] += [grown] * len(tableaux(grown))
+        shapes[branch.old] += [grown] * len(tableaux(grown))
     return list(shapes.values())
+
+
+@cache
+def _gates(step: _Step) -> QuantumCircuit:
+    circuit = QuantumCircuit(sum(step.registers.values()))
+    shape = circuit.qubits[: step.registers["shape"]]
+    controls, work = shape[: step.controls], circuit.qubits[len(shape) :][: step.work]
+    start, goal = _states(step)
+    counter = circuit.copy_empty_like()
+    if step.counts:
+        # The counter comes last, and the transform makes up for its signs beforehand.
+        signs = _append_counter(counter, step, work, shape)
+        goal *= np.resize(signs, len(goal))[:, None]
+    if step.is_dense:
+        circuit.compose(_dense(start, goal, step.controls), [*work, *controls], inplace=True)
+    else:
+        signs = steer(circuit, [*controls, *work], start, goal)
+        if not step.packed:
+            corrections = {row: [signs[row]] for row in np.flatnonzero(goal.any(axis=1)).tolist()}
+            prepare_amplitudes(circuit, [*controls, *work], circuit.qubits[-1:], corrections)
+    return circuit.compose(counter)
+
+
+def _states(step: _Step) -> tuple[FloatArray, FloatArray]:
+    """The states that can occur and their images, as columns on the controls and then `work`."""
+    n, rows, starts, images = step.coupled, step.rows, [], []
+    axes = (2 ** (step.work - n.bit_length()), 2 ** n.bit_length(), 2**step.controls)
+    filled: dict[int, int] = defaultdict(int)
+    for (shape, row), branch in _branches(n, rows).items():
+        amplitudes, first = fourier_step(shape, row), _numbers(n, rows)[shape][1]
+        later, earlier, cosets = amplitudes.shape
+        start = np.zeros((later, *axes))
+        start[:, first : first + earlier, :cosets, branch.old] = amplitudes
+        starts.append(start.reshape(later, -1))
+        if step.packed:
+            levels = filled[branch.old] + np.arange(later)
+            filled[branch.old] += later
+        else:
+            basis = _numbers(n + 1, rows)[_grown(shape, row)][1] + np.arange(later)
+            levels = basis << _branch_width(n, rows) | branch.number
+        images.append(levels << step.controls | branch.old)
+    return np.concatenate(starts).T, np.eye(math.prod(axes))[:, np.concatenate(images)]
+
+
+def _append_counter(
+    circuit: QuantumCircuit, step: _Step, work: list[Qubit], shape: list[Qubit]
+) -> FloatArray:
+    """Bring the shape up to date. Return the sign for each branch and earlier value of it."""
+    bits = _branch_width(step.coupled, step.rows)
+    branch, old, new = np.array(list(_branches(step.coupled, step.rows).values())).T
+    before, after = old << bits | branch, new << bits | branch
+    levels, signs = np.eye(2 ** (bits + len(shape))), np.ones((2**bits, 2**step.controls))
+    signs[branch, old] = steer(circuit, work[:bits] + shape, levels[:, before], levels[:, after])[
+        after
+    ]
+    return signs
 
 
 def _grown(shape: Shape, row: int) -> Shape:
@@ -172,8 +202,8 @@ def _widths(systems: int, rows: int) -> tuple[int, int]:
 
 
 @cache
-def _branches(systems: int, rows: int) -> dict[tuple[Shape, int], int]:
-    """A branch for each shape and row, such that either shape counter tells the other."""
+def _branches(systems: int, rows: int) -> dict[tuple[Shape, int], _Branch]:
+    """Number the ways to add a box, so that with the number either shape tells the other."""
     branches = {}
     leaving: dict[int, set[int]] = defaultdict(set)
     entering: dict[int, set[int]] = defaultdict(set)
@@ -184,16 +214,16 @@ def _branches(systems: int, rows: int) -> dict[tuple[Shape, int], int]:
                 branch = next(b for b in count() if b not in leaving[old] | entering[new])
                 leaving[old].add(branch)
                 entering[new].add(branch)
-                branches[shape, row] = branch
+                branches[shape, row] = _Branch(branch, old, new)
     return branches
 
 
 def _branch_width(systems: int, rows: int) -> int:
-    return max(_branches(systems, rows).values()).bit_length()
+    return max(_branches(systems, rows).values()).number.bit_length()
 
 
 def _dense(start: FloatArray, goal: FloatArray, controls: int) -> QuantumCircuit:
-    """Qiskit's circuit for the map of `FourierStep._states`, with the controls last."""
+    """Qiskit's circuit for the map of `_states`, with the controls last."""
     rng, blocks = np.random.default_rng(0), []
     for number in range(2**controls):
         before, after = (each[number :: 2**controls].astype(complex) for each in (start, goal))

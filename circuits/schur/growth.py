@@ -9,7 +9,6 @@ three amplitudes chooses its row anew. That rotation depends only on the shape o
 from functools import cache
 
 from qiskit import QuantumCircuit
-from scipy.spatial.transform import Rotation
 
 from qdecide.circuits.components import CARRY, Component, named, place, register
 from qdecide.circuits.schur.cascade import shape_width
@@ -50,8 +49,8 @@ def shape_count(systems: int) -> Component:
 
 def _append_insertion(circuit: QuantumCircuit) -> None:
     (row, *entered), (*path, differs) = register(circuit, "coset"), register(circuit, "basis")
-    # `row` is the row of the carried box. `differs` is 0 just where it has entered, and the box
-    # that it meets has the same row. At the first place the rotation is a Hadamard gate.
+    # `row` is the row of the carried box. `differs` is 0 only where that box has entered and meets
+    # one of the same row. At the first place the rotation is a Hadamard gate.
     if entered:
         circuit.ch(entered[0], row)
         circuit.cx(entered[0], differs)
@@ -66,6 +65,7 @@ def _append_insertion(circuit: QuantumCircuit) -> None:
         if boxes > 2:
             counted.append((Increment(len(shape)), [box, path[0], *entered]))
             place(circuit, *counted[-1])
+        # The flag turns from "has entered before this place" into "enters at this place".
         if flag == entered[-1]:
             circuit.x(flag)
         else:
@@ -91,6 +91,8 @@ def _exchange() -> QuantumCircuit:
 @cache
 def _choose_row(boxes: int) -> QuantumCircuit:
     """`growth_rule` as three rotations. The first qubit says that the box enters, and ends in 0."""
+    from scipy.spatial.transform import Rotation
+
     circuit = QuantumCircuit(3 + shape_width(boxes))
     enters, row, differs, *shape = circuit.qubits
     rules = [growth_rule(boxes, k) for k in range(boxes // 2 + 1)]

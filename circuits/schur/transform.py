@@ -129,9 +129,8 @@ def schur_transform(qubits: int, *, binary: bool = False) -> QuantumCircuit:
         >>> schur_transform(4).num_nonlocal_gates()
         18
     """
-    circuit = flattened(SchurTransform(qubits, binary=binary).definition)
-    circuit.name = "schur"
-    return circuit
+    qubits = whole_number("qubits", qubits, most=MAX_QUBITS)
+    return _standard_gates(qubits, flag("binary", binary)).copy("schur")
 
 
 def schur_label(bits: str | int, qubits: int, *, binary: bool = False) -> SchurLabel:
@@ -169,8 +168,15 @@ def schur_label(bits: str | int, qubits: int, *, binary: bool = False) -> SchurL
         or abs(label.m) > label.j
         or (label.j - label.m) % 1
     ):
-        raise InputError(f"no state gives the bits {bits!r} under schur_transform({qubits})")
+        raise InputError(
+            f"no state gives the bits {bits!r} under this Schur transform of {qubits} qubits"
+        )
     return label
+
+
+@lru_cache(maxsize=4)
+def _standard_gates(qubits: int, binary: bool) -> QuantumCircuit:
+    return flattened(SchurTransform(qubits, binary=binary).definition)
 
 
 def _binary_label(qubits: int, fields: dict[str, int]) -> SchurLabel:
