@@ -5,13 +5,15 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qdecide.circuits.schur.spin import MAX_READOUT_QUBITS
 from qdecide.estimators.arrays import ComplexArray
 from qdecide.estimators.bayes.predictive import Estimator, design_of
-from qdecide.estimators.checks import whole_number
+from qdecide.estimators.bayes.risk import QubitStrategy
+from qdecide.estimators.checks import one_of, whole_number
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.measurements.design import Design, measurement_design
+from qdecide.estimators.measurements.design import MEASUREMENT_NAMES, Design, measurement_design
 from qdecide.estimators.measurements.povm import Povm
-from qdecide.estimators.minimax import minimax_estimator
+from qdecide.estimators.minimax import AdaptiveEstimator, CollectiveEstimator, minimax_estimator
 from qdecide.estimators.states import (
     bloch_state,
     bloch_vector,
@@ -20,6 +22,9 @@ from qdecide.estimators.states import (
     projectors,
 )
 from qdecide.estimators.statistics.seeds import Seed, generator
+from qdecide.experiments.io.estimators import StoredAdaptive
+from qdecide.experiments.risk.adaptive import AdaptiveRiskStudy
+from qdecide.experiments.risk.collective import CollectiveRiskStudy, ShortRiskStudy
 from qdecide.experiments.risk.experiment import RiskStudy
 from qdecide.experiments.risk.result import RiskResult
 from qdecide.experiments.risk.uniform import UniformRiskStudy
@@ -30,6 +35,8 @@ from qdecide.experiments.runs.experiment import (
 from qdecide.experiments.runs.options import RunOptions, checked_options
 from qdecide.experiments.runs.plan import plan
 
+_NAMES = (*MEASUREMENT_NAMES, "uniform", "collective", "short-collective", "adaptive")
+
 
 def measure_risk(
     measurement: str | Povm | None = None,
@@ -38,13 +45,41 @@ def measure_risk(
     bloch: ArrayLike | None = None,
     state: ArrayLike | None = None,
     dim: int | None = None,
-    estimator: Estimator | None = None,
+    estimator: Estimator | QubitStrategy | None = None,
     trials: int = 100_000,
     **options: Unpack[RunOptions],
 ) -> RiskResult:
     """Measure an estimator's risk on sampled circuits, beside the exact risk.
 
-    `risk_study` describes the first arguments, and `plan` the options.
+    Each trial prepares fresh copies of the true state, measures them, and scores the estimate by
+    its relative entropy from the truth.
+
+    Args:
+        measurement: A name that `measurement_design` takes, or a `Povm` for each copy; `"sic"` by
+            default. A qubit also has `"uniform"` (one copy along a random axis), `"collective"`
+            (the best of all measurements), `"short-collective"` (its worst risk in a few gates,
+            for two or three copies) and `"adaptive"` (single copies in two rounds).
+        copies: The copies that each trial measures; 1 by default.
+        bloch: The true state of a qubit, as a Bloch vector.
+        state: The true state, as a vector or a density matrix. Without `bloch` or `state`, a pure
+            state is drawn from the seed.
+        dim: The dimension of each copy, where no state tells it.
+        estimator: An estimator of your own, which brings its measurement with it. By default it is
+            the minimax estimator.
+        trials: The number of trials.
+        **options: The backend, seed, folder, executor and progress, as `RunOptions` describes.
+
+    Returns:
+        The measured and the exact risk, in nats.
+
+    Raises:
+        InputError: If an argument is wrong, the arguments contradict each other, or the size is
+            beyond the limits of the solver or the backend.
+
+    Example:
+        >>> result = measure_risk("collective", copies=3, bloch=(0, 0.6, 0.8), trials=2000, seed=1)
+        >>> round(result.analytic, 4), abs(result.distance) < 4
+        (0.5004, True)
     """
     options = checked_options(trials, options)
     study = risk_study(
@@ -56,7 +91,7 @@ def measure_risk(
         estimator=estimator,
         seed=options["seed"],
     )
-    return plan(study, trials, **options).run()
+    return plan(study, budget_for(study, trials), **options).run()
 
 
 def risk_study(
@@ -66,29 +101,55 @@ def risk_study(
     bloch: ArrayLike | None = None,
     state: ArrayLike | None = None,
     dim: int | None = None,
-    estimator: Estimator | None = None,
+    estimator: Estimator | QubitStrategy | None = None,
     seed: Seed = None,
 ) -> Study[RiskResult]:
-    """The study behind `measure_risk`, for `plan`.
+    """Describe the experiment of `measure_risk`, for `plan`.
 
-    The truth is a Bloch vector or a `state` (a vector or a matrix); given neither, a pure state
-    is drawn from `seed`. Each trial spends `copies` (1) on `measurement` (`"sic"`), and uses the
-    minimax estimator. An `estimator` of your own brings its design with it.
+    Args:
+        measurement: A name that `measurement_design` takes, or a `Povm` for each copy; `"sic"` by
+            default. A qubit also has `"uniform"` (one copy along a random axis), `"collective"`
+            (the best of all measurements), `"short-collective"` (its worst risk in a few gates,
+            for two or three copies) and `"adaptive"` (single copies in two rounds).
+        copies: The copies that each trial measures; 1 by default.
+        bloch: The true state of a qubit, as a Bloch vector.
+        state: The true state, as a vector or a density matrix. Without `bloch` or `state`, a pure
+            state is drawn from the seed.
+        dim: The dimension of each copy, where no state tells it.
+        estimator: An estimator of your own, which brings its measurement with it. By default it is
+            the minimax estimator.
+        seed: An integer or a NumPy generator, which draws the true state if none is given.
+
+    Returns:
+        The study. Its budget counts trials, or for `"adaptive"` the copies of all trials.
+
+    Raises:
+        InputError: If an argument is wrong, the arguments contradict each other, or the size is
+            beyond the limits of the solver or the backend.
+
+    Example:
+        >>> risk_study("sic", bloch=(0, 0, 1)).expectation()
+        'risk 0.6365 without noise'
     """
     truth = _given_state(bloch, state)
     if dim is None:
         dim = 2 if truth is None else len(truth)
     dim = whole_number("dim", dim, least=2)
-    if isinstance(measurement, str) and measurement.lower() == "uniform":
-        if (copies or 1, dim, estimator) != (1, 2, None) or copies == 0:
-            raise InputError("the uniform POVM takes one copy of a qubit, and its own estimator")
-        truth = _truth(truth, 2, seed)
-        return UniformRiskStudy(description=_describe("uniform", 1, "minimax", truth), state=truth)
+    if copies is not None:
+        copies = whole_number("copies", copies, most=MAX_SHOTS)
+    if isinstance(measurement, str):
+        measurement = one_of("measurement", measurement, _NAMES, besides="a Povm")
+    generator(seed)  # Refuses a bad seed, even where no state is drawn.
+    if isinstance(estimator, QubitStrategy) or (
+        isinstance(measurement, str) and measurement not in MEASUREMENT_NAMES
+    ):
+        if dim != 2:
+            raise InputError(f"this measurement is for a qubit, not for dimension {dim}")
+        return _strategy_study(measurement, copies, estimator, _truth(truth, 2, seed))
 
     if estimator is None:
-        copies = whole_number("copies", 1 if copies is None else copies, most=MAX_SHOTS)
         measurement = "sic" if measurement is None else measurement
-        design = measurement_design(measurement, copies, dim=dim)
+        design = measurement_design(measurement, copies or 1, dim=dim)
     else:
         design = _matching_design(estimator, measurement, copies)
         if dim not in (2, design.dim):
@@ -100,6 +161,42 @@ def risk_study(
     return RiskStudy(
         description=description, state=truth, estimator=estimator or minimax_estimator(design)
     )
+
+
+def budget_for(study: Study[RiskResult], trials: int) -> int:
+    """The budget with which a study of a risk runs so many trials."""
+    return trials * study.strategy.copies if isinstance(study, AdaptiveRiskStudy) else trials
+
+
+def _strategy_study(
+    name: str | Povm | None, copies: int | None, estimator: object, truth: ComplexArray
+) -> Study[RiskResult]:
+    """The study of a measurement that is no design, and has an estimator of its own."""
+    if estimator is not None:
+        own = {CollectiveEstimator: "collective", AdaptiveEstimator: "adaptive"}.get(
+            type(estimator)
+        )
+        if not isinstance(estimator, QubitStrategy) or own is None or name not in (None, own):
+            raise InputError("the estimator is for another measurement than the one given")
+        if copies not in (None, estimator.copies):
+            raise InputError(f"the estimator is for {estimator.copies} copies, not {copies}")
+        name, copies = own, estimator.copies
+    copies = whole_number("copies", 1 if copies is None else copies)
+    description = _describe(str(name), copies, "minimax", truth)
+    if name == "uniform":
+        if copies != 1:
+            raise InputError(f"the uniform POVM takes one copy of a qubit, not {copies}")
+        return UniformRiskStudy(description=description, state=truth)
+    if name == "adaptive":
+        if not isinstance(estimator, AdaptiveEstimator):
+            estimator = minimax_estimator("adaptive", copies)
+        strategy = StoredAdaptive.of(estimator)
+        return AdaptiveRiskStudy(description=description, state=truth, strategy=strategy)
+    if name == "collective":
+        whole_number("copies", copies, most=MAX_READOUT_QUBITS)
+        return CollectiveRiskStudy(description=description, state=truth, copies=copies)
+    whole_number("copies", copies, least=2, most=3)
+    return ShortRiskStudy(description=description, state=truth, copies=copies)
 
 
 def _given_state(bloch: ArrayLike | None, state: ArrayLike | None) -> ComplexArray | None:

@@ -58,15 +58,17 @@ class RiskStudy(Study[RiskResult]):
         if not (device.is_calibrated and is_small and is_bayesian(ideal)):
             return plain
         from qdecide.experiments.backends.prediction import is_predictable
-        from qdecide.experiments.risk.calibration import calibrate
+        from qdecide.experiments.risk.noisy_povm import noisy_povm
 
         compiled = plain.compile(device).values()
         if not all(map(is_predictable, compiled)):
             return plain
-        found = [calibrate(*pair, device) for pair in zip(self.measurements, compiled, strict=True)]
-        povms, chances = zip(*found, strict=True)
+        found = [
+            noisy_povm(*pair, device) for pair in zip(self.measurements, compiled, strict=True)
+        ]
+        povms, born = zip(*found, strict=True)
         calibrated = BayesEstimator(ideal.prior, Design(povms, ideal.design.shots))
-        own, best = (risk_under_noise(e, self.state, list(chances)) for e in (ideal, calibrated))
+        own, best = (risk_under_noise(e, self.state, list(born)) for e in (ideal, calibrated))
         return RiskExperiment(study=self, calibrated=calibrated, predicted=(own, best))
 
     def expectation(self) -> str:
@@ -76,7 +78,7 @@ class RiskStudy(Study[RiskResult]):
 class RiskExperiment(Experiment[list[Tally], RiskResult]):
     """A study of a risk on one device.
 
-    Where the device has calibration data, `calibrated` is the estimator with the same prior for the
+    Where the device reports its noise, `calibrated` is the estimator with the same prior for the
     POVM that the device really performs, and `predicted` holds the exact risks of both estimators
     under its noise.
     """
@@ -122,7 +124,8 @@ class RiskExperiment(Experiment[list[Tally], RiskResult]):
     def conclude(self, scores: Sequence[list[Tally]], provenance: Provenance) -> RiskResult:
         found = [pooled(tallies) for tallies in zip(*scores, strict=True)]
         noisy = None if self.predicted is None else NoisyRisk(found[1], *self.predicted)
-        return RiskResult(self.study.description, found[0], self.study.analytic, provenance, noisy)
+        study, predicted = self.study, None if noisy is None else noisy.predicted
+        return RiskResult(study.description, found[0], study.analytic, provenance, noisy, predicted)
 
     def expectation(self) -> str:
         noisy = "" if self.predicted is None else f", and {self.predicted[0]:.4f} with noise"

@@ -12,9 +12,10 @@ from qdecide.experiments.risk.result import RiskResult
 def risk_summary(result: RiskResult) -> dict[str, Any]:
     """The keys under `--json`."""
     summary = comparison_keys(result.measured, result.analytic, result.provenance)
+    if result.predicted is not None:
+        summary["predicted"] = result.predicted
     if (noisy := result.noisy) is not None:
         summary |= {
-            "predicted": noisy.predicted,
             "calibrated_empirical": noisy.calibrated.mean,
             "calibrated_stderr": noisy.calibrated.stderr,
             "calibrated_predicted": noisy.calibrated_predicted,
@@ -31,6 +32,11 @@ def risk_section(result: RiskResult) -> Section:
             ("ideal POVM, vs. no noise", result.measured, result.analytic),
             ("ideal POVM, vs. prediction", result.measured, noisy.predicted),
             ("calibrated POVM, vs. prediction", noisy.calibrated, noisy.calibrated_predicted),
+        ]
+    elif result.predicted is not None:
+        rows = [
+            ("vs. no noise", result.measured, result.analytic),
+            ("vs. prediction", result.measured, result.predicted),
         ]
     table = comparison_table("risk", "Relative entropy loss, in nats", rows)
     return Section(

@@ -31,7 +31,10 @@ from qdecide.experiments.runs.shared_draws import (
 
 
 class UniformRiskStudy(Study[RiskResult]):
-    """One copy of a qubit in `state`, measured along a uniformly random axis (Proposition 2)."""
+    """One copy of a qubit in `state`, measured along a uniformly random axis.
+
+    This is the continuous POVM of the estimation paper's Proposition 2.
+    """
 
     description: str
     state: ComplexField

@@ -20,7 +20,8 @@ def risk(
         str | None,
         typer.Option(
             help="sic (the default), pauli, pauli6, projective, tetrahedron, octahedron, cube, "
-            "icosahedron, uniform, or a JSON file of effects."
+            "icosahedron, or a JSON file of effects. For a qubit also uniform, collective (the "
+            "best of all measurements), short-collective (2 or 3 copies) and adaptive."
         ),
     ] = None,
     copies: Annotated[
@@ -38,7 +39,7 @@ def risk(
     """Measure an estimator's risk on sampled circuits, beside the exact risk."""
     from qdecide.estimators.statistics.seeds import recorded_seed
     from qdecide.experiments.cli.running import run_study
-    from qdecide.experiments.risk.api import risk_study
+    from qdecide.experiments.risk.api import budget_for, risk_study
     from qdecide.experiments.runs.options import checked_options
 
     saved = None
@@ -57,7 +58,7 @@ def risk(
         estimator=saved,
         seed=flags.seed,
     )
-    run_study(study, trials, flags)
+    run_study(study, budget_for(study, trials), flags)
 
 
 def _vector(text: str) -> list[float]:

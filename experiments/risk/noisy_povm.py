@@ -1,4 +1,4 @@
-"""The POVM that a noisy device really performs, from its calibration data."""
+"""The POVM that a noisy device really performs, from its properties."""
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -13,18 +13,18 @@ from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.prediction import Prediction
 
 
-def calibrate(
+def noisy_povm(
     measurement: PovmCircuit, compiled: QuantumCircuit, device: Device
 ) -> tuple[Povm, FloatArray]:
-    """The noisy POVM of a compiled experiment, and the chance of each outcome in it.
+    """The noisy POVM of a compiled experiment, and the probability of each outcome in it.
 
     The POVM comes from probe states, so it knows nothing of the state that the experiment makes.
-    The chances are for that state, with the noise of its preparation.
+    The probabilities are for that state, with the noise of its preparation.
     """
     dim, width = measurement.povm.dim, qubits_for(measurement.povm.dim)
     prediction, probes = Prediction(compiled, device.target, width), probe_vectors(dim)
     embedded = projectors(np.pad(probes, ((0, 0), (0, 2**width - dim))))
     made = prediction.prepared({}, [range(width)])[0]
     by_string = prediction.chances(np.concatenate([embedded, made]))
-    chances = by_string @ np.eye(len(measurement.povm))[measurement.outcomes]
-    return povm_from_chances(projectors(probes), chances[:-1]), chances[-1]
+    table = by_string @ np.eye(len(measurement.povm))[measurement.outcomes]
+    return povm_from_chances(projectors(probes), table[:-1]), table[-1]

@@ -1,0 +1,128 @@
+"""The study that measures the risk of the two-round adaptive measurement, in two real rounds."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.primitives import BitArray
+
+from qdecide.circuits.assembly import prepared
+from qdecide.circuits.povm.frames import frame_angles, frame_circuit
+from qdecide.circuits.preparation import mixed_state_circuit
+from qdecide.estimators.arrays import FloatArray, IntArray
+from qdecide.estimators.errors import InputError
+from qdecide.estimators.loss import relative_entropy
+from qdecide.estimators.schema import ComplexField
+from qdecide.estimators.statistics.measured import Tally, pooled
+from qdecide.experiments.backends.device import Device
+from qdecide.experiments.backends.tasks import Block, Task, to_integers
+from qdecide.experiments.io.estimators import StoredAdaptive
+from qdecide.experiments.provenance import Provenance
+from qdecide.experiments.risk.result import RiskResult
+from qdecide.experiments.runs.experiment import (
+    Choices,
+    Experiment,
+    History,
+    Round,
+    Study,
+    equal_parts,
+    vector_parameters,
+)
+
+_MAX_BATCH_TRIALS = 200_000
+
+
+class AdaptiveRiskStudy(Study[RiskResult]):
+    """Each trial measures copies of `state` along X, Y and Z, and then along axes that those chose.
+
+    The budget counts copies, since each round uses a part of every trial.
+    """
+
+    unit: ClassVar[str] = "copies"
+
+    description: str
+    state: ComplexField
+    strategy: StoredAdaptive
+
+    @property
+    def analytic(self) -> float:
+        """The exact risk, without noise."""
+        return float(self.strategy.estimator.risk(self.state))
+
+    def resolve(self, device: Device, budget: int) -> "AdaptiveRiskExperiment":
+        return AdaptiveRiskExperiment(study=self)
+
+    def expectation(self) -> str:
+        return f"risk {self.analytic:.4f} without noise"
+
+
+class AdaptiveRiskExperiment(Experiment[IntArray | Tally, RiskResult]):
+    """A batch of trials takes two rounds of one block each.
+
+    The first round's score lists its outcomes. Those become the choices of the second: `counts`
+    has each different outcome, and `trials` says how many trials had it.
+    """
+
+    kind: ClassVar[str] = "adaptive-risk"
+
+    study: AdaptiveRiskStudy
+
+    def circuits(self) -> dict[str, QuantumCircuit]:
+        return {"axis": prepared(mixed_state_circuit(self.study.state), frame_circuit(), 1)}
+
+    def next_round(self, history: History[IntArray | Tally]) -> Round | None:
+        if history.scores and not isinstance(seen := history.scores[-1], Tally):
+            return self._second_round(*np.unique(seen, axis=0, return_counts=True))
+        trials = min(history.remaining // self.study.strategy.copies, _MAX_BATCH_TRIALS)
+        return self._first_round(trials) if trials else None
+
+    def forecast(self, budget: int) -> list[Round]:
+        outcomes, rounds = np.array(list(np.ndindex(*[self.study.strategy.first + 1] * 3))), []
+        for trials in equal_parts(budget // self.study.strategy.copies, _MAX_BATCH_TRIALS):
+            even = np.bincount(np.arange(trials) % len(outcomes))
+            rounds += [self._first_round(trials), self._second_round(outcomes[: len(even)], even)]
+        return rounds
+
+    def block(self, size: int, choices: Choices, rng: np.random.Generator) -> Block:
+        if not choices:
+            return Block([_along(np.eye(3), size // 3)])
+        estimator = self.study.strategy.estimator
+        tasks = [
+            _along(axis[None], int(trials) * shots)
+            for counts, trials in zip(choices["counts"], choices["trials"], strict=True)
+            for axis, shots in zip(estimator.second_axes(counts), estimator.shots[3:], strict=True)
+            if shots
+        ]
+        return Block(tasks, choices)
+
+    def score(self, block: Block, shots: Sequence[BitArray]) -> IntArray | Tally:
+        estimator, bits = self.study.strategy.estimator, map(to_integers, shots)
+        if not block.metadata:
+            return np.asarray(next(bits).reshape(3, -1, estimator.first).sum(axis=2).T)
+        rows = []
+        for first, trials in zip(block.metadata["counts"], block.metadata["trials"], strict=True):
+            second = [
+                next(bits).reshape(-1, each).sum(axis=1) if each else np.zeros(int(trials))
+                for each in estimator.shots[3:]
+            ]
+            rows.append(np.column_stack([np.tile(first, (int(trials), 1)), *second]))
+        counts, which = np.unique(np.vstack(rows), axis=0, return_inverse=True)
+        return Tally.of(relative_entropy(self.study.state, estimator.estimate(counts))[which])
+
+    def conclude(self, scores: Sequence[IntArray | Tally], provenance: Provenance) -> RiskResult:
+        if not (tallies := [score for score in scores if isinstance(score, Tally)]):
+            raise InputError("no trial has had its second round yet: resume the run first")
+        return RiskResult(self.study.description, pooled(tallies), self.study.analytic, provenance)
+
+    def _first_round(self, trials: int) -> Round:
+        return Round(sizes=[trials * 3 * self.study.strategy.first])
+
+    def _second_round(self, counts: IntArray, trials: IntArray) -> Round:
+        copies = self.study.strategy.copies - 3 * self.study.strategy.first
+        choices = {"counts": counts.astype(float), "trials": trials.astype(float)}
+        return Round(sizes=[int(trials.sum()) * copies], choices=choices)
+
+
+def _along(axes: FloatArray, shots: int) -> Task:
+    return Task("axis", shots, vector_parameters(frame=frame_angles(axes[:, None])))
