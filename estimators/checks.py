@@ -84,6 +84,8 @@ def qubit_indices(qubits: Iterable[int], width: int) -> list[int]:
 
 def complex_array(name: str, value: ArrayLike) -> ComplexArray:
     """Return a finite complex copy of `value`."""
+    if isinstance(value, bool):
+        raise InputError(f"{name} must be a number or an array, not {value}")
     try:
         array = np.array(value, dtype=np.complex128)
     except (TypeError, ValueError, OverflowError):

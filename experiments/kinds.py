@@ -3,6 +3,9 @@
 MODULES = {
     "risk": "risk.experiment",
     "uniform-risk": "risk.uniform",
+    "collective-risk": "risk.collective",
+    "short-collective-risk": "risk.collective",
+    "adaptive-risk": "risk.adaptive",
     "cluster": "clustering.experiment",
     "cluster-inputs": "clustering.user_circuits.experiment",
     "cluster-rival": "clustering.baselines",
