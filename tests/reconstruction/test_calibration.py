@@ -73,7 +73,7 @@ def test_intervals_cover_under_a_calibrated_povm():
         ({"counts": [{"1": 9}, {"0": 9}]}, "no better than by chance"),
         ({"confusion": [[0.9, 0.3], [0.3, 0.9]]}, "sum to 1"),
         ({"readout_errors": [0.1], "gate_errors": [[0, 0, 0]]}, "standard errors"),
-        ({"counts": [np.ones((6, 4))]}, "needs \\(2, 2\\)"),
+        ({"counts": [np.ones((2, 4))]}, "needs \\(2, 2\\)"),
     ],
 )
 def test_a_bad_calibration_names_its_cause(fields, cause):

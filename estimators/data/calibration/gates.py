@@ -63,6 +63,12 @@ def _errors(ones: FloatArray) -> FloatArray:
     return np.array([flip, 1 - kept[1], np.arcsin(sine) / _AMPLIFIED])
 
 
+def expected_heights(error: float) -> FloatArray:
+    """Compute the mean of Z after each of `SEQUENCES`, under depolarising gates of this error."""
+    lengths = [len(sequence) for sequence in SEQUENCES.values()]
+    return np.array([1, -1, 1, 1, 0]) * (1 - 2 * error) ** np.array(lengths)
+
+
 def pulses_for(axes: FloatArray) -> IntArray:
     """Count the √X gates that a basis needs: none for Z, one on the equator, and otherwise two.
 

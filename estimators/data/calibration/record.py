@@ -98,6 +98,13 @@ class Calibration(Record):
                     "row with their standard errors"
                 )
 
+    @property
+    def systems(self) -> int:
+        """The number of systems that it covers, whether by a table each or by a joint matrix."""
+        (rows, columns), count = self._tables()[0].shape, len(self._tables())
+        is_joint = count == 1 and rows == columns != 6
+        return round(np.log(rows) / np.log(3 if rows % 3 == 0 else 2)) if is_joint else count
+
     def detectors(self, povm: Povm | None, systems: int) -> list[Detector]:
         """Fit the real measurement of each system.
 
@@ -124,20 +131,34 @@ class Calibration(Record):
             ideal, shape = povm.effects, (6 ** (povm.dim.bit_length() - 1), len(povm))
         else:
             raise InputError("a POVM is calibrated as a whole: by counts, on whole qubits")
-        found = []
-        for system, (table, gates) in enumerate(zip(tables, self._gates(ideal), strict=True)):
+        for system, table in enumerate(tables):
             if table.shape != shape:
                 raise InputError(
                     f"calibration counts[{system}] has the shape {table.shape}, "
                     f"and this measurement needs {shape}"
                 )
-            totals = table.sum(axis=1)
-            shots = totals if self.counts is not None else np.full(len(table), np.inf)
-            found.append(Detector(ideal, table / totals[:, None], shots, gates))
-            if povm is None and not _tells_levels_apart(found[-1].confusion):
+        found = self._fitted(ideal)
+        for system, detector in enumerate(found if povm is None else ()):
+            if not _tells_levels_apart(detector.confusion):
                 what = f"qubit {system}" if len(tables) == systems else "some qubit"
                 raise InputError(f"by the calibration, {what} is read no better than by chance")
         return found[::-1]
+
+    def error_rates(self) -> FloatArray:
+        """Give each qubit's own errors under a plain readout, with those of the gates taken out.
+
+        Returns:
+            A row for each qubit from qubit 0 on, with the probabilities of reading 0 as 1 and
+            1 as 0.
+
+        Raises:
+            InputError: The calibration is of a POVM or of qutrits.
+        """
+        if len(tables := self._tables()) < self.systems:
+            return np.vstack([self.subset([qubit]).error_rates() for qubit in range(self.systems)])
+        if any(table.shape != (2, 2) for table in tables):
+            raise InputError("only a plain readout of qubits has two rates of error")
+        return np.array([1 - each.confusion.diagonal() for each in self._fitted(_bases(2))])
 
     def subset(self, qubits: Sequence[int]) -> Self:
         """Keep some of the qubits, in another order if need be.
@@ -152,9 +173,8 @@ class Calibration(Record):
             InputError: An index is out of range, or repeated.
         """
         tables, fields = self._tables(), self.model_dump(exclude_none=True)
-        levels = 3 if len(tables[0]) % 3 == 0 else 2
-        is_joint = len(tables) == 1 and levels < len(tables[0]) == tables[0].shape[1]
-        width = round(np.log(len(tables[0])) / np.log(levels)) if is_joint else len(tables)
+        width, levels = self.systems, 3 if len(tables[0]) % 3 == 0 else 2
+        is_joint = width > len(tables)
         kept = qubit_indices(qubits, width)
         for name in fields.keys() - {"device"}:
             if is_joint and name in ("counts", "confusion"):
@@ -176,16 +196,20 @@ class Calibration(Record):
         errors = [np.broadcast_to(each, 2) for each in self.readout_errors]
         return [np.array([[1 - up, up], [down, 1 - down]]) for up, down in errors]
 
-    def _gates(self, ideal: ComplexArray) -> list[FloatArray | None]:
-        """The gate errors of each table's qubits."""
-        tables = self._tables()
-        if self.gate_errors is None:
-            return [None] * len(tables)
-        qubits = ideal.shape[-1].bit_length() - 1
-        is_readout_of_qubits = ideal.ndim == 3 or len(tables[0]) == 2
-        if len(self.gate_errors) != qubits * len(tables) or not is_readout_of_qubits:
-            raise InputError("gate_errors need an entry for each qubit, and no joint matrix")
-        return list(np.reshape(self.gate_errors, (len(tables), qubits, 2, 3)))
+    def _fitted(self, ideal: ComplexArray) -> list[Detector]:
+        """A detector for each table, from system 0 on."""
+        tables, qubits, found = self._tables(), ideal.shape[-1].bit_length() - 1, []
+        gates: Any = [None] * len(tables)
+        if self.gate_errors is not None:
+            is_of_qubits = ideal.ndim == 3 or len(tables[0]) == 2
+            if len(self.gate_errors) != qubits * len(tables) or not is_of_qubits:
+                raise InputError("gate_errors need an entry for each qubit, and no joint matrix")
+            gates = np.reshape(self.gate_errors, (len(tables), qubits, 2, 3))
+        for table, own in zip(tables, gates, strict=True):
+            totals = table.sum(axis=1)
+            shots = totals if self.counts is not None else np.full(len(table), np.inf)
+            found.append(Detector(ideal, table / totals[:, None], shots, own))
+        return found
 
 
 def _bases(levels: int) -> ComplexArray:
