@@ -26,7 +26,8 @@ def channel(kraus: ComplexArray) -> Instruction:
     Returns:
         An instruction that Aer runs.
     """
-    return Instruction(KRAUS, qubits_for(kraus.shape[-1]), 0, list(kraus))
+    # Aer silently misreads a matrix that is a slice of a larger one.
+    return Instruction(KRAUS, qubits_for(kraus.shape[-1]), 0, list(np.ascontiguousarray(kraus)))
 
 
 def given_state(factor: ComplexArray) -> Instruction:

@@ -21,7 +21,7 @@ from qiskit.circuit.library import UnitaryGate, get_standard_gate_name_mapping
 from qiskit.quantum_info import Kraus, Operator
 from qiskit.transpiler.passes import HighLevelSynthesis
 
-from qdecide.circuits.transforms.channels import GIVEN_STATE, KRAUS
+from qdecide.circuits.transforms.channels import GIVEN_STATE, KRAUS, channel
 from qdecide.circuits.transforms.initialising import amplitudes
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
@@ -49,6 +49,24 @@ def is_primitive(instruction: CircuitInstruction) -> bool:
     return kind in _KEPT or amplitudes(operation) is not None
 
 
+def with_own_matrices(instruction: CircuitInstruction) -> CircuitInstruction:
+    """Copy the matrices of a gate or a channel. Aer misreads those that are slices of others.
+
+    Args:
+        instruction: A primitive instruction.
+
+    Returns:
+        An equal instruction.
+    """
+    operation = instruction.operation
+    if instruction.name == KRAUS:
+        return instruction.replace(operation=channel(np.array(operation.params, dtype=complex)))
+    if instruction.name == "unitary":
+        gate = UnitaryGate(operation.params[0].copy(), label=operation.label, check_input=False)
+        return instruction.replace(operation=gate)
+    return instruction
+
+
 def check_operation(operation: Operation) -> None:
     """Refuse an operation that cannot run anywhere.
 
@@ -61,6 +79,8 @@ def check_operation(operation: Operation) -> None:
     """
     if operation.name == "store":
         raise InputError("the circuit stores classical values: only measured bits may steer it")
+    if isinstance(operation, Delay) and operation.unit == "expr":
+        raise InputError("the length of a delay is a classical expression: give it as a number")
     parameters = getattr(operation, "params", ())
     if not all(math.isfinite(each) for each in parameters if isinstance(each, float)):
         raise InputError(f"the gate {quoted(operation.name)} has an angle that is not finite")

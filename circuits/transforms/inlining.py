@@ -33,6 +33,7 @@ from qdecide.circuits.transforms.definitions import (
     check_operation,
     definition_of,
     is_primitive,
+    with_own_matrices,
 )
 from qdecide.circuits.transforms.initialising import without_preparations
 from qdecide.circuits.transforms.rewriting import extend
@@ -94,7 +95,7 @@ class _Inliner:
             operation = instruction.operation
             check_operation(operation)
             if is_primitive(instruction):
-                result.append(instruction, copy=False)
+                result.append(with_own_matrices(instruction), copy=False)
                 size += 1
             elif _stays_control_flow(operation):
                 blocks = [self.circuit(block) for block in operation.blocks]

@@ -1,14 +1,14 @@
 """Transpiling a whole experiment, preparation included, for a device."""
 
+import math
 import textwrap
-import warnings
 from collections.abc import Sequence
 from copy import deepcopy
 from functools import partial
 from typing import Any
 
 from qiskit import QuantumCircuit, generate_preset_pass_manager
-from qiskit.circuit import Barrier, CircuitInstruction, Operation
+from qiskit.circuit import Barrier, CircuitInstruction, Delay, Operation
 from qiskit.circuit.controlflow import CONTROL_FLOW_OP_NAMES
 from qiskit.exceptions import QiskitError
 from qiskit.providers import BackendV2
@@ -26,6 +26,7 @@ from qdecide.circuits.transforms.rewriting import extend, substituted, with_inst
 from qdecide.circuits.transforms.structure import nested_instructions, two_qubit_gates
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.backends.device import Device
+from qdecide.experiments.backends.scheduling import delay_seconds
 
 # Devices report a broken coupler as having error 1.
 DEAD_ERROR = 0.5
@@ -73,10 +74,7 @@ def compile_for(
     try:
         if device.backend is None:
             return for_aer(circuit)
-        with warnings.catch_warnings():
-            # Any delay in seconds is rounded to the device's clock, by a few nanoseconds at most.
-            warnings.filterwarnings("ignore", "Duration is rounded")
-            compiled = _for_backend(device, circuit, layout, optimise, at_barrier)
+        compiled = _for_backend(device, circuit, layout, optimise, at_barrier)
     except QiskitError as error:
         reason = textwrap.shorten(error.message, 200)
         raise InputError(f"{device.name} cannot run the circuit: {reason}") from None
@@ -173,6 +171,7 @@ def _for_backend(
     keep_resets = "reset" in getattr(noise, "noise_instructions", ())
     exact = ["initialize"] if device.is_simulator and "initialize" in device.target else []
     circuit, hidden = _hiding(device, opened(circuit, exact=exact, keep_resets=keep_resets))
+    circuit = substituted(circuit, partial(_aligned_delay, device.target))
     needed = {each.name for each in nested_instructions(circuit)} & {
         *_CONTROL_FLOW,
         "reset",
@@ -247,6 +246,14 @@ def _routed_backwards(
     backwards = with_instructions(placed, reversed(placed.data[:cut]))
     routed = SabreSwap(target, "decay", seed=seed, trials=4)(backwards)
     return with_instructions(placed, [*reversed(routed.data), *placed.data[cut:]])
+
+
+def _aligned_delay(target: Target, instruction: CircuitInstruction) -> Operation | None:
+    """Round a delay to the device's grid, of a few nanoseconds. Qiskit would refuse it instead."""
+    if instruction.name != "delay" or not target.dt:
+        return None
+    grid = math.lcm(target.pulse_alignment, target.acquire_alignment)
+    return Delay(grid * round(delay_seconds(instruction, target) / target.dt / grid))
 
 
 def _hiding(device: Device, circuit: QuantumCircuit) -> tuple[QuantumCircuit, dict[str, Any]]:

@@ -64,6 +64,22 @@ def duration(compiled: QuantumCircuit, target: Target) -> float:
     return _length(_slots(compiled, target, _indices(compiled)))
 
 
+def delay_seconds(delay: CircuitInstruction, target: Target) -> float:
+    """Convert the length of a delay to seconds.
+
+    Args:
+        delay: A delay in any unit of time.
+        target: The device, whose clock defines the unit `dt`.
+
+    Returns:
+        The time, which is 0 if the length is an unbound parameter.
+    """
+    length, unit = delay.params[0], delay.operation.unit
+    if isinstance(length, ParameterExpression):
+        return 0.0
+    return float(length * (target.dt or 0) if unit == "dt" else apply_prefix(length, unit))
+
+
 def timing_parameters(circuit: QuantumCircuit) -> list[str]:
     """Name the parameters on which the length of a delay depends.
 
@@ -121,10 +137,7 @@ def _length(slots: list[_Slot]) -> float:
 
 def _seconds(instruction: CircuitInstruction, qubits: tuple[int, ...], target: Target) -> float:
     if instruction.name == "delay":
-        length, unit = instruction.params[0], instruction.operation.unit
-        if isinstance(length, ParameterExpression):
-            return 0.0
-        return float(length * (target.dt or 0) if unit == "dt" else apply_prefix(length, unit))
+        return delay_seconds(instruction, target)
     properties = target[instruction.name].get(qubits) if instruction.name in target else None
     return getattr(properties, "duration", None) or 0.0
 

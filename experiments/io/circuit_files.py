@@ -11,13 +11,16 @@ from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator
 from qiskit import QuantumCircuit, qasm2, qpy
+from qiskit.circuit import CircuitInstruction, Delay, Instruction, Operation
 
+from qdecide.circuits.transforms.rewriting import substituted
 from qdecide.circuits.transforms.user import StateSource
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.io.files import PathLike, as_path, read_limited, read_text
 
 MAX_CIRCUIT_MEGABYTES = 20
 MAX_DECLARED_BITS = 100_000
+_DELAY = "qdecide.delay."
 
 
 def read_circuit(path: PathLike) -> QuantumCircuit:
@@ -99,7 +102,7 @@ def _check_declared_bits(code: str) -> None:
 
 def _to_text(circuit: QuantumCircuit) -> str:
     buffer = io.BytesIO()
-    qpy.dump(circuit, buffer)
+    qpy.dump(substituted(circuit, _stored_delay), buffer)
     return base64.b64encode(buffer.getvalue()).decode()
 
 
@@ -107,9 +110,22 @@ def _from_text(value: Any) -> QuantumCircuit:
     if isinstance(value, QuantumCircuit):
         return value
     try:
-        return qpy.load(io.BytesIO(base64.b64decode(value)))[0]
+        return substituted(qpy.load(io.BytesIO(base64.b64decode(value)))[0], _restored_delay)
     except Exception as error:
         raise InputError(f"the circuit is not readable QPY: {error}") from None
+
+
+def _stored_delay(instruction: CircuitInstruction) -> Operation | None:
+    """QPY forgets a delay's unit, and cannot read one of unbound length. A name keeps both."""
+    if instruction.name != "delay":
+        return None
+    return Instruction(f"{_DELAY}{instruction.operation.unit}", 1, 0, instruction.params)
+
+
+def _restored_delay(instruction: CircuitInstruction) -> Operation | None:
+    if not instruction.name.startswith(_DELAY):
+        return None
+    return Delay(instruction.params[0], instruction.name.removeprefix(_DELAY))
 
 
 # A field of a `Record` that holds a circuit, written as QPY in base64.

@@ -12,6 +12,7 @@ from qiskit.circuit.classical import expr
 from qiskit.circuit.library import PauliEvolutionGate, PermutationGate, QFTGate, UnitaryGate, XGate
 from qiskit.quantum_info import (
     DensityMatrix,
+    Kraus,
     Operator,
     SparsePauliOp,
     Statevector,
@@ -32,6 +33,7 @@ from qdecide.experiments import (
     cluster_circuits,
     plan,
     read_circuit,
+    resume,
     tomography,
 )
 from qdecide.experiments.backends.compiling import compile_for, for_aer
@@ -391,3 +393,27 @@ def test_a_gate_in_openqasm_3_takes_its_arguments_in_the_order_written():
         "gate turn(theta, alpha) a { ry(theta) a; rz(alpha) a; } turn(1.0, 0.4) q;"
     )
     assert Statevector(circuit).equiv([np.cos(0.5), np.exp(0.4j) * np.sin(0.5)])
+
+
+@pytest.mark.parametrize("backend", ["aer", AerSimulator()])
+def test_matrices_may_be_slices_of_larger_ones(backend):
+    blocks, circuit = random_unitary(6, seed=1).data[:, :2].reshape(3, 2, 2), QuantumCircuit(1)
+    circuit.unitary(np.kron(random_unitary(2, seed=2).data, np.ones((2, 2)))[::2, ::2], [0])
+    circuit.append(Kraus(list(blocks)), [0])
+    result = state_of(circuit, backend=backend, shots=2000)
+    assert np.abs(result.state - DensityMatrix(circuit).data).max() < 0.05
+
+
+@pytest.mark.parametrize("backend", ["aer", "fake_manila"])
+def test_delays_keep_their_unit_in_a_folder_and_fit_the_devices_clock(backend, tmp_path):
+    circuit = QuantumCircuit(2, 1)
+    circuit.x([0, 1])
+    circuit.measure(1, 0)
+    with circuit.if_test((0, 1)):
+        circuit.delay(20.003, 0, "us")
+    circuit.delay(100, 0, "us")
+    first = state_of(circuit, qubits=[0], backend=backend, out=tmp_path / "run")
+    again = resume(tmp_path / "run", budget=2000)
+    assert again.preparation.get_instructions("delay")[0].operation.unit == "us"
+    assert again.state[1, 1].real == pytest.approx(first.state[1, 1].real, abs=0.05)
+    assert (first.state[1, 1].real < 0.8) == (backend != "aer")
