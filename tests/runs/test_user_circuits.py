@@ -173,7 +173,7 @@ DOUBLING = "".join(f"gate g{n + 1} a {{ g{n} a; g{n} a; }}" for n in range(40))
         ("qreg q[1]; rx(1e999) q[0];", "not finite"),
         ("gate g(t) a { rx(1/t) a; } qreg q[1]; g(0) q[0];", "cannot be built"),
         (f"gate g0 a {{ x a; }} {DOUBLING} qreg q[1]; g40 q[0];", "more than 500,000 instructions"),
-        ("qreg q[20000]; h q;", "at most 6 qubits"),
+        ("qreg q[20000]; h q;", "at most 8 qubits"),
         ("", "has no qubits"),
     ],
     ids=range(5),
@@ -383,8 +383,8 @@ def test_plain_calls_in_openqasm_3_are_read_as_the_reference_parser_reads_them()
         for int i in {1, 2} rx(i) q[0]; x q[1];"""
     ours, theirs = (qasm3.dumps(read(text)) for read in (parse_qasm3, qasm3.loads))
     assert re.sub(r"_loop_i_\d+", "i", ours) == re.sub(r"_loop_i_\d+", "i", theirs)
-    with pytest.raises(InputError, match=r"^9,0: .*'nowhere'"):
-        parse_qasm3(text + "\nx nowhere;")
+    with pytest.raises(InputError, match=r"^9,0: .*'ecr'"):
+        parse_qasm3(text + "\necr q[0], q[1];")
 
 
 def test_a_gate_in_openqasm_3_takes_its_arguments_in_the_order_written():
