@@ -13,7 +13,7 @@ from rich.table import Table as RichTable
 from qdecide.estimators.text import printable
 from qdecide.experiments.cli.progress import clear_progress
 from qdecide.experiments.io.files import write_atomically
-from qdecide.experiments.report.content import Section, Table, cell_text
+from qdecide.experiments.report.content import Plot, Section, Table, cell_text
 from qdecide.experiments.report.page import json_text, write_report
 
 
@@ -67,3 +67,5 @@ def show(section: Section, screen: Console) -> None:
             for row in part.rows:
                 table.add_row(*map(cell_text, row))
             screen.print("", part.caption, table, "", sep="\n")
+        elif isinstance(part, Plot) and part.text:
+            screen.print("", part.caption, part.text, "", sep="\n", soft_wrap=True)

@@ -21,13 +21,8 @@ def comparison_table(
     name: str, caption: str, rows: Iterable[Comparison], *, shown: bool = True
 ) -> Table:
     """A table of labelled measured figures, their exact values and the distance between them."""
-    cells = [
-        (label, found.mean, found.stderr, exact, round(found.distance(exact), 2))
-        for label, found, exact in rows
-    ]
-    return Table(
-        name, caption, ("what", "measured", "stderr", "exact", "distance/stderr"), cells, shown
-    )
+    cells = [(label, found, exact, round(found.distance(exact), 1)) for label, found, exact in rows]
+    return Table(name, caption, ("what", "measured", "exact", "distance/stderr"), cells, shown)
 
 
 def comparison_keys(found: Measured, exact: float, provenance: Provenance) -> dict[str, Any]:

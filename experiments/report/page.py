@@ -1,20 +1,27 @@
 """Writing a report: one page that opens offline, with its figures and numbers beside it."""
 
-import csv
 import io
-import math
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from markupsafe import Markup, escape
 from pydantic_core import to_json
 
+from qdecide.estimators.progress import report_progress
 from qdecide.estimators.statistics.claims import FALSE_ALARM, Verdict, judge
 from qdecide.estimators.statistics.measured import Measured
 from qdecide.experiments.io.files import write_atomically
 from qdecide.experiments.report.content import Cell, Plot, Section, Table, cell_text
 from qdecide.experiments.report.style import SETTINGS
+from qdecide.experiments.report.tables import csv_text
 from qdecide.experiments.report.versions import versions
+
+_CLAIM_COLUMNS = (
+    *("claim", "verdict", "ours", "relation", "theory", "distance"),
+    *("alternative", "its value", "separation", "limit"),
+)
 
 
 def write_report(
@@ -29,14 +36,17 @@ def write_report(
     verdicts = judge([claim for section in sections for claim in section.claims])
     remaining = iter(verdicts)
     grouped = [(section, [next(remaining) for _ in section.claims]) for section in sections]
-    for part in (part for section in sections for part in section.parts):
-        if isinstance(part, Plot):
-            _write_plot(folder / "figures", part)
-        elif isinstance(part, Table):
-            _write_table(folder / "data", part)
+    parts = [part for section in sections for part in section.parts]
+    plots = {part.name: part for part in parts if isinstance(part, Plot)}
+    for done, plot in enumerate(plots.values(), 1):
+        _write_plot(folder / "figures", plot)
+        report_progress("Drawing the figures", done, len(plots))
+    tables = [part for part in parts if isinstance(part, Table)]
     if verdicts:
         rows = [(section.title, *_claim_row(each)) for section, own in grouped for each in own]
-        _write_table(folder / "data", Table("claims", "", ("section", *_CLAIM_COLUMNS), rows))
+        tables.append(Table("claims", "", ("section", *_CLAIM_COLUMNS), rows))
+    for table in tables:
+        write_atomically(folder / "data" / f"{table.name}.csv", csv_text(table))
     about = {**facts, **versions()}
     write_atomically(folder / "data" / "about.json", json_text(about))
 
@@ -45,8 +55,11 @@ def write_report(
         autoescape=True,
         undefined=StrictUndefined,
     )
-    pages.filters |= {"cell": cell_text, "claim_row": _claim_row}
-    pages.tests |= {"plot": lambda part: isinstance(part, Plot)}
+    pages.filters |= {"cell": cell_text, "claim_row": _claim_row, "typeset": _typeset}
+    pages.tests |= {
+        "plot": lambda part: isinstance(part, Plot),
+        "figure": lambda cell: isinstance(cell, int | float | Measured | tuple),
+    }
     page = pages.get_template("page.html.jinja").render(
         title=title,
         sections=grouped,
@@ -65,19 +78,34 @@ def json_text(value: Any) -> str:
     return text.decode() + "\n"
 
 
-_CLAIM_COLUMNS = ("claim", "relation", "theory", "ours", "stderr", "distance", "limit", "verdict")
+def _typeset(text: str) -> Markup:
+    """Text whose formulas are MathML, which a browser draws without scripts or downloads."""
+    from latex2mathml.converter import convert
+
+    words, *rest = re.split(r"(\$\$?)(.+?)\1", text)
+    page = escape(words)
+    for marks, formula, following in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        page += Markup(convert(formula, display="block" if marks == "$$" else "inline")) + following
+    return page
 
 
 def _claim_row(verdict: Verdict) -> tuple[Cell, ...]:
-    claim, found = verdict.claim, verdict.claim.found
-    ours = (found.mean, found.stderr) if isinstance(found, Measured) else (float(found), None)
-    spread = (
-        None if x is None else round(x, 2) if math.isfinite(x) else x
-        for x in (verdict.distance, verdict.limit)
+    claim, other = verdict.claim, verdict.claim.alternative
+    distance, separation, limit = (
+        None if x is None else round(x, 1)
+        for x in (verdict.distance, verdict.separation, verdict.limit)
     )
-    relation = {"=": "equal", "<": "below", ">": "above"}[claim.relation]
-    outcome = "holds" if verdict.holds else "FAILS"
-    return (claim.text, relation, float(claim.expected), *ours, *spread, outcome)
+    return (
+        claim.text,
+        "holds" if verdict.holds else "FAILS",
+        claim.found if isinstance(claim.found, Measured) else float(claim.found),
+        {"=": "equals", "<": "is below", ">": "is above"}[claim.relation],
+        float(claim.expected),
+        distance,
+        *(other or (None, None)),
+        separation,
+        limit,
+    )
 
 
 def _write_plot(folder: Path, plot: Plot) -> None:
@@ -92,15 +120,3 @@ def _write_plot(folder: Path, plot: Plot) -> None:
             figure.savefig(buffer, format=suffix, metadata={date: None})
             write_atomically(folder / f"{plot.name}.{suffix}", buffer.getvalue())
             figure.set_layout_engine("none")  # The first file has settled the layout.
-
-
-def _write_table(folder: Path, table: Table) -> None:
-    buffer = io.StringIO()
-    csv.writer(buffer).writerows(map(_inert, row) for row in (table.columns, *table.rows))
-    write_atomically(folder / f"{table.name}.csv", buffer.getvalue())
-
-
-def _inert(cell: Cell) -> Cell:
-    """Keep a spreadsheet from reading text as a formula."""
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if is_formula else cell
