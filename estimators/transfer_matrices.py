@@ -101,7 +101,7 @@ def relaxation(seconds: float, t1: float, t2: float) -> FloatArray:
 def gate_noise(
     error: float, seconds: float, lifetimes: Sequence[tuple[float, float]]
 ) -> FloatArray:
-    """Describe the noise after a gate, as Aer models it from a device's calibration.
+    """Describe the noise after a gate, as Aer models it from a device's properties.
 
     The qubits depolarise and then relax. The depolarisation makes up what relaxation leaves of the
     reported error.

@@ -74,8 +74,8 @@ def check_operation(operation: Operation) -> None:
         operation: Any operation.
 
     Raises:
-        InputError: If it stores a classical value, has an angle that is not finite, or has Kraus
-            operators that are not a channel.
+        InputError: If it stores a classical value, has an angle that is not finite, waits for
+            a computed time, or holds matrices that are not the channel or state that they claim.
     """
     if operation.name == "store":
         raise InputError("the circuit stores classical values: only measured bits may steer it")
@@ -88,6 +88,10 @@ def check_operation(operation: Operation) -> None:
         shapes = {np.shape(each) for each in parameters}
         if shapes != {(2**operation.num_qubits,) * 2} or not Kraus(parameters).is_cptp():
             raise InputError("the circuit has Kraus operators that do not make up a channel")
+    if operation.name == GIVEN_STATE and operation.definition is None and parameters:
+        fits = np.shape(parameters[0])[:-1] == (2**operation.num_qubits,)
+        if not (fits and np.isclose(np.linalg.norm(parameters[0]), 1)):
+            raise InputError("the circuit has a given state that is not a state of its qubits")
 
 
 def definition_of(operation: Operation) -> QuantumCircuit:

@@ -43,8 +43,8 @@ def opened(
 
     Args:
         circuit: A whole circuit, in front of which nothing will be put.
-        exact: Which of `"initialize"` and `"state_preparation"` become a `given_state` where they
-            open their qubits. All others become gates.
+        exact: Which of `"initialize"` and `"state_preparation"` become a `given_state`, outside
+            control flow. All others become gates.
         keep_resets: Whether to keep the resets of untouched qubits, which matter only where a
             reset is noisy.
 
@@ -65,9 +65,14 @@ def opened(
             continue
         if instruction.name not in WAITING and not (is_first and instruction.name == "reset"):
             touched.update(instruction.qubits)
-        if not is_first or (vector := amplitudes(instruction.operation)) is None:
+        # On used qubits, `prepare_state` is a unitary that its amplitudes do not determine.
+        is_state = is_first or instruction.name == "initialize"
+        if not is_state or (vector := amplitudes(instruction.operation)) is None:
             result.append(instruction, copy=False)
-        elif instruction.name in exact:
+            continue
+        if not is_first:
+            result.reset(instruction.qubits)
+        if instruction.name in exact:
             result.append(given_state(vector[:, None]), instruction.qubits, copy=False)
         else:
             _check_width(instruction)

@@ -48,7 +48,7 @@ class Cells(NamedTuple):
 
     def take(self, which: NDArray[Any]) -> "Cells":
         """Keep the groups at some indices."""
-        return Cells(*(column.take(which, axis=0) for column in self))
+        return Cells._make(column.take(which, axis=0) for column in self)
 
 
 @dataclass(frozen=True)

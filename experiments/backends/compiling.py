@@ -109,17 +109,17 @@ def total_error(compiled: QuantumCircuit, target: Target) -> float:
 
     Args:
         compiled: A circuit that was compiled for `target`.
-        target: The device's calibration.
+        target: The device's properties.
 
     Returns:
         The sum. A shot escapes all errors with a probability of about exp(-sum).
     """
-    calibrations = (
+    reported = (
         target[each.name].get(tuple(compiled.find_bit(qubit).index for qubit in each.qubits))
         for each in compiled.data
         if each.name in target
     )
-    return sum(getattr(calibration, "error", 0) or 0 for calibration in calibrations)
+    return sum(getattr(each, "error", 0) or 0 for each in reported)
 
 
 def live_target(source: Target, *, bounded_gates: bool = True) -> Target:

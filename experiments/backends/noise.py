@@ -1,6 +1,6 @@
 """A device's noise, written into a circuit as channels: errors of gates and readout, and waiting.
 
-It is the model that Aer makes of a device's calibration, with relaxation of waiting qubits added.
+It is the model that Aer makes of a device's properties, with relaxation of waiting qubits added.
 Aer's own takes seconds to build for a device, and again for each call.
 """
 
@@ -22,7 +22,7 @@ from qdecide.experiments.backends.scheduling import scheduled
 
 
 def with_noise(compiled: QuantumCircuit, target: Target) -> QuantumCircuit:
-    """Apply a device's calibration data to a circuit.
+    """Apply a device's reported errors to a circuit.
 
     Args:
         compiled: A circuit that was compiled for `target`.
@@ -69,22 +69,22 @@ class _Noise:
                 yield CircuitInstruction(Reset(), self._spare)
                 yield CircuitInstruction(CXGate(), [*qubits, *self._spare])
             read = self._spare or qubits
-            yield CircuitInstruction(_bit_flip(self._calibration(name, places)[0]), read)
+            yield CircuitInstruction(_bit_flip(self._error_and_duration(name, places)[0]), read)
             yield instruction.replace(qubits=read)
         elif name == "delay":
-            yield from self._error(qubits, places, 0.0, instruction.params[0])
+            yield from self._noise_after(qubits, places, 0.0, instruction.params[0])
         else:
             yield instruction
-            error, seconds = self._calibration(name, places)
-            yield from self._error(qubits, places, 0.0 if name == "reset" else error, seconds)
+            error, seconds = self._error_and_duration(name, places)
+            yield from self._noise_after(qubits, places, 0.0 if name == "reset" else error, seconds)
 
-    def _calibration(self, name: str, places: tuple[int, ...]) -> tuple[float, float]:
+    def _error_and_duration(self, name: str, places: tuple[int, ...]) -> tuple[float, float]:
         properties = self._target[name].get(places) if name in self._target else None
         if properties is None:
             return 0.0, 0.0
         return properties.error or 0.0, properties.duration or 0.0
 
-    def _error(
+    def _noise_after(
         self, qubits: list[Qubit], places: tuple[int, ...], error: float, seconds: float
     ) -> Iterator[CircuitInstruction]:
         if error or seconds:

@@ -14,7 +14,7 @@ from qdecide.circuits.transforms.rewriting import with_instructions
 from qdecide.circuits.transforms.structure import active_qubits, measures_last
 from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.errors import InputError
-from qdecide.experiments.backends.aer import aer_result
+from qdecide.experiments.backends.aer import aer_result, with_aer_states
 from qdecide.experiments.backends.branching import MAX_JOINT_QUBITS, BranchingSampler
 from qdecide.experiments.backends.fusion import fused_channels
 from qdecide.experiments.backends.noise import with_noise
@@ -31,9 +31,12 @@ def is_predictable(compiled: QuantumCircuit) -> bool:
         compiled: A compiled circuit.
 
     Returns:
-        Whether it is narrow enough for its noise to be computed in seconds.
+        Whether its measurements are all final, and it is narrow enough to be computed in seconds.
     """
-    return len(active_qubits(compiled)) <= MAX_PREDICTED_QUBITS
+    circuit = with_aer_states(compiled)
+    # Aer's density matrices take no `initialize`, which a wide given state needs.
+    is_static = measures_last(circuit) and "initialize" not in circuit.count_ops()
+    return is_static and len(active_qubits(circuit)) <= MAX_PREDICTED_QUBITS
 
 
 def part_probabilities(
@@ -98,7 +101,7 @@ class Prediction:
         Returns:
             The density matrices, indexed by the row and then the group.
         """
-        head = self._head.copy()
+        head = with_aer_states(self._head).copy()
         for index, group in enumerate(groups):
             head.append(SaveDensityMatrix(len(group), label=str(index)), group)
         columns = {each: values[each.name].tolist() for each in head.parameters}

@@ -5,6 +5,7 @@ work into calls.
 """
 
 from functools import partial
+from typing import Any
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction
@@ -40,7 +41,7 @@ MAX_SHOT_WORK = 5_000_000
 _CHEAP_QUBITS = 10
 # Up to this many, a circuit without noise is simply given to Aer as it is.
 _PLAIN_QUBITS = 22
-_STATEVECTOR = {"method": "statevector"}
+_STATEVECTOR: dict[str, Any] = {"method": "statevector"}
 CHEAP_NOISY_QUBITS = 5
 
 

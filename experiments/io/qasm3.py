@@ -87,9 +87,9 @@ def _without_calls(code: str, gates: set[str]) -> tuple[str, list[list[ast.State
 
 
 def _statement(name: str, angles: str | None, qubits: str) -> ast.Statement:
-    operands = list(_operands(qubits))
+    operands: list[Any] = list(_operands(qubits))
     if name == "barrier" and not angles:
-        return ast.QuantumBarrier(list(operands))
+        return ast.QuantumBarrier(operands)
     arguments = [_angle(each.replace(" ", "")) for each in angles.split(",")] if angles else []
     return ast.QuantumGate([], ast.Identifier(name), arguments, operands)
 
