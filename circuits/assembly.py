@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from qiskit import ClassicalRegister, QuantumCircuit
 
 from qdecide.circuits.transforms.rewriting import extend
-
-# Marks where the states are ready. No gate of a preparation can merge into the measurement.
-READY = "ready"
+from qdecide.circuits.transforms.structure import READY, ready_position
 
 
 def prepared(
@@ -31,18 +29,6 @@ def prepared(
     circuit.barrier(label=READY)
     extend(circuit, measurement, range(width), range(measurement.num_clbits))
     return circuit
-
-
-def ready_position(circuit: QuantumCircuit) -> int:
-    """Find the barrier that `prepared` set.
-
-    Args:
-        circuit: A circuit from `prepared`, which may have been transpiled.
-
-    Returns:
-        The barrier's index among the instructions.
-    """
-    return max(index for index, each in enumerate(circuit.data) if each.label == READY)
 
 
 def is_prepared(circuit: QuantumCircuit) -> bool:

@@ -8,9 +8,8 @@ from collections.abc import Iterable
 from qiskit import QuantumCircuit
 from qiskit.circuit import Clbit, Qubit
 
-from qdecide.circuits.assembly import ready_position
 from qdecide.circuits.transforms.rewriting import on_qubits, with_instructions
-from qdecide.circuits.transforms.structure import WAITING, bits_of
+from qdecide.circuits.transforms.structure import WAITING, bits_of, ready_position
 
 
 def light_cone(circuit: QuantumCircuit, qubits: Iterable[int] = ()) -> QuantumCircuit:

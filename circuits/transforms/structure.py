@@ -8,6 +8,8 @@ from qiskit.circuit.classical import expr
 
 # Instructions that take or mark time, and change no state unless a device relaxes meanwhile.
 WAITING = ("barrier", "delay")
+# Marks where the states are ready. No gate of a preparation can merge into the measurement.
+READY = "ready"
 
 
 def active_qubits(circuit: QuantumCircuit) -> list[int]:
@@ -58,6 +60,18 @@ def two_qubit_gates(circuit: QuantumCircuit) -> int:
         Their number.
     """
     return int(circuit.num_nonlocal_gates())
+
+
+def ready_position(circuit: QuantumCircuit) -> int:
+    """Find the barrier that `prepared` set.
+
+    Args:
+        circuit: A circuit from `prepared`, which may have been transpiled.
+
+    Returns:
+        The barrier's index among the instructions.
+    """
+    return max(index for index, each in enumerate(circuit.data) if each.label == READY)
 
 
 def bits_of(instruction: CircuitInstruction) -> list[Qubit | Clbit]:

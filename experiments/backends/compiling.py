@@ -16,14 +16,18 @@ from qiskit.transpiler import Target
 from qiskit.transpiler.passes import SabreSwap, WrapAngles
 from qiskit.transpiler.preset_passmanagers import generate_translation_passmanager
 
-from qdecide.circuits.assembly import is_prepared, ready_position
+from qdecide.circuits.assembly import is_prepared
 from qdecide.circuits.transforms.channels import GIVEN_STATE, KRAUS
 from qdecide.circuits.transforms.cutting import halves
 from qdecide.circuits.transforms.definitions import STANDARD
 from qdecide.circuits.transforms.initialising import opened
 from qdecide.circuits.transforms.inlining import inlined
 from qdecide.circuits.transforms.rewriting import extend, substituted, with_instructions
-from qdecide.circuits.transforms.structure import nested_instructions, two_qubit_gates
+from qdecide.circuits.transforms.structure import (
+    nested_instructions,
+    ready_position,
+    two_qubit_gates,
+)
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.scheduling import delay_seconds
@@ -37,6 +41,7 @@ _SIMULATED_ONLY = {
     "delay": "a delay of unbound length",
 }
 _CONTROL_FLOW = {*CONTROL_FLOW_OP_NAMES, "break_loop", "continue_loop"}
+_UNTRANSLATABLE = {*_CONTROL_FLOW, "reset", "delay"}
 _AER_OPERATIONS = {
     *("u", "h", "x", "y", "z", "s", "sdg", "t", "tdg", "sx", "p", "rx", "ry", "rz"),
     *("cx", "cz", "cp", "swap", "ccx", "cswap", "measure", "reset", "delay", "barrier", "unitary"),
@@ -162,22 +167,14 @@ def _for_backend(
     optimise: bool,
     at_barrier: bool,
 ) -> QuantumCircuit:
-    if circuit.num_qubits > (device.target.num_qubits or circuit.num_qubits):
-        raise InputError(
-            f"the circuit needs {circuit.num_qubits} qubits; "
-            f"{device.name} has {device.target.num_qubits}"
-        )
+    source = _wide_enough(device, circuit.num_qubits)
     noise = getattr(getattr(device.backend, "options", None), "noise_model", None)
     keep_resets = "reset" in getattr(noise, "noise_instructions", ())
     exact = ["initialize"] if device.is_simulator and "initialize" in device.target else []
     circuit, hidden = _hiding(device, opened(circuit, exact=exact, keep_resets=keep_resets))
-    circuit = substituted(circuit, partial(_aligned_delay, device.target))
-    needed = {each.name for each in nested_instructions(circuit)} & {
-        *_CONTROL_FLOW,
-        "reset",
-        "delay",
-    }
-    if lacking := sorted(needed - {*device.target.operation_names}):
+    circuit = substituted(circuit, partial(_aligned_delay, source))
+    needed = {each.name for each in nested_instructions(circuit)} & _UNTRANSLATABLE
+    if lacking := sorted(needed - {*source.operation_names}):
         raise InputError(
             f"{device.name} cannot run the circuit: it has no {lacking[0]} instruction"
         )
@@ -185,18 +182,28 @@ def _for_backend(
     is_bound = not any(
         each.is_parameterized() and len(each.qubits) > 1 for each in nested_instructions(circuit)
     )
-    target = live_target(device.target, bounded_gates=is_bound)
+    target = live_target(source, bounded_gates=is_bound)
     attempt = partial(_transpiled, circuit, target, layout, optimise, at_barrier)
     attempts = [attempt(0)]
     # Routing is a random search that counts swaps, not their errors, so try it a few times.
     if device.is_calibrated and two_qubit_gates(circuit) < two_qubit_gates(attempts[0]) < 500:
         attempts += map(attempt, range(1, _ROUTING_ATTEMPTS))
-    compiled = min(attempts, key=lambda each: total_error(each, device.target))
-    if device.target.has_angle_bounds():
-        translation = generate_translation_passmanager(device.target, qubits_initially_zero=False)
-        wrapped = translation.run(WrapAngles(device.target)(compiled))
+    compiled = min(attempts, key=lambda each: total_error(each, source))
+    if source.has_angle_bounds():
+        translation = generate_translation_passmanager(source, qubits_initially_zero=False)
+        wrapped = translation.run(WrapAngles(source)(compiled))
         compiled = with_instructions(compiled, wrapped.data)
     return substituted(compiled, lambda each: hidden.get(each.label)) if hidden else compiled
+
+
+def _wide_enough(device: Device, width: int) -> Target:
+    """The device's target. Aer's matrix product states take more qubits than theirs admits."""
+    target, options = device.target, getattr(device.backend, "options", None)
+    if width <= (target.num_qubits or width):
+        return target
+    if getattr(options, "method", None) != "matrix_product_state" or target.build_coupling_map():
+        raise InputError(f"the circuit needs {width} qubits; {device.name} has {target.num_qubits}")
+    return Target.from_configuration(sorted(STANDARD.keys() & target.operation_names), width)
 
 
 def _transpiled(
@@ -235,13 +242,11 @@ def _routed_backwards(
     circuit: QuantumCircuit, target: Target, layout: Sequence[int], seed: int
 ) -> QuantumCircuit:
     """A `prepared` circuit on all physical qubits, whose preparation ends on those of `layout`."""
-    pairwise = generate_preset_pass_manager(0, target=target, qubits_initially_zero=False).init.run(
-        circuit
-    )
+    plain = generate_preset_pass_manager(0, target=target, qubits_initially_zero=False)
     placed = QuantumCircuit(target.num_qubits, name=circuit.name)
     placed.add_bits(circuit.clbits)
     placed.add_register(*circuit.cregs)
-    extend(placed, pairwise, layout, circuit.clbits)
+    extend(placed, plain.init.run(circuit), layout, circuit.clbits)
     cut = ready_position(placed)
     backwards = with_instructions(placed, reversed(placed.data[:cut]))
     routed = SabreSwap(target, "decay", seed=seed, trials=4)(backwards)

@@ -101,3 +101,11 @@ def test_a_shot_lasts_as_long_as_qiskit_says():
     circuit.delay(800, 1)
     compiled = as_written("fake_boston", circuit)
     assert duration(compiled, target) == pytest.approx(compiled.estimate_duration(target))
+
+
+def test_aers_matrix_product_states_take_more_qubits_than_their_target_admits():
+    circuit, backend = QuantumCircuit(70), AerSimulator(method="matrix_product_state")
+    circuit.x(69)
+    circuit.cx(range(69, 0, -1), range(68, -1, -1))
+    counts = backend.run(as_written(backend, circuit), shots=5).result().get_counts()
+    assert counts == {"1": 5}
