@@ -12,7 +12,7 @@ from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
 from qiskit.circuit import Clbit, Parameter
 from qiskit_ibm_runtime import QiskitRuntimeService
 from qiskit_ibm_runtime.fake_provider import FakeFractionalBackend
-from support.echo import Echo, Echoing, as_given, echo
+from support.echo import Echo, Echoing, Uncompiled, as_given, echo
 from support.service import DEVICE
 
 from qdecide.estimators import InputError, QdecideError
@@ -20,6 +20,7 @@ from qdecide.experiments import (
     Round,
     clustering_study,
     measure_risk,
+    measure_survival,
     plan,
     resume,
     to_integers,
@@ -65,6 +66,21 @@ def test_every_shot_returns_to_its_row(shapes, jobs, service):
     assert ready.run() == service.shots == ready.cost.shots
     assert len(service.jobs) == ready.cost.jobs == jobs
     assert not list(Path("run/jobs").iterdir())
+
+
+def test_a_survival_run_sends_its_trials(service):
+    assert measure_survival(2, trials=77, backend=DEVICE, seed=1).measured.mean == 1
+    assert service.shots == 77
+
+
+def test_a_circuit_that_goes_on_after_a_measurement_is_never_twirled(service, monkeypatch):
+    monkeypatch.setattr(Uncompiled, "twirl", True)
+    circuit = QuantumCircuit(1, 2)
+    circuit.measure(0, 0)
+    circuit.x(0)
+    circuit.measure(0, 1)
+    assert as_given(circuit, DEVICE).run() == {0b10: 10}
+    assert service.jobs["job0"].circuits == [circuit]
 
 
 def test_each_round_is_sent_when_the_last_has_come_back(service):
