@@ -44,6 +44,8 @@ QASM = 'OPENQASM 2.0; include "qelib1.inc"; qreg q[1]; '
         "risk --trials 77",
         "risk --trials 77 --measurement pauli --copies 3",
         "risk --trials 77 --measurement uniform",
+        "risk --trials 17 --measurement adaptive --copies 7",
+        "risk --trials 77 --measurement collective --copies 2",
         "tomography a.qasm --shots 77 --method ml",
         "tomography a.qasm --shots 77 --method ml --measurement sic",
     ],
