@@ -1,4 +1,4 @@
-"""State tomography: a state and its credible intervals from counts."""
+"""State tomography: a state and its intervals from counts."""
 
 import lazy_loader
 

@@ -1,7 +1,13 @@
+from .bayesian import BayesianMean as BayesianMean
 from .estimate import Calibration as Calibration
 from .estimate import EstimateWarning as EstimateWarning
 from .estimate import estimate_state as estimate_state
 from .goodness import Goodness as Goodness
+from .methods import HedgedLikelihood as HedgedLikelihood
+from .methods import LinearInversion as LinearInversion
+from .methods import MaximumLikelihood as MaximumLikelihood
+from .methods import Method as Method
+from .methods import Minimax as Minimax
 from .posterior.chains import ConvergenceError as ConvergenceError
 from .posterior.priors import SpectralPrior as SpectralPrior
 from .posterior.sampler import Convergence as Convergence

@@ -1,27 +1,27 @@
 """Whether any state explains the counts: Pearson's test at the most likely one."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import gammaincc
 
 from qdecide.estimators.arrays import ComplexArray
-from qdecide.estimators.data.calibration import (
-    Detector,
-    is_uncertain,
-    with_calibration_noise,
-)
+from qdecide.estimators.data.calibration import each_state_shift
 from qdecide.estimators.data.likelihood import Likelihood
 
 # The share of sound experiments that may be reported as misfits.
 FALSE_ALARM = 1e-3
-_CALIBRATION_DRAWS = 64
 
 
 @dataclass(frozen=True)
 class Goodness:
-    """Pearson's χ², about what shot noise alone would give, and the chance of as large a value."""
+    """Pearson's test of whether shot noise explains what the best fit leaves over.
+
+    Attributes:
+        chi_squared: The statistic, at the most likely state.
+        expected: Its mean, were the counts really those of a state.
+        p_value: The probability of at least that statistic.
+    """
 
     chi_squared: float
     expected: float
@@ -33,9 +33,7 @@ class Goodness:
         return self.p_value < FALSE_ALARM
 
 
-def goodness_of_fit(
-    likelihood: Likelihood, most_likely: ComplexArray, detectors: Sequence[Detector] = ()
-) -> Goodness:
+def goodness_of_fit(likelihood: Likelihood, most_likely: ComplexArray) -> Goodness:
     """Test the counts against the maximum likelihood state.
 
     Most outcomes of several qubits expect only a few counts, where the χ² distribution fails. So
@@ -47,20 +45,20 @@ def goodness_of_fit(
     statistic = float(((likelihood.counts - means) ** 2 / scales).sum())
     shares = means * (1 - means / np.maximum(shots, 1)) / scales
     cells = int(np.count_nonzero(shots) - np.count_nonzero(likelihood.shots))
-    fitted = _fitted_parameters(likelihood, most_likely)
+    fitted = fitted_parameters(likelihood, most_likely)
     expected = max(float(shares.sum()) * (1 - fitted / max(cells, 1)), 1.0)
     variance = 2 * expected + float((shares / scales).sum())
-    if is_uncertain(detectors):
-        # At most this much misfit comes from the calibration's own shot noise.
-        copies = np.tile(most_likely, (_CALIBRATION_DRAWS, 1, 1))
-        moved = with_calibration_noise(copies, detectors, np.random.default_rng(0))
-        excess = (shots * likelihood.effects.probabilities(moved - copies)) ** 2 @ (1 / scales)
-        expected, variance = expected + float(excess.mean()), variance + float(excess.var())
-    chance = gammaincc(expected**2 / variance, statistic * expected / variance)
-    return Goodness(statistic, expected, float(chance))
+    # At most this much misfit comes from the calibration's own errors.
+    excess = sum(
+        float((shots * likelihood.effects.probabilities(shift)) ** 2 @ (1 / scales))
+        for shift in each_state_shift(most_likely, likelihood.detectors)
+    )
+    expected, variance = expected + excess, variance + excess**2
+    p_value = gammaincc(expected**2 / variance, statistic * expected / variance)
+    return Goodness(statistic, expected, float(p_value))
 
 
-def _fitted_parameters(likelihood: Likelihood, most_likely: ComplexArray) -> float:
+def fitted_parameters(likelihood: Likelihood, most_likely: ComplexArray) -> float:
     """The degrees of freedom that the fit spends, which are fewer on the boundary of the states.
 
     The fit is about the positive part of an unconstrained one, and the divergence of that map

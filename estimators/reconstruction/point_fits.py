@@ -1,6 +1,6 @@
 """Point estimates: linear inversion, maximum likelihood and hedged maximum likelihood."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 
@@ -72,7 +72,12 @@ def linear_inversion(likelihood: Likelihood, *, tolerance: float = 1e-10) -> Com
 
 @one_thread()
 def maximum_likelihood(
-    likelihood: Likelihood, *, hedge: float = 0.0, tolerance: float = GAIN_TOLERANCE
+    likelihood: Likelihood,
+    *,
+    hedge: float = 0.0,
+    tolerance: float = GAIN_TOLERANCE,
+    start: ComplexArray | None = None,
+    bonus: Callable[[ComplexArray], ComplexArray] | None = None,
 ) -> ComplexArray:
     """The state that maximises the likelihood times det(ρ)^hedge.
 
@@ -82,23 +87,40 @@ def maximum_likelihood(
     dim = likelihood.dim
     # No column may start at zero, where its gradient vanishes.
     blur = min(0.5, 0.1 * (dim / likelihood.total) ** 0.5)
-    state = (1 - blur) * linear_inversion(likelihood, tolerance=1e-3) + blur * np.eye(dim) / dim
+    if (state := start) is None:
+        rough = linear_inversion(likelihood, tolerance=1e-3)
+        state = (1 - blur) * rough + blur * np.eye(dim) / dim
     information = float(np.median(likelihood.information(state, np.linalg.eigh(state)[1])[-1]))
     for _ in range(MAX_ROUNDS):
-        state, gain = _climb(likelihood, state, hedge, information)
+        state, gain = _climb(likelihood, state, hedge, information, bonus)
         if gain < tolerance + 1e-14 * likelihood.total:
             return state
+    if bonus is not None:
+        return state
     raise QdecideError(f"maximum likelihood had not converged after {MAX_ROUNDS} rounds")
 
 
 def _climb(
-    likelihood: Likelihood, state: ComplexArray, hedge: float, information: float
+    likelihood: Likelihood,
+    state: ComplexArray,
+    hedge: float,
+    information: float,
+    bonus: Callable[[ComplexArray], ComplexArray] | None,
 ) -> tuple[ComplexArray, float]:
     """One round of L-BFGS from `state`: the better state, and the nats that it gains."""
     dim = likelihood.dim
+
+    def evaluate(state: ComplexArray) -> tuple[FloatArray, ComplexArray]:
+        value, gradient = likelihood.evaluate(state)
+        if bonus is None:
+            return value, gradient
+        tangent = bonus(state)
+        extra = np.vdot(tangent, state).real
+        return value + extra, gradient + tangent - extra * np.eye(dim)
+
     values, basis = np.linalg.eigh(state)
     values = values.clip(1e-17)
-    value, gradient = likelihood.evaluate(state)
+    value, gradient = evaluate(state)
     start = float(value) + hedge * np.log(values).sum()
     pressure = np.abs(np.einsum("ji,jk,ki->i", basis.conj(), gradient, basis))
     curvature = np.minimum(information * values, likelihood.total) + pressure + information**0.5
@@ -112,7 +134,7 @@ def _climb(
 
     def loss(point: FloatArray) -> tuple[float, FloatArray]:
         factor, norm = normalised(point)
-        value, gradient = likelihood.evaluate(factor @ dagger(factor))
+        value, gradient = evaluate(factor @ dagger(factor))
         slope = gradient @ factor
         if hedge:
             value = value + 2 * hedge * np.linalg.slogdet(factor)[1]

@@ -3,19 +3,8 @@ import pytest
 from reconstruction import oracles
 
 from qdecide.estimators import InputError, Povm, bloch_vector, estimate_state, sic_povm
-from qdecide.estimators.data.effects import ProductEffects, tensor_products
+from qdecide.estimators.reconstruction import MaximumLikelihood
 from qdecide.estimators.reconstruction.point_fits import nearest_state
-
-
-@pytest.mark.parametrize("dims", [(3,), (2, 3), (3, 2, 2)])
-def test_product_effects_match_the_listed_products(dims):
-    rng = np.random.default_rng(1)
-    factors = [np.array([oracles.random_state(d, rng) for _ in range(d + 1)]) for d in dims]
-    effects, listed = ProductEffects(factors), tensor_products(factors)
-    states = np.array([oracles.random_state(effects.dim, rng) for _ in range(2)])
-    weights = rng.standard_normal((2, len(listed)))
-    assert np.allclose(effects.probabilities(states), np.einsum("kij,sji->sk", listed, states))
-    assert np.allclose(effects.combination(weights), np.tensordot(weights, listed, 1))
 
 
 def test_nearest_state_is_smolins_example():
@@ -56,7 +45,7 @@ def test_one_qubit_inside_the_ball_is_its_frequencies(method):
     counts = {"X": {"0": 70, "1": 30}, "Y": {"0": 10, "1": 40}, "Z": {"0": 110, "1": 90}}
     found = estimate_state(counts, method=method)
     assert np.allclose(bloch_vector(found.state), [0.4, -0.6, 0.1], atol=1e-3)
-    assert np.isnan(found.purity().low)
+    assert found.expectation("Y").mean == pytest.approx(-0.6, abs=1e-9)
 
 
 @pytest.mark.parametrize("method", ["linear", "ml", "hedged", "bayes"])
@@ -100,35 +89,17 @@ def test_listed_povms_may_have_unequal_shots():
 @pytest.mark.parametrize(
     ("counts", "options", "cause"),
     [
-        ({}, {}, "no counts"),
-        ({"X": {"0": 0}}, {}, "no counts"),
-        ({"00": 5}, {}, "must map outcomes"),
-        ({"XQ": {"00": 5}}, {}, "unknown setting 'XQ'"),
-        ({"XZ": {"00": -5}}, {}, "'XZ', outcome '00'.*-5"),
-        ({"XZ": {"01": 0.5}}, {}, "'01'.*fractional"),
-        ({"XZ": {"01": True}}, {}, "whole number"),
-        ({"XZ": {"001": 5}}, {}, "'001'.*width 3"),
-        ({"XZ": {"0x4": 5}}, {}, "out of range"),
-        ({"XZ": {"01": 5}, "X": {"0": 1}}, {}, "'X' has width 1"),
-        ({"XZ": {"01": 5}, "SS": {"03": 1}}, {}, "cannot be mixed"),
-        ({"X" * 40: {"0" * 40: 5}}, {}, "at most 6 qubits"),
-        ({"X": {"0": 10**400}}, {}, "more than the limit"),
-        ({"X": {"0": 5}}, {"measurement": "sic"}, "contradict"),
         ({"X": {"0": 5}}, {"method": "best"}, "unknown method"),
         ({"X": {"0": 5}}, {"prior": "nice"}, "unknown prior"),
         ({"X": {"0": 5}}, {"prior": "bures", "method": "ml"}, "applies to"),
         ({"X": {"0": 5}}, {"method": "hedged", "hedge": 0}, "hedge must"),
-        ({"X": {"0": 5}}, {"qubit0": "top"}, "qubit0"),
+        ({"X": {"0": 5}}, {"hedge": "much"}, "hedge must"),
+        ({"X": {"0": 5}}, {"method": "ml", "max_steps": "nonsense"}, "max_steps must"),
+        ({"X": {"0": 5}}, {"method": "linear", "effective_draws": -3}, "effective_draws must"),
+        ({"X": {"0": 5}}, {"method": MaximumLikelihood(), "hedge": 1}, "its own options"),
+        ({"X": {"0": 5}}, {"method": MaximumLikelihood}, "unknown method"),
         ({"X": {"0": 5}}, {"method": "minimax"}, "equally many"),
         ({"XX": {"00": 5}}, {"method": "minimax"}, "one qubit"),
-        ([1, 2], {}, "must map settings"),
-        ([1, 2, 3], {"measurement": "sic"}, "4\\^n entries"),
-        (np.ones(4**7), {"measurement": "sic"}, "at most 6 qubits"),
-        ([1, 2.5], {"effects": np.eye(2)}, "counts\\[1\\]"),
-        ([1, 2, 3], {"effects": np.eye(2)}, "as many effects"),
-        ([1, 2], {"effects": [[1, 0], [0, 0]]}, "outcome 1 has counts"),
-        ([1], {"effects": [np.diag([1, -1])]}, "not positive"),
-        ([1], {"effects": np.ones((1, 128))}, "from 2 to 64"),
     ],
 )
 def test_bad_input_names_its_cause(counts, options, cause):

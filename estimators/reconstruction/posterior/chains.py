@@ -9,8 +9,8 @@ from qdecide.estimators.arrays import ComplexArray, dagger
 from qdecide.estimators.data.likelihood import Likelihood
 from qdecide.estimators.errors import QdecideError
 from qdecide.estimators.reconstruction.posterior.dynamics import (
-    Posterior,
-    Speeds,
+    InverseMetric,
+    LogPosterior,
     Transition,
     transition,
 )
@@ -61,8 +61,8 @@ class Chains:
         blur = min(0.5, dim / likelihood.total)
         typical = (1 - blur) * starts[0] + blur * np.eye(dim) / dim
         information = likelihood.information(typical, bases[0])
-        self._posterior = Posterior(likelihood, prior, KNEE / np.sqrt(information.diagonal()))
-        self._speeds = Speeds(np.eye(dim) / KNEE, information)
+        self._posterior = LogPosterior(likelihood, prior, KNEE / np.sqrt(information.diagonal()))
+        self._metric = InverseMetric(np.eye(dim) / KNEE, information)
         # The chains start apart, and off the ties between eigenvalues that some priors forbid.
         position = self._posterior.position(values.clip(1e-16)) + rng.normal(0, 0.3, values.shape)
         self.point = self._posterior.at(position, dagger(bases))
@@ -74,7 +74,7 @@ class Chains:
         self._budget.spend(steps)
         # A chain in a tight corner gets out on one of the rare short steps.
         sizes = self._step * 1.2 * self._rng.random(self.count) ** 0.3
-        moved = transition(self._posterior, self._speeds, self.point, sizes, steps, self._rng)
+        moved = transition(self._posterior, self._metric, self.point, sizes, steps, self._rng)
         self.point = moved.point
         return moved
 
@@ -83,13 +83,13 @@ class Chains:
         history, sizes = [], []
         for index in range(trajectories):
             history.append(self.advance(shorten))
-            excess = history[-1].chance.mean() - ACCEPTANCE
+            excess = history[-1].acceptance.mean() - ACCEPTANCE
             self._step *= math.exp(1.5 * excess / (1 + index) ** 0.6)
             sizes.append(self._step)
         self._step = float(np.mean(sizes[trajectories // 3 :]))
         return history
 
-    def tune_speeds(self, trajectories: int, shorten: float = 1) -> None:
+    def tune_metric(self, trajectories: int, shorten: float = 1) -> None:
         """Advance, then set the speeds from the forces' mean square: the mean curvature."""
         history = self.tune_step(trajectories, shorten)
         points = [each.point for each in history]
@@ -103,9 +103,9 @@ class Chains:
         curvature += np.diag(0.2 * dim / (dim + samples) * curvature.diagonal() + 0.1 / dim)
         stiffness, axes = np.linalg.eigh(curvature)
 
-        turning, gaps = self._speeds.turning(np.concatenate([each.values for each in points]))
+        turning, gaps = self._metric.turning(np.concatenate([each.values for each in points]))
         weights = (turning * gaps) ** 2 + 1e-300
         squares = np.abs(np.concatenate([each.gradient for each in points])) ** 2
         seen = np.average(squares, axis=0, weights=weights)
-        information = 0.9 * (seen + seen.T) / 2 + 0.1 * self._speeds.information
-        self._speeds = Speeds(axes / np.sqrt(stiffness), information)
+        information = 0.9 * (seen + seen.T) / 2 + 0.1 * self._metric.information
+        self._metric = InverseMetric(axes / np.sqrt(stiffness), information)

@@ -9,14 +9,14 @@ from qdecide.estimators.coordinates import to_coordinates
 from qdecide.estimators.loss import shannon_terms
 
 
-class Mixing(NamedTuple):
+class ChainDiagnostics(NamedTuple):
     """The effective number of independent draws, and the ratio R-hat of pooled to own spread."""
 
     effective_draws: float
     r_hat: float
 
 
-def mixing(series: FloatArray) -> Mixing:
+def mixing(series: FloatArray) -> ChainDiagnostics:
     """Judge series of shape (draws, chains, components), with the components' variances summed.
 
     Each chain is split in two, so that a drift shows as disagreement. Autocorrelations are
@@ -30,15 +30,15 @@ def mixing(series: FloatArray) -> Mixing:
     within = covariance[0] * length / (length - 1)
     pooled = covariance[0] + means.var(axis=0, ddof=1).sum()
     if not within > 0:
-        return Mixing(0.0, np.inf)
+        return ChainDiagnostics(0.0, np.inf)
     correlation = 1 - (within - covariance) / pooled
     correlation[0] = 1
     pairs = np.minimum.accumulate(correlation[: length // 2 * 2].reshape(-1, 2).sum(axis=1))
     time = max(2 * pairs[pairs > 0].sum() - 1, 1)
-    return Mixing(float(length * halves.shape[1] / time), float(np.sqrt(pooled / within)))
+    return ChainDiagnostics(float(length * halves.shape[1] / time), float(np.sqrt(pooled / within)))
 
 
-def worst_mixing(states: ComplexArray, values: FloatArray) -> Mixing:
+def worst_mixing(states: ComplexArray, values: FloatArray) -> ChainDiagnostics:
     """The worst figures among the matrix elements, purity, entropy and a fidelity.
 
     `states` has the shape (draws, chains, d, d), and `values` holds their eigenvalues.
@@ -51,7 +51,7 @@ def worst_mixing(states: ComplexArray, values: FloatArray) -> Mixing:
         (states @ leading @ leading.conj()).real,
     ]
     figures = [mixing(elements), *(mixing(_ranks(each)[..., None]) for each in scalars)]
-    return Mixing(min(each[0] for each in figures), max(each[1] for each in figures))
+    return ChainDiagnostics(min(each[0] for each in figures), max(each[1] for each in figures))
 
 
 def _ranks(series: FloatArray) -> FloatArray:

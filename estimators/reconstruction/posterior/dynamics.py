@@ -15,7 +15,7 @@ from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger
 from qdecide.estimators.data.likelihood import Likelihood
 from qdecide.estimators.reconstruction.posterior.priors import SpectralPrior
 
-# With more shots, single precision cannot resolve the chance of a rare outcome.
+# With more shots, single precision cannot resolve the probability of a rare outcome.
 SINGLE_PRECISION_SHOTS = 2e6
 
 
@@ -32,7 +32,7 @@ class Point(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior:
+class LogPosterior:
     """The posterior in the sampler's coordinates x, where λi ∝ knee_i · log(1 + exp(x_i)).
 
     Above its knee an eigenvalue is fixed by the data, and x is linear in it. Below, only its
@@ -85,7 +85,7 @@ class Posterior:
 
 
 @dataclass(frozen=True, eq=False)
-class Speeds:
+class InverseMetric:
     """How far each coordinate moves for a unit of momentum: about its posterior width."""
 
     spectrum: FloatArray  # A square root of the covariance of `position`.
@@ -99,16 +99,16 @@ class Speeds:
 
 
 class Transition(NamedTuple):
-    """The chains' new points, their chances of acceptance, and the forces met on the way."""
+    """The chains' new points, their probabilities of acceptance, and the forces met on the way."""
 
     point: Point
-    chance: FloatArray
+    acceptance: FloatArray
     forces: FloatArray
 
 
 def transition(
-    posterior: Posterior,
-    speeds: Speeds,
+    posterior: LogPosterior,
+    metric: InverseMetric,
     start: Point,
     step: FloatArray,
     steps: int,
@@ -127,8 +127,8 @@ def transition(
         return np.asarray(kinetic / 2 - point.log_density)
 
     def kick(point: Point, share: float) -> None:
-        turning, gaps = speeds.turning(point.values)
-        momentum[...] += (share * short) * (point.force @ speeds.spectrum)
+        turning, gaps = metric.turning(point.values)
+        momentum[...] += (share * short) * (point.force @ metric.spectrum)
         spin[...] -= (turning * gaps * (share * wide)) * point.gradient
 
     # A trajectory that diverges overflows on its way to being rejected.
@@ -136,16 +136,16 @@ def transition(
         point, before = start, energy(start)
         kick(point, 0.5)
         for left in reversed(range(steps)):
-            drift = (short / 2) * (momentum @ speeds.spectrum.T)
+            drift = (short / 2) * (momentum @ metric.spectrum.T)
             midway = point.position + drift
-            turning, _ = speeds.turning(posterior.values(midway))
+            turning, _ = metric.turning(posterior.values(midway))
             # Cayley's transform is exactly unitary, and is undone by the opposite spin.
             bras = np.linalg.solve((turning * (wide / 4)) * spin + identity / 2, point.bras)
             point = posterior.at(midway + drift, bras - point.bras, rough=left > 0)
             kick(point, 1.0 if left else 0.5)
             forces[left] = point.force
-        chance = np.nan_to_num(np.exp(np.minimum(before - energy(point), 0)))
-    rejected = rng.random(chains) >= chance
+        acceptance = np.nan_to_num(np.exp(np.minimum(before - energy(point), 0)))
+    rejected = rng.random(chains) >= acceptance
     for new, old in zip(point, start, strict=True):
         new[rejected] = old[rejected]
-    return Transition(point, chance, forces[:, ~rejected].reshape(-1, dim))
+    return Transition(point, acceptance, forces[:, ~rejected].reshape(-1, dim))

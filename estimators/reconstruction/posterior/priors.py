@@ -15,7 +15,7 @@ SpectralPrior: TypeAlias = Callable[[FloatArray], tuple[FloatArray, FloatArray]]
 
 
 def broad(values: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """The default: heavy tails in the eigenvalues' ratios, so that the data choose the rank.
+    """Heavy tails in the eigenvalues' ratios, so that the data choose the rank.
 
     The density of the log-eigenvalues is Π exp(-φ/(d-1)) over the pairs, where φ = r/2 + log r
     and r² = 2 + log²(λi/λj). Hilbert-Schmidt charges a nearly pure state d² - d nats for each
@@ -44,17 +44,25 @@ def bures(values: FloatArray) -> tuple[FloatArray, FloatArray]:
     return value - np.log(sums).sum(axis=(-2, -1)) / 2, slope - (1 / sums).sum(axis=-1)
 
 
+# The default is the broad prior, whose posterior is then checked against held-out counts.
+DEFAULT_PRIOR = "adaptive"
 PRIORS: dict[str, SpectralPrior] = {
+    DEFAULT_PRIOR: broad,
     "broad": broad,
     "hilbert-schmidt": hilbert_schmidt,
     "bures": bures,
 }
 
 
+def prior_name(prior: object) -> str:
+    """The key of `PRIORS` that a user's word stands for."""
+    return one_of("prior", prior, PRIORS, besides="a Prior or a function")
+
+
 def spectral_prior(prior: str | SpectralPrior, dim: int) -> SpectralPrior:
     """A prior by name, or a user's function once it is seen to treat all eigenvalues alike."""
     if not callable(prior):
-        return PRIORS[one_of("prior", prior, PRIORS, besides="a Prior or a function")]
+        return PRIORS[prior_name(prior)]
     spectrum = np.arange(1, dim + 1) * 2 / (dim * (dim + 1))
     nudge = 1e-4 * spectrum[0] * (np.eye(dim)[0] - np.eye(dim)[1])
     probes = np.array([spectrum, np.roll(spectrum, 1), spectrum + nudge, spectrum - nudge])

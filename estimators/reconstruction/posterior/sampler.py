@@ -7,6 +7,7 @@ import numpy as np
 
 from qdecide.estimators.arrays import ComplexArray
 from qdecide.estimators.data.likelihood import Likelihood
+from qdecide.estimators.progress import report_progress
 from qdecide.estimators.reconstruction.point_fits import maximum_likelihood
 from qdecide.estimators.reconstruction.posterior.chains import Budget, Chains
 from qdecide.estimators.reconstruction.posterior.convergence import worst_mixing
@@ -18,6 +19,8 @@ MAX_R_HAT = 1.05
 LEAST_DRAWS = 240
 # Chains that need more draws than this for an independent one get longer trajectories.
 SLOWEST = 10
+# A sampler that does not insist takes about this many times the least number of draws at most.
+EFFORT = 2
 # Rather than trajectories longer than this, an undetermined state is explored with fewer shots.
 LONGEST_EXPLORING = 25
 # The factor in shots between two stages of annealing.
@@ -30,6 +33,13 @@ class Convergence:
 
     `explored` is below 1 where the chains could mix only at that share of the shots, and their
     draws were then annealed to all of them. That happens only in an undetermined state.
+
+    Attributes:
+        effective_draws: How many independent draws the sample is worth.
+        r_hat: The split R-hat, which is 1 where the chains agree.
+        chains: The number of chains.
+        steps: The gradients that each chain took.
+        explored: The share of the shots at which the chains ran.
     """
 
     effective_draws: float
@@ -40,13 +50,17 @@ class Convergence:
 
 
 @dataclass(frozen=True)
-class Sampler:
-    """Draws states that are worth at least `effective_draws` independent ones."""
+class ChainSampler:
+    """Draws states that are worth at least `effective_draws` independent ones.
+
+    Unless it `insists`, it settles for the draws that a bounded effort gives.
+    """
 
     prior: SpectralPrior
     effective_draws: int
     rng: np.random.Generator
     budget: Budget
+    insists: bool = True
 
     def sample(self, likelihood: Likelihood) -> tuple[ComplexArray, Convergence]:
         """The draws, of shape (draws, d, d), and the evidence that they have converged."""
@@ -98,7 +112,7 @@ class Sampler:
         for share in np.geomspace(end, start, max(1, stages), endpoint=False)[::-1]:
             stage = likelihood.scaled(share)
             chains = Chains(stage, self.prior, states, 3.0, self.rng, self.budget)
-            chains.tune_speeds(4, shorten=2)
+            chains.tune_metric(4, shorten=2)
             chains.tune_step(6, shorten=2)
             states = chains.point.state
         while settle:
@@ -118,24 +132,28 @@ class Sampler:
         while duration <= longest:
             chains = Chains(likelihood, self.prior, starts, duration, self.rng, self.budget)
             chains.tune_step(10, shorten=3)
-            chains.tune_speeds(15, shorten=3)
-            chains.tune_speeds(20, shorten=1.5)
+            chains.tune_metric(15, shorten=3)
+            chains.tune_metric(20, shorten=1.5)
             chains.tune_step(12)
             states: list[ComplexArray] = []
             values = []
-            wanted = max(40, math.ceil(max(self.effective_draws, LEAST_DRAWS) / chains.count))
+            least = max(40, math.ceil(max(self.effective_draws, LEAST_DRAWS) / chains.count))
+            wanted = least
             slowness = 0.0
             while slowness <= SLOWEST:
                 while len(states) < wanted:
+                    report_progress("Sampling the posterior", len(states), wanted)
                     point = chains.advance().point
                     states.append(point.state)
                     values.append(point.values)
                 draws = np.array(states)
                 worth, r_hat = worst_mixing(draws, np.array(values))
-                if worth >= self.effective_draws and r_hat <= MAX_R_HAT:
+                slowness = len(states) * chains.count / max(worth, 1)
+                is_mixed = worth >= self.effective_draws and r_hat <= MAX_R_HAT
+                is_spent = len(states) >= EFFORT * least or slowness > SLOWEST
+                if is_mixed or (is_spent and not self.insists and longest == math.inf):
                     report = Convergence(worth, r_hat, chains.count, self.budget.spent)
                     return draws.reshape(-1, *draws.shape[2:]), report
-                slowness = len(states) * chains.count / max(worth, 1)
                 growth = 1.05 * self.effective_draws / max(worth, 1)
                 wanted = int(wanted * np.clip(growth, 1.15, 2))
             # Such chains diffuse, so the distance that they cover grows as a square root. Where

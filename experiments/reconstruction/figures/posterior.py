@@ -4,13 +4,13 @@ from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray
 from qdecide.estimators.checks import require_type
+from qdecide.estimators.data.dataset import Side
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.reconstruction import quantities
-from qdecide.estimators.reconstruction.result import LEVEL, StateEstimate
+from qdecide.estimators.reconstruction.result import StateEstimate
 from qdecide.estimators.states import bloch_vector
 from qdecide.experiments.report.style import COLOURS, figure_for, require_axes
 
@@ -23,11 +23,24 @@ _PLOTTED_DRAWS = 500
 
 
 def plot_bloch(estimate: StateEstimate, qubit: int = 0, figure: "Figure | None" = None) -> "Figure":
-    """One qubit's posterior in the Bloch ball, and close up in the three coordinate planes."""
-    draws = _draws(estimate)
-    shown = draws[:: -(-len(draws) // _PLOTTED_DRAWS)]
-    cloud = bloch_vector(quantities.reduced(shown, [qubit]))
-    mean = bloch_vector(quantities.reduced(estimate.state, [qubit]))
+    """Draw one qubit's posterior in the Bloch ball, and close up in the three coordinate planes.
+
+    Args:
+        estimate: A Bayesian estimate.
+        qubit: The qubit to show.
+        figure: The figure to draw into. The default is a new one.
+
+    Returns:
+        The figure.
+
+    Raises:
+        InputError: If the estimate has no posterior or no such qubit.
+    """
+    require_type("estimate", estimate, StateEstimate)
+    alone = estimate.reduced([qubit])
+    draws = _draws(alone)
+    cloud = bloch_vector(draws[:: -(-len(draws) // _PLOTTED_DRAWS)])
+    mean = bloch_vector(alone.state)
     figure = figure_for(figure, BLOCH_SIZE)
     turn = np.linspace(0, 2 * np.pi, 2001)
     circle = np.array([np.cos(turn), np.sin(turn), np.zeros_like(turn)])
@@ -64,14 +77,35 @@ def plot_bloch(estimate: StateEstimate, qubit: int = 0, figure: "Figure | None" 
     return figure
 
 
-def plot_fidelity(estimate: StateEstimate, target: ArrayLike, axes: "Axes | None" = None) -> "Axes":
-    """The posterior distribution of the fidelity with `target`, with its mean and interval."""
-    values, interval = quantities.fidelity(_draws(estimate), target), estimate.fidelity(target)
+def plot_fidelity(
+    estimate: StateEstimate,
+    target: Any = None,
+    axes: "Axes | None" = None,
+    *,
+    qubit0: Side | None = None,
+) -> "Axes":
+    """Draw the fidelity's estimate and interval, over a histogram of the posterior's draws.
+
+    Args:
+        estimate: A Bayesian estimate.
+        target: The target, as in `StateEstimate.fidelity`.
+        axes: The axes to draw into. The default is those of a new figure.
+        qubit0: The side of a plain target on which qubit 0 stands.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: If the estimate has no posterior, or the target does not fit the state.
+    """
+    require_type("estimate", estimate, StateEstimate)
+    values = quantities.fidelity(_draws(estimate), estimate._target_matrix(target, qubit0))
+    interval = estimate.fidelity(target, qubit0=qubit0)
     axes = figure_for(None, (7.0, 4.2)).add_subplot() if axes is None else axes
     require_axes(axes)
     axes.hist(values, bins=30, density=True, color=COLOURS[6], label="posterior")
-    axes.axvline(interval.mean, color="black", label=f"mean {interval}")
-    axes.axvline(interval.low, color="black", linestyle="--", label=f"{LEVEL:.0%} interval")
+    axes.axvline(interval.mean, color="black", label=f"estimate {interval}")
+    axes.axvline(interval.low, color="black", linestyle="--", label=estimate.legend)
     axes.axvline(interval.high, color="black", linestyle="--")
     axes.set(xlabel="fidelity", ylabel="posterior density")
     axes.ticklabel_format(axis="x", useOffset=False)
@@ -80,7 +114,6 @@ def plot_fidelity(estimate: StateEstimate, target: ArrayLike, axes: "Axes | None
 
 
 def _draws(estimate: StateEstimate) -> ComplexArray:
-    require_type("estimate", estimate, StateEstimate)
     if estimate.draws is None:
         raise InputError(f"the method {estimate.method!r} has no posterior to plot: use 'bayes'")
     return estimate.draws if estimate.widened is None else estimate.widened

@@ -1,0 +1,1 @@
+"""Intervals for the quantities of an estimated state."""

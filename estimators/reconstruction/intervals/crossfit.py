@@ -1,0 +1,179 @@
+"""Unbiased linear estimates with nearly the best weights, by cross-fitting.
+
+The best weights for Tr(C ρ) depend on ρ. Taken from the very counts that they weigh, they would
+bias the estimate. So the shots are dealt into folds, and each fold is weighed by a fit to the
+others. The operator C may come from that fit too.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from typing import TypeAlias
+
+import numpy as np
+
+from qdecide.estimators.arrays import ComplexArray, FloatArray
+from qdecide.estimators.data.calibration import each_state_shift
+from qdecide.estimators.data.likelihood import Likelihood
+from qdecide.estimators.progress import report_progress
+from qdecide.estimators.reconstruction.fisher import Constraint, Fisher, inner, setting_sums
+from qdecide.estimators.reconstruction.intervals.margins import Estimate
+from qdecide.estimators.reconstruction.point_fits import maximum_likelihood
+
+FOLDS = 5
+HEDGE = 0.5
+# The share of a variance that comes from the counts which the pilots expect, not those seen.
+PILOTS_SHARE = 0.3
+# The shifts of larger states take too much memory to keep.
+KEPT_SHIFTS_DIM = 256
+# Maps counts, and a state to start from if one is known, to a state of full rank.
+Fit: TypeAlias = Callable[[Likelihood, ComplexArray | None], ComplexArray]
+
+
+def hedged_fit(likelihood: Likelihood, start: ComplexArray | None) -> ComplexArray:
+    """The fit that the weights come from, unless another is given."""
+    if not likelihood.total:
+        return np.eye(likelihood.dim).astype(np.complex128) / likelihood.dim
+    return maximum_likelihood(likelihood, hedge=HEDGE, tolerance=0.01 * likelihood.dim, start=start)
+
+
+class CrossFit:
+    """Counts dealt into folds, with a pilot fit for each that has not seen it.
+
+    The deal depends on the counts alone, so the same counts always give the same intervals.
+
+    Args:
+        likelihood: The counts and their effects.
+        fit: Makes the pilots. They must obey the constraint, and have full rank.
+        constraint: The orthogonal projection on the directions in which the state may move.
+        shifts: Maps the state to how each of a calibration's sources of error would move it. The
+            default is that of the likelihood's detectors.
+    """
+
+    def __init__(
+        self,
+        likelihood: Likelihood,
+        fit: Fit = hedged_fit,
+        constraint: Constraint | None = None,
+        shifts: Callable[[ComplexArray], Iterable[ComplexArray]] | None = None,
+    ) -> None:
+        self.likelihood, self._fit, self._constraint = likelihood, fit, constraint
+        self._shifts = shifts or partial(each_state_shift, detectors=likelihood.detectors)
+
+    @cached_property
+    def state(self) -> ComplexArray:
+        """The fit to all the counts."""
+        return self._fit(self.likelihood, None)
+
+    @cached_property
+    def most_likely(self) -> ComplexArray:
+        """The maximum likelihood state, which knows of no constraint but the trace."""
+        return maximum_likelihood(self.likelihood)
+
+    @cached_property
+    def folds(self) -> FloatArray:
+        """The counts in each fold."""
+        counts, rng = self.likelihood.counts, np.random.default_rng(0)
+        whole = np.floor(counts).astype(np.int64)
+        dealt = rng.multinomial(whole, np.full(FOLDS, 1 / FOLDS)).T
+        return np.ascontiguousarray(dealt + (counts - whole) / FOLDS)
+
+    @cached_property
+    def pilots(self) -> ComplexArray:
+        """For each fold, the fit to all the others."""
+        found: list[ComplexArray] = []
+        for fold in self.folds:
+            report_progress("Fitting the folds", len(found), FOLDS)
+            others = self.likelihood.with_counts((self.likelihood.counts - fold).clip(0))
+            found.append(self._fit(others, self.state))
+        report_progress("Fitting the folds", FOLDS, FOLDS)
+        return np.array(found)
+
+    @cached_property
+    def fishers(self) -> list[Fisher]:
+        """The Fisher information of all the shots, at each pilot."""
+        return [self.fisher(pilot) for pilot in self.pilots]
+
+    @cached_property
+    def unbiased(self) -> ComplexArray:
+        """Each fold's unbiased estimate of the whole matrix, which need not be positive."""
+        steps = [
+            fisher.solve(fisher.score(residuals))
+            for fisher, residuals in zip(self.fishers, self._residuals, strict=True)
+        ]
+        return np.asarray(self.pilots + steps)
+
+    def shifts(self) -> Iterable[ComplexArray]:
+        """How each of the calibration's independent errors would move the state."""
+        return self._shifts(self.state) if len(self.state) > KEPT_SHIFTS_DIM else self._kept_shifts
+
+    def calibration_variance(self, operator: ComplexArray) -> float:
+        """The variance that the calibration's errors give Tr(C ρ)."""
+        return sum(float(np.vdot(shift, operator).real) ** 2 for shift in self.shifts())
+
+    def fisher(self, state: ComplexArray, *, uniform: bool = False) -> Fisher:
+        """The Fisher information of all the shots, at any state."""
+        return Fisher(self.likelihood, state, constraint=self._constraint, uniform=uniform)
+
+    def estimate(self, operators: ComplexArray) -> Estimate:
+        """Estimate Tr(C ρ), for one Hermitian matrix C, or the mean over one for each fold.
+
+        A fold's matrix may depend on its pilot. The settings must measure all of them.
+        """
+        operators = np.broadcast_to(operators, self.pilots.shape)
+        weights = self.weights(operators)
+        value = inner(operators, self.pilots).mean() + self.weigh(weights)
+        return self.with_errors(value, weights, operators)
+
+    def weights(self, operators: ComplexArray) -> FloatArray:
+        """The best weights of each fold's counts, for that fold's operator."""
+        pairs = zip(self.fishers, operators, strict=True)
+        return np.array([fisher.weights(fisher.solve(operator)) for fisher, operator in pairs])
+
+    def weigh(self, weights: FloatArray) -> float:
+        """What weights with the mean zero under each pilot add to the pilots' own value."""
+        return float(np.vdot(weights, self._residuals)) / FOLDS
+
+    def with_errors(self, value: float, weights: FloatArray, operators: ComplexArray) -> Estimate:
+        """Attach the errors of a sum of the folds' counts, which estimates the operators' mean.
+
+        The counts themselves give the variance, so it holds however poor the pilots are. Rare
+        outcomes that did not occur are known to the pilots alone, which therefore have a say.
+        """
+        squares = weights * weights
+        calibration = self.calibration_variance(operators.mean(axis=0))
+        tables = self.folds, self._expected
+        seen, expected = (np.vdot(each, squares) + calibration + 1e-300 for each in tables)
+        steps = np.array([np.vdot(each, squares * weights) for each in tables]) / (seen, expected)
+        variance = (1 - PILOTS_SHARE) * seen + PILOTS_SHARE * expected
+        return Estimate(np.asarray(value), np.asarray(variance), steps.min(), steps.max())
+
+    def residuals(self, probabilities: FloatArray) -> FloatArray:
+        """Each fold's counts less those expected, scaled up to all the shots.
+
+        A fold's random share of a setting's shots is made up with the frequencies of all the
+        folds, and `bessel` takes out the bias of that. So weights that all folds agree on give
+        exactly the plain weighted sum of the frequencies.
+        """
+        shots = self.likelihood.shots[self.likelihood.settings]
+        centre = np.where(shots > 1, self.likelihood.counts / np.maximum(shots, 1), probabilities)
+        own = self.folds - setting_sums(self.likelihood, self.folds) * centre
+        return np.asarray(shots * (centre - probabilities) + FOLDS * self.bessel * own)
+
+    @cached_property
+    def bessel(self) -> FloatArray:
+        """N / (N - 1) for the N shots of each outcome's setting."""
+        shots = self.likelihood.shots
+        return np.asarray(1 + (shots > 1) / np.maximum(shots - 1, 1))[self.likelihood.settings]
+
+    @cached_property
+    def _kept_shifts(self) -> list[ComplexArray]:
+        return list(self._shifts(self.state))
+
+    @cached_property
+    def _residuals(self) -> FloatArray:
+        return self.residuals(np.array([fisher.probabilities for fisher in self.fishers]))
+
+    @cached_property
+    def _expected(self) -> FloatArray:
+        """The counts that each pilot expects in its fold."""
+        return np.array([fisher.shots * fisher.probabilities for fisher in self.fishers]) / FOLDS

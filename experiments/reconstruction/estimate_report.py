@@ -1,0 +1,121 @@
+"""An estimated state as the terminal, the report and `--json` show it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from qdecide.estimators.arrays import ComplexArray
+from qdecide.estimators.reconstruction.result import StateEstimate
+from qdecide.estimators.reconstruction.subsystems import qubit_count
+from qdecide.estimators.schema import complex_to_json
+from qdecide.estimators.statistics.interval import Interval
+from qdecide.experiments.reconstruction.figures import matrix, posterior
+from qdecide.experiments.report.content import Plot, Section, Table
+
+_LISTED_ELEMENTS = 8
+# A table of every element would have over 16,000 rows beyond this, and take minutes.
+_TABULATED_DIM = 64
+
+
+def estimate_summary(
+    estimate: StateEstimate, *, target: ComplexArray | None = None, observables: Sequence[str] = ()
+) -> dict[str, Any]:
+    """The keys under `--json`. The target and the labels are in Qiskit's order."""
+    fidelity = None if target is None else estimate.fidelity(target, qubit0="right")
+    means = {label: estimate.expectation(label, qubit0="right") for label in observables}
+    return {
+        "state": complex_to_json(estimate.state),
+        "qubits": qubit_count(estimate.state) if _is_of_qubits(estimate) else None,
+        "method": estimate.method,
+        "prior": estimate.prior,
+        "fidelity": fidelity and interval_summary(fidelity),
+        "purity": interval_summary(estimate.purity()),
+        "entropy": interval_summary(estimate.entropy()),
+        "largest_eigenvalue": interval_summary(estimate.largest_eigenvalue()),
+        "observables": {label: interval_summary(mean) for label, mean in means.items()},
+        "undetermined": estimate.undetermined,
+        "goodness": asdict(estimate.goodness) | {"is_misfit": estimate.goodness.is_misfit},
+        "convergence": estimate.convergence and asdict(estimate.convergence),
+        "notes": estimate.notes,
+        "seed": estimate.seed,
+    }
+
+
+def interval_summary(interval: Interval) -> dict[str, Any]:
+    """An interval under `--json`."""
+    return interval._asdict() | {"std": interval.std, "kind": interval.kind}
+
+
+def estimate_section(
+    estimate: StateEstimate, *, target: ComplexArray | None = None, observables: Sequence[str] = ()
+) -> Section:
+    """The estimate for the terminal and the report. The target and labels are in Qiskit's order."""
+    figures = estimate.figures()
+    if target is not None and not any(name.startswith("fidelity") for name in figures):
+        figures = {"fidelity with the target": estimate.fidelity(target, qubit0="right")} | figures
+    figures |= {f"<{label}>": estimate.expectation(label, qubit0="right") for label in observables}
+    places = matrix.largest_elements(estimate, _LISTED_ELEMENTS)
+    ends = matrix.element_ends(estimate, places)
+    largest = [
+        (matrix.element_label(estimate, *place), Interval(*real), Interval(*imag))
+        for place, (real, imag) in zip(places, ends.T, strict=True)
+    ]
+    heading = f"estimate [{estimate.legend}]"
+    parts: list[str | Table | Plot] = [
+        estimate.headline(),
+        *estimate.notes,
+        Table("summary", "The state (entropy in nats)", ("what", heading), list(figures.items())),
+        Table("largest-elements", "Its largest elements", ("element", "real", "imag"), largest),
+        Plot(
+            "matrix",
+            "The density matrix.",
+            partial(matrix.plot_matrix, estimate, target=target, qubit0="right"),
+            matrix.MATRIX_SIZE,
+        ),
+    ]
+    if len(estimate.state) <= _TABULATED_DIM:
+        parts.append(_matrix_table(estimate))
+    if (report := estimate.convergence) is not None:
+        parts += _posterior_plots(estimate, target)
+        parts.append(
+            f"{report.chains} chains gave {report.effective_draws:,.0f} effective draws, "
+            f"with R-hat {report.r_hat:.3f}."
+        )
+    return Section("State", parts)
+
+
+def _is_of_qubits(estimate: StateEstimate) -> bool:
+    return len(estimate.state).bit_count() == 1
+
+
+def _posterior_plots(estimate: StateEstimate, target: ComplexArray | None) -> list[Plot]:
+    plots = [
+        Plot(
+            f"bloch-{qubit}",
+            f"The posterior of qubit {qubit}'s Bloch vector.",
+            partial(posterior.plot_bloch, estimate, qubit),
+            posterior.BLOCH_SIZE,
+        )
+        for qubit in range(qubit_count(estimate.state) if _is_of_qubits(estimate) else 0)
+    ]
+    caption = "The fidelity with the target: its interval, over the posterior's draws."
+    if target is None:
+        # A confidence interval would not hold for a target that the counts themselves chose.
+        estimate, target = estimate.credible(), np.linalg.eigh(estimate.state)[1][:, -1]
+        caption = "The posterior of the fidelity with the estimate's leading eigenvector."
+    draw = partial(posterior.plot_fidelity, estimate, target, qubit0="right")
+    return [Plot("fidelity", caption, lambda figure: draw(figure.add_subplot())), *plots]
+
+
+def _matrix_table(estimate: StateEstimate) -> Table:
+    """`real` and `imag` are the matrix itself, and the ends are those of its elements."""
+    columns = [f"{part}{end}" for part in ("real", "imag") for end in ("", "_low", "_high")]
+    ends = estimate.intervals(matrix.both_parts).swapaxes(0, 1)
+    ends[:, 0] = estimate.state.real, estimate.state.imag
+    cells = ends.reshape(len(columns), -1).T.tolist()
+    places = np.ndindex(estimate.state.shape)
+    rows = [(*place, *row) for place, row in zip(places, cells, strict=True)]
+    return Table("matrix", "Every element", ("row", "column", *columns), rows, shown=False)
