@@ -104,6 +104,14 @@ class Dataset:
         places = {record.physical_qubits for record in self.records}
         return places.pop() if len(places) == 1 else None
 
+    @property
+    def has_labels(self) -> bool:
+        """Whether `labelled` can hold the data."""
+        return not self.is_process and all(
+            record.measurement.label and not record.parity and record.exposures is None
+            for record in self.records
+        )
+
     def __repr__(self) -> str:
         records, systems = len(self.records), len(self.dims)
         return f"<Dataset of {self.shots:,} counts in {records:,} records on {systems} systems>"
@@ -222,13 +230,11 @@ class Dataset:
         Raises:
             InputError: If labels cannot hold the data, as for projectors or a process.
         """
+        if not self.has_labels:
+            raise InputError("these are not a state's counts under Pauli or SIC settings")
         tallies: dict[str, Counter[str]] = defaultdict(Counter)
         for record in self.records:
-            label = record.measurement.label
-            if label is None or record.prepared or record.parity or record.exposures is not None:
-                raise InputError(
-                    "these are not a state's counts of whole outcomes under Pauli or SIC settings"
-                )
+            label = str(record.measurement.label)
             digits = (record.outcomes[:, ::-1] + ord("0")).astype(np.uint32, order="C")
             keys = digits.view(f"U{len(label)}").ravel().tolist()
             for key, count in zip(keys, record.counts.astype(int).tolist(), strict=True):
@@ -258,6 +264,37 @@ class Dataset:
             raise InputError("the minimax estimator needs equally many shots in each setting")
         return Design(settings, shots.pop()), np.concatenate([tables[each] for each in settings])
 
+    def counts_for(self, design: Design) -> FloatArray:
+        """Arrange the counts for an estimator that was made for a certain design.
+
+        Args:
+            design: The estimator's design.
+
+        Returns:
+            The vector of counts, in the order of its settings.
+
+        Raises:
+            InputError: If the data have other settings or other numbers of shots.
+        """
+        own, counts = self.design()
+        tables = np.split(counts, np.cumsum([len(povm) for povm in own.settings[:-1]]))
+        found = [
+            table
+            for wanted in design.settings
+            for povm, table in zip(own.settings, tables, strict=True)
+            if povm.effects.shape == wanted.effects.shape
+            and np.allclose(povm.effects, wanted.effects)
+        ]
+        if not len(found) == len(own.settings) == len(design.settings):
+            raise InputError(
+                "the estimator was made for another measurement than that of the counts"
+            )
+        if own.shots != design.shots:
+            raise InputError(
+                f"the estimator takes {design.copies} copies, and there are {own.copies}"
+            )
+        return np.concatenate(found)
+
     def to_json(self) -> dict[str, Any]:
         """Return the records and the calibration as plain values, which the file readers take."""
         saved = self.calibration and self.calibration.model_dump(mode="json", exclude_none=True)
@@ -274,6 +311,18 @@ class Dataset:
     def _on(self, qubits: list[int], records: list[CountRecord]) -> "Dataset":
         calibration = self.calibration and self.calibration.subset(qubits)
         return replace(self, records=tuple(records), calibration=calibration)
+
+
+class CountsWithNotes(dict[str, dict[str, int]]):
+    """Labelled counts that carry their dataset's calibration and notes into an estimate.
+
+    Args:
+        dataset: Data that have labels.
+    """
+
+    def __init__(self, dataset: Dataset) -> None:
+        super().__init__(dataset.labelled())
+        self.calibration, self.notes = dataset.calibration, dataset.notes
 
 
 def _inputs(record: CountRecord) -> tuple[int, ...]:

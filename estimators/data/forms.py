@@ -1,5 +1,6 @@
 """From every form in which a program can hold its data to a `Dataset`."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self, TypedDict, Unpack, get_args
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from qdecide.estimators.checks import one_of, qubit_indices, require_type, whole_number
 from qdecide.estimators.data.calibration import Calibration
-from qdecide.estimators.data.dataset import Dataset, Side
+from qdecide.estimators.data.dataset import CountsWithNotes, Dataset, Side
 from qdecide.estimators.data.explicit_effects import explicit_records
 from qdecide.estimators.data.limits import MAX_COUNTS
 from qdecide.estimators.data.outcomes import Notation
@@ -27,7 +28,7 @@ from qdecide.estimators.data.tallies import (
     tally_records,
 )
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.measurements.design import MEASUREMENT_NAMES, measurement_design
+from qdecide.estimators.measurements.design import MEASUREMENT_NAMES, Design, measurement_design
 from qdecide.estimators.measurements.measurement import Measurement
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.text import quoted
@@ -38,7 +39,7 @@ _WIDEST = 2**20
 class DataOptions(TypedDict, total=False):
     """The keyword arguments that say how to read data. `as_dataset` describes each."""
 
-    measurement: str | Povm | Measurement | None
+    measurement: str | Povm | Measurement | Design | None
     effects: ArrayLike | Sequence[ArrayLike | Povm] | None
     calibration: Calibration | None
     qubit0: Side
@@ -67,8 +68,8 @@ def as_dataset(
             - a `Dataset`.
         **options: Any of these:
 
-            - `measurement`: for an array, a `Measurement`, or the `Povm` or name of what measured
-              each system. The outcome of system 0 varies fastest along the array.
+            - `measurement`: for an array, a `Measurement`, a `Design`, or the `Povm` or name of
+              what measured each system. The outcome of system 0 varies fastest along the array.
             - `effects`: for an array, a ket or a positive matrix for each count. They share one
               unknown intensity, and need not sum to the identity. Lists of such lists are
               several settings.
@@ -102,11 +103,14 @@ def as_dataset(
         records = explicit_records(counts, reading.effects, reading.exposures, reading.background)
         return reading.finished(Dataset(tuple(records)))
     if not isinstance(counts, Mapping):
-        return reading.finished(Dataset((_of_array(counts, reading),)))
+        return reading.finished(reading.of_array(counts))
     first = next(iter(counts), None)
     is_flat = setting_letters(first) or projector_letters(first) or isinstance(first, tuple)
     if any(map(np.iterable, counts.values())) or not is_flat:
-        return reading.finished(reading.counted([_tally(*pair) for pair in counts.items()]))
+        dataset = reading.counted([_tally(*pair) for pair in counts.items()])
+        if isinstance(counts, CountsWithNotes):
+            dataset = replace(dataset, calibration=counts.calibration, notes=counts.notes)
+        return reading.finished(dataset)
     if projector_letters(first) is None:
         tallies = [Tally(setting, None, [value]) for setting, value in counts.items()]
         return reading.finished(reading.expected(tallies))
@@ -125,7 +129,7 @@ _BY_PROJECTOR = ("exposures", "background")
 class Reading:
     """The checked `DataOptions`, and the steps that programs' data and files share."""
 
-    measurement: str | Povm | Measurement | None = None
+    measurement: str | Povm | Measurement | Design | None = None
     effects: Any = None
     calibration: Calibration | None = None
     qubit0: Side = "right"
@@ -156,7 +160,7 @@ class Reading:
         for name, kind in (("qubit0", Side), ("circular", Circular), ("outcomes", Notation)):
             if name in (given if name == "outcomes" else options):
                 given[name] = one_of(name, options[name], get_args(kind))
-        if not isinstance(given.get("measurement"), Povm | Measurement | None):
+        if not isinstance(given.get("measurement"), Povm | Measurement | Design | None):
             name = given["measurement"]
             given["measurement"] = one_of("measurement", name, MEASUREMENT_NAMES, besides="a Povm")
         if "calibration" in given:
@@ -203,7 +207,7 @@ class Reading:
         self.allow("labelled counts", "measurement", "qubit0", "shots", "outcomes")
         wider: dict[str, Any] = {"heralds": self.postselect or (), "qubits": self.qubits or ()}
         records = tally_records(self._with_shots(tallies), self.qubit0, self.outcomes, **wider)
-        for record in records if self.measurement is not None else ():
+        for record in () if isinstance(self.measurement, Design | None) else records:
             if self.measurement != ("sic" if "S" in (record.measurement.label or "") else "pauli"):
                 raise InputError(
                     f"the settings' labels contradict the measurement {quoted(self.measurement)}: "
@@ -228,6 +232,37 @@ class Reading:
         records = expectation_records(self._with_shots(tallies), self.qubit0)
         return Dataset(tuple(records), notes=(note,))
 
+    def of_array(self, counts: ArrayLike) -> Dataset:
+        """Read a count for each outcome of the option `measurement`.
+
+        Args:
+            counts: The flat list.
+
+        Returns:
+            Its dataset, before `finished`.
+
+        Raises:
+            InputError: If there is no such measurement, or it has another number of outcomes.
+        """
+        if (measurement := self.measurement) is None or measurement == "pauli":
+            raise InputError(
+                'counts must map settings to outcomes, as in {"XZ": {"00": 480, "11": 520}}, '
+                "unless a POVM's measurement or effects are given"
+            )
+        self.allow("an array of counts", "measurement")
+        table = count_array("counts", counts)
+        if isinstance(measurement, Design):
+            cuts = np.cumsum([len(povm) for povm in measurement.settings[:-1]])
+            pairs = zip(
+                measurement.settings, np.split(measurement.checked_counts(table), cuts), strict=True
+            )
+            return Dataset(tuple(CountRecord.from_table(Measurement((p,)), n) for p, n in pairs))
+        if not isinstance(measurement, Measurement):
+            (povm,) = measurement_design(measurement, 1).settings
+            measurement = Measurement((povm,) * product_systems(povm, len(table)))
+        notes = tuple(note for part in measurement.parts for note in part.notes)
+        return Dataset((CountRecord.from_table(measurement, table),), notes=notes)
+
     def finished(self, dataset: Dataset) -> Dataset:
         """Apply the options that suit every form.
 
@@ -244,7 +279,7 @@ class Reading:
         heralds = self.postselect or {}
         kept = qubit_indices(self.qubits or sorted({*range(width)} - {*heralds}) or [0], width)
         # A calibration may cover all the measured qubits, or only those that are kept.
-        is_of_kept = calibration is not None and _width(calibration) == len(kept) < width
+        is_of_kept = calibration is not None and calibration.systems == len(kept) < width
         side: Side = "left" if "left" in (self.qubit0, dataset.qubit0) else "right"
         dataset = replace(dataset, calibration=None if is_of_kept else calibration, qubit0=side)
         if heralds:
@@ -261,10 +296,6 @@ class Reading:
         return [replace(tally, shots=number) for tally, number in pairs]
 
 
-def _width(calibration: Calibration) -> int:
-    return len(calibration.counts or calibration.confusion or calibration.readout_errors or ())
-
-
 def _tally(setting: object, values: Any) -> Tally:
     if isinstance(values, Mapping):
         return Tally(setting, list(values), list(values.values()))
@@ -273,6 +304,8 @@ def _tally(setting: object, values: Any) -> Tally:
             f"setting {quoted(setting)} must map outcomes to counts, "
             'as in {"XZ": {"00": 480, "11": 520}}'
         )
+    if len(values) and all(isinstance(each, str) for each in values):
+        return _tally(setting, Counter(values))
     return Tally(setting, None, list(values))
 
 
@@ -284,20 +317,6 @@ def _by_label(name: str, values: Any, labels: Iterable[Any]) -> Any:
         return [values[label] for label in labels]
     except KeyError as error:
         raise InputError(f"{name} has no entry for {quoted(error.args[0])}") from None
-
-
-def _of_array(counts: ArrayLike, reading: Reading) -> CountRecord:
-    if (measurement := reading.measurement) is None or measurement == "pauli":
-        raise InputError(
-            'counts must map settings to outcomes, as in {"XZ": {"00": 480, "11": 520}}, '
-            "unless a POVM's measurement or effects are given"
-        )
-    reading.allow("an array of counts", "measurement")
-    table = count_array("counts", counts)
-    if not isinstance(measurement, Measurement):
-        (povm,) = measurement_design(measurement, 1).settings
-        measurement = Measurement((povm,) * product_systems(povm, len(table)))
-    return CountRecord.from_table(measurement, table)
 
 
 def product_systems(povm: Povm, outcomes: int) -> int:

@@ -169,8 +169,6 @@ class Likelihood:
         values = self.effects.probabilities(states)
         return np.maximum(values, LEAST_PROBABILITY, out=values)
 
-    chances = probabilities
-
     def expected_counts(self, state: ComplexArray) -> FloatArray:
         """Predict the counts.
 

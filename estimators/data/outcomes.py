@@ -17,7 +17,7 @@ from qdecide.estimators.text import quoted
 # "bits" has a digit for each qubit. "unpadded" is the same without leading zeros, which is what a
 # spreadsheet leaves. "decimal" is the number that the bits spell.
 Notation: TypeAlias = Literal["bits", "unpadded", "decimal"]
-_SIGNS = str.maketrans("+-−", "011")
+SIGN = re.compile("[-+−]")
 
 
 class OutcomeError(InputError):
@@ -32,8 +32,8 @@ def as_digits(outcomes: Sequence[Any], shape: tuple[int, ...]) -> Sequence[str]:
     """Write a setting's outcomes as strings of digits.
 
     Args:
-        outcomes: Strings of digits, which may have spaces between registers; strings of + and -;
-            hexadecimal strings; or integers.
+        outcomes: Strings of digits, which may have spaces between registers; hexadecimal
+            strings; or integers.
         shape: The setting's shape.
 
     Returns:
@@ -42,7 +42,11 @@ def as_digits(outcomes: Sequence[Any], shape: tuple[int, ...]) -> Sequence[str]:
     Raises:
         OutcomeError: If an outcome has none of these forms.
     """
-    if set(map(type, outcomes)) == {str} and re.fullmatch("[0-9]+(,[0-9]+)*", ",".join(outcomes)):
+    if (
+        set(map(type, outcomes)) == {str}
+        and all(outcomes)
+        and re.fullmatch("[0-9]+", "".join(outcomes))
+    ):
         return outcomes
     base, texts = max(2, *shape), []
     for index, outcome in enumerate(outcomes):
@@ -52,11 +56,31 @@ def as_digits(outcomes: Sequence[Any], shape: tuple[int, ...]) -> Sequence[str]:
             if not 0 <= int(number) < base ** len(shape):
                 raise OutcomeError(f"it is out of range for a setting of width {len(shape)}", index)
             text = np.base_repr(int(number), base).zfill(len(shape))
-        elif re.fullmatch("([-+−]1?,?)+", text):
-            text = re.sub("[1,]", "", text).translate(_SIGNS)
         if not re.fullmatch("[0-9]+", text):
             raise _not_digits(shape, index)
         texts.append(text)
+    return texts
+
+
+def sign_digits(outcomes: Sequence[Any], shape: tuple[int, ...]) -> Sequence[str]:
+    """Write eigenvalues as bits.
+
+    Args:
+        outcomes: For each qubit, + or -, or 1, +1 or -1.
+        shape: The setting's shape.
+
+    Returns:
+        Strings with 0 for +1 and 1 for -1.
+
+    Raises:
+        OutcomeError: If an outcome has another form.
+    """
+    texts = []
+    for index, outcome in enumerate(outcomes):
+        signs = re.findall(r"[-+−]1?|\S", str(outcome).replace(",", " "))
+        if not signs or not all(SIGN.match(sign) or sign == "1" for sign in signs):
+            raise OutcomeError(f"beside signs, an outcome is {len(shape)} of +1 and -1", index)
+        texts.append("".join("0" if sign[0] in "+1" else "1" for sign in signs))
     return texts
 
 

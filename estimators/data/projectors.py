@@ -1,4 +1,4 @@
-"""Counts behind polarisers, under the letters H, V, D, A, R and L."""
+"""Labels of single states: the projectors H, V, D, A, R and L, and the inputs of a process."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import numpy as np
 from qdecide.estimators.data.dataset import Side
 from qdecide.estimators.data.records import CountRecord
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.measurements.measurement import Measurement
+from qdecide.estimators.measurements.measurement import Measurement, Preparation
 from qdecide.estimators.measurements.qubit import pauli_povm
 from qdecide.estimators.text import quoted
 
@@ -79,6 +79,50 @@ def projector_record(
     measurement = Measurement((pauli_povm(),) * outcomes.shape[1])
     times = 1 if exposures is None else exposures
     return CountRecord(measurement, outcomes, counts, exposures=times, **fields)
+
+
+def input_of(
+    label: object, qubits: int, qubit0: Side, circular: Circular = "plus"
+) -> Preparation | None:
+    """Read the label of a process's input.
+
+    Args:
+        label: For each qubit, one of Qiskit's 0, 1, +, -, r and l; a projector's capital letter;
+            or an eigenstate such as Zp, Xm, +Y or Y-. None stands for no input.
+        qubits: The number of qubits, up to which leading zeros are restored.
+        qubit0: The end of a label at which qubit 0 stands.
+        circular: The convention for R.
+
+    Returns:
+        The input, or None.
+
+    Raises:
+        InputError: If the label is unknown.
+
+    Example:
+        >>> input_of("Zm,Xp", 2, "right").label
+        '1+'
+    """
+    if label is None:
+        return None
+    text = (
+        "".join(map(str, label[::-1] if qubit0 == "right" else label))
+        if isinstance(label, tuple)
+        else str(label)
+    )
+    text = _MARKS.sub("", text).replace("+i", "r").replace("-i", "l")
+    if re.fullmatch("([XYZ][-+pm])+|([-+][XYZ])+", text):
+        pairs = [text[at : at + 2] for at in range(0, len(text), 2)]
+        axes = ["XYZ".index(pair.strip("-+pm")) for pair in pairs]
+        text = "".join(
+            "+-rl01"[2 * axis + ("-" in pair or "m" in pair)]
+            for axis, pair in zip(axes, pairs, strict=True)
+        )
+    text = text.translate(str.maketrans(_ORDER[circular], "+-rl01"))
+    text = text.zfill(qubits) if text.isdecimal() else text
+    if len(text) != qubits:
+        raise InputError(f"the input {quoted(label)} is not one state for each of {qubits} qubits")
+    return Preparation.from_label(text[:: -1 if qubit0 == "left" else 1])
 
 
 def convention_note(photons: int, qubit0: Side, circular: Circular) -> str:

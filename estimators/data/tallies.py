@@ -7,16 +7,20 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import FloatArray
+from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.data.dataset import Side
 from qdecide.estimators.data.outcomes import (
+    SIGN,
     Notation,
     OutcomeError,
     as_digits,
     digit_table,
     notation_of,
+    sign_digits,
 )
+from qdecide.estimators.data.projectors import input_of
 from qdecide.estimators.data.records import CountRecord, is_count, outcome_rows
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.measurement import LETTERS, Measurement, Preparation
@@ -44,7 +48,7 @@ class Tally:
     outcomes: Sequence[object] | None
     values: Sequence[Any]
     shots: float | None = None
-    prepared: str | None = None
+    prepared: object = None
     rows: Sequence[int] | None = None
 
     @property
@@ -88,7 +92,11 @@ def tally_records(
     if heralds or qubits:
         measurements = _widened(measurements, tallies, heralds, qubits)
     shapes = [each.shape if qubit0 == "left" else each.shape[::-1] for each in measurements]
-    texts = [_digits(*pair) for pair in zip(tallies, shapes, strict=True)]
+    is_signed = any(map(SIGN.search, {str(key) for each in tallies for key in each.outcomes or ()}))
+    texts = [_digits(*pair, is_signed) for pair in zip(tallies, shapes, strict=True)]
+    # One sign for several qubits is the eigenvalue of their whole Pauli string.
+    is_parity = is_signed and {len(text) for each in texts for text in each} == {1}
+    shapes = [(2,)] * len(shapes) if is_parity and len(shapes[0]) > 1 else shapes
     notation = notation or notation_of(texts, shapes)
     records = []
     for tally, measurement, shape, text, values in zip(
@@ -98,8 +106,10 @@ def tally_records(
             table = digit_table(text, shape, notation)
         except OutcomeError as error:
             raise tally.refusal(error, error.index) from None
+        parity, prepared = len(shape) < len(measurement.parts), _input(tally, measurement, qubit0)
         outcomes = table if qubit0 == "left" else table[:, ::-1]
-        records.append(CountRecord(measurement, outcomes, values, prepared=_input(tally, qubit0)))
+        rows = _parities(measurement, table[:, 0]) if parity else outcomes
+        records.append(CountRecord(measurement, rows, values, prepared=prepared, parity=parity))
     return records
 
 
@@ -126,10 +136,9 @@ def expectation_records(tallies: Sequence[Tally], qubit0: Side = "right") -> lis
                 f"{value:g} is no expectation value of this Pauli string. For counts, map each "
                 'outcome to its count, as in {"XZ": {"00": 480, "11": 520}}'
             )
-        shots, outcomes = _shots(tally, "an expectation value"), np.zeros((2, len(shape)), int)
-        outcomes[1, shape.argmax()] = 1
+        shots, outcomes = _shots(tally, "an expectation value"), _parities(measurement, [0, 1])
         even = np.rint(shots * (1 + min(max(value, -1), 1)) / 2)
-        counts, prepared = np.array([even, shots - even]), _input(tally, qubit0)
+        counts, prepared = np.array([even, shots - even]), _input(tally, measurement, qubit0)
         records.append(CountRecord(measurement, outcomes, counts, prepared=prepared, parity=True))
     return records
 
@@ -196,10 +205,10 @@ def _widened(
     ]
 
 
-def _digits(tally: Tally, shape: tuple[int, ...]) -> Sequence[str]:
+def _digits(tally: Tally, shape: tuple[int, ...], is_signed: bool) -> Sequence[str]:
     if tally.outcomes is not None:
         try:
-            return as_digits(tally.outcomes, shape)
+            return (sign_digits if is_signed else as_digits)(tally.outcomes, shape)
         except OutcomeError as error:
             raise tally.refusal(error, error.index) from None
     full = tuple(max(size, 2) for size in shape)
@@ -266,10 +275,15 @@ def _shots(tally: Tally, what: str) -> float:
     return tally.shots
 
 
-def _input(tally: Tally, qubit0: Side) -> Preparation | None:
-    if tally.prepared is None:
-        return None
+def _input(tally: Tally, measurement: Measurement, qubit0: Side) -> Preparation | None:
     try:
-        return Preparation.from_label(tally.prepared[:: -1 if qubit0 == "left" else 1])
+        return input_of(tally.prepared, len(measurement.parts), qubit0)
     except InputError as error:
         raise tally.refusal(error) from None
+
+
+def _parities(measurement: Measurement, signs: ArrayLike) -> IntArray:
+    """An outcome of each parity, from 0 for +1 and 1 for -1."""
+    outcomes = np.zeros((np.size(signs), len(measurement.parts)), dtype=np.int64)
+    outcomes[:, np.argmax(measurement.shape)] = signs
+    return outcomes

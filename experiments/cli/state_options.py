@@ -89,15 +89,30 @@ def read_target(text: str) -> "ComplexArray":
     Raises:
         InputError: If it is neither, or the circuit prepares no one state.
     """
+    return _circuit_target(Path(text)) if (vector := amplitudes(text)) is None else vector
+
+
+def amplitudes(text: str) -> "ComplexArray | None":
+    """Read a list of amplitudes.
+
+    Args:
+        text: Complex numbers, as in 1,0,0,i.
+
+    Returns:
+        Their unit vector, or None if the text is no such list.
+
+    Raises:
+        InputError: If they are all zero, or not finite.
+    """
     import numpy as np
 
     try:
-        amplitudes = np.array([complex(word.replace("i", "j")) for word in listed_words(text)])
+        vector = np.array([complex(word.replace("i", "j")) for word in listed_words(text)])
     except ValueError:
-        return _circuit_target(Path(text))
-    if not 0 < (norm := np.hypot.reduce(np.abs(amplitudes))) < np.inf:
+        return None
+    if not 0 < (norm := np.hypot.reduce(np.abs(vector))) < np.inf:
         raise InputError("the amplitudes of --target must be finite, and not all zero")
-    return np.asarray(amplitudes / norm)
+    return np.asarray(vector / norm)
 
 
 def _circuit_target(file: Path) -> "ComplexArray":

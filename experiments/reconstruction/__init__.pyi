@@ -6,6 +6,10 @@ from .figures.posterior import plot_fidelity as plot_fidelity
 from .result import TomographyResult as TomographyResult
 from .saved import counts_from_experiment as counts_from_experiment
 from .saved import counts_from_sampler as counts_from_sampler
+from .saved import datasets_from_experiment as datasets_from_experiment
 from .saved import estimate_file as estimate_file
 from .saved import read_calibration as read_calibration
 from .saved import read_counts as read_counts
+from .saved import read_datasets as read_datasets
+from .saved import read_povm as read_povm
+from .saved import read_process as read_process

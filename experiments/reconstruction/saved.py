@@ -1,75 +1,221 @@
-"""Reading saved counts and calibrations."""
+"""Counts that were taken elsewhere: files, and the results of other Qiskit tools."""
 
-import re
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping
+from functools import reduce
+from operator import add
+from typing import Any, Unpack
 
+from qdecide.estimators.checks import flag, one_of, require_type
 from qdecide.estimators.data.calibration import Calibration
-from qdecide.estimators.data.labels import CountTable, LabelledCounts, Side
+from qdecide.estimators.data.dataset import CountsWithNotes, Dataset, LabelledCounts, Side
+from qdecide.estimators.data.forms import DataOptions, Reading
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.reconstruction.estimate import estimate_state
 from qdecide.estimators.reconstruction.result import StateEstimate
-from qdecide.experiments.io.counts.json_counts import add_json, parse_json
-from qdecide.experiments.io.counts.qiskit_results import counts_from_experiment, counts_from_sampler
-from qdecide.experiments.io.counts.tables import add_table
-from qdecide.experiments.io.files import PathLike, read_text
+from qdecide.estimators.text import quoted
+from qdecide.experiments.io.counts.columns import ROLES
+from qdecide.experiments.io.counts.qiskit_results import counts_from_sampler, experiment_tables
+from qdecide.experiments.io.counts.sources import (
+    file_calibration,
+    file_datasets,
+    naming,
+    table_datasets,
+)
+from qdecide.experiments.io.files import PathLike
+from qdecide.experiments.io.povm_file import read_povm
 
 __all__ = [
-    "counts_and_calibration",
     "counts_from_experiment",
     "counts_from_sampler",
+    "datasets_from_experiment",
     "estimate_file",
     "read_calibration",
     "read_counts",
+    "read_datasets",
+    "read_povm",
+    "read_process",
 ]
 
-MAX_FILE_MEGABYTES = 20
+
+class FileOptions(DataOptions, total=False):
+    """The keyword arguments that say how to read a file. `read_datasets` describes each."""
+
+    experiment: str | int | None
+    columns: Mapping[str, str] | None
+    pool: bool
 
 
-def read_counts(path: PathLike, *, qubit0: Side = "right") -> LabelledCounts:
-    """The counts in a JSON or CSV file, in Qiskit's order; `qubit0` is its side in the file."""
-    return counts_and_calibration(path, qubit0)[0]
+def read_datasets(path: PathLike, **options: Unpack[FileOptions]) -> dict[str, Dataset]:
+    """Read every experiment in a file of counts.
+
+    Args:
+        path: A workbook, a text table, JSON or a printed Python dict.
+        **options: Those of `as_dataset`, and any of these:
+
+            - `experiment`: the name of the one experiment to read, or just its value.
+            - `columns`: the role of some headings or keys, as in `{"N": "count"}`.
+            - `pool`: whether to add all experiments up, as repeats on one state.
+
+    Returns:
+        Each experiment's dataset, under a name such as "circuit = A". If there is only one, its
+        name is "".
+
+    Raises:
+        InputError: If the file is wrong, or can be read in two ways. The message names the row,
+            or the option that settles it.
+    """
+    return _read(path, dict(options), as_process=False)
 
 
-def read_calibration(path: PathLike) -> Calibration:
-    """The calibration in a JSON file: alone, or under the key "calibration" of a run's result."""
-    text = read_text(path, MAX_FILE_MEGABYTES)
-    try:
-        content = parse_json(text)
-        return _calibration(content.get("calibration", content) if isinstance(content, dict) else 0)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+def read_process(path: PathLike, **options: Unpack[FileOptions]) -> Dataset:
+    """Read the counts of a process.
+
+    Args:
+        path: A file of counts with a column or key `input`, or saved records of qiskit-experiments.
+        **options: Those of `read_datasets`.
+
+    Returns:
+        The dataset, whose records name their inputs.
+
+    Raises:
+        InputError: If the file is wrong, has no inputs or holds several experiments.
+    """
+    return _only(_read(path, dict(options), as_process=True), path)
+
+
+def read_counts(
+    path: PathLike, *, qubit0: Side = "right", **options: Any
+) -> LabelledCounts | Dataset:
+    """Read the counts of a file, without any calibration that is saved with them.
+
+    Args:
+        path: A workbook, a text table, JSON or a printed Python dict.
+        qubit0: The end of the file's labels at which qubit 0 stands.
+        **options: Those of `read_datasets`.
+
+    Returns:
+        What `estimate_state` takes, in Qiskit's order: a mapping such as `{"XZ": {"00": 480}}`, or
+        a `Dataset` for projectors, expectation values and other data that no such mapping holds.
+
+    Raises:
+        InputError: If the file is wrong, or holds several experiments.
+    """
+    dataset = _only(_read(path, options | {"qubit0": qubit0}, as_process=False), path)
+    return (
+        dataset.labelled() if dataset.has_labels else Dataset(dataset.records, None, dataset.notes)
+    )
+
+
+def read_calibration(path: PathLike, *, qubit0: Side = "right") -> Calibration:
+    """Read a calibration.
+
+    Args:
+        path: JSON with a calibration alone or under the key "calibration", as in a run's result.
+            Or a table with a confusion matrix, or with the columns prepared, outcome and count.
+        qubit0: The end of its bit strings at which qubit 0 stands.
+
+    Returns:
+        The calibration.
+
+    Raises:
+        InputError: If the file holds none.
+    """
+    return file_calibration(path, Reading.of({"qubit0": qubit0}).qubit0)
 
 
 def estimate_file(path: PathLike, *, qubit0: Side = "right", **options: Any) -> StateEstimate:
-    """`estimate_state` on a file's counts, under any calibration that is saved with them."""
-    counts, calibration = counts_and_calibration(path, qubit0)
-    if options.get("calibration") is None:
-        options["calibration"] = calibration
-    return estimate_state(counts, **options)
+    """Estimate a state from a file's counts, under any calibration that is saved with them.
+
+    Args:
+        path: A workbook, a text table, JSON or a printed Python dict.
+        qubit0: The end of the file's labels at which qubit 0 stands.
+        **options: Those of `read_datasets` and of `estimate_state`.
+
+    Returns:
+        The estimate.
+
+    Raises:
+        InputError: If the file or an option is wrong, or the file holds several experiments.
+    """
+    reading = {name: options.pop(name) for name in options.keys() & FileOptions.__optional_keys__}
+    datasets = _read(path, reading | {"qubit0": qubit0}, as_process=False)
+    return estimate_state(_only(datasets, path), **options)
 
 
-def counts_and_calibration(
-    path: PathLike, qubit0: Side
-) -> tuple[LabelledCounts, Calibration | None]:
-    """The counts in a file, and any calibration that is saved with them."""
-    table, text = CountTable(qubit0), read_text(path, MAX_FILE_MEGABYTES)
-    try:
-        if Path(path).suffix.lower() != ".json" and not re.match(r"\s*(\[\s*)?{", text):
-            add_table(table, text)
-            return table.labelled(), None
-        saved = add_json(table, content := parse_json(text))
-        # In its documented place, even a malformed one is meant to apply.
-        if isinstance(content, dict) and content.get("calibration") is not None:
-            saved.append(content["calibration"])
-        if any(each != saved[0] for each in saved):
-            raise InputError("it holds different calibrations, and the counts can have only one")
-        return table.labelled(), _calibration(saved[0]) if saved else None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+def datasets_from_experiment(data: Any) -> dict[str, Dataset]:
+    """Collect every state or process tomography in a run of qiskit-experiments.
+
+    Args:
+        data: The `ExperimentData`, or its `data()`, of a tomography, mitigated or not, or of a
+            `BatchExperiment` or `ParallelExperiment` that holds some.
+
+    Returns:
+        Each one's dataset with its calibration, under its index among the components, such as "1".
+        If there is only one, its name is "".
+
+    Raises:
+        InputError: If there is no tomography, or it has other bases than Pauli's.
+    """
+    tables, found = experiment_tables(data), {}
+    for table in tables:
+        is_process = bool(table.columns[-1].sample())
+        (dataset,) = table_datasets([table], Reading(), pool=True, as_process=is_process).values()
+        found[table.name if len(tables) > 1 else ""] = dataset
+    return found
 
 
-def _calibration(content: object) -> Calibration:
-    if not isinstance(content, dict):
-        raise InputError('a calibration is an object with "counts" or "readout_errors"')
-    return Calibration(**content)
+def counts_from_experiment(data: Any, *, experiment: str | int | None = None) -> LabelledCounts:
+    """Collect the counts of one state tomography in a run of qiskit-experiments.
+
+    Args:
+        data: As for `datasets_from_experiment`.
+        experiment: The index of the component, if the run has several.
+
+    Returns:
+        The counts. They carry any calibration of the run, which `estimate_state` applies.
+
+    Raises:
+        InputError: If there are several tomographies, or it is one of a process.
+    """
+    dataset = _only(_chosen(datasets_from_experiment(data), experiment), "the run")
+    if dataset.is_process:
+        raise InputError("this is process tomography: read it with datasets_from_experiment")
+    return CountsWithNotes(dataset)
+
+
+def _read(path: PathLike, options: dict[str, Any], *, as_process: bool) -> dict[str, Dataset]:
+    experiment, columns = options.pop("experiment", None), options.pop("columns", None)
+    pool = flag("pool", options.pop("pool", False))
+    require_type("columns", columns := {} if columns is None else columns, Mapping)
+    roles = {str(name).lower(): one_of("role", role, ROLES) for name, role in columns.items()}
+    reading = Reading.of(options)
+    found = file_datasets(path, reading, roles, pool=pool, as_process=as_process)
+    with naming(path):
+        found = _chosen({"": reduce(add, found.values())} if pool else found, experiment)
+        if not as_process and any(dataset.is_process for dataset in found.values()):
+            raise InputError("these are the counts of a process: give them to qdecide process")
+        return {name: reading.finished(dataset) for name, dataset in found.items()}
+
+
+def _chosen(datasets: dict[str, Dataset], experiment: object) -> dict[str, Dataset]:
+    if experiment is None:
+        return datasets
+    wanted = str(experiment) if type(experiment) in (str, int) else None
+    names = [name for name in datasets if name and wanted in (name, name.rpartition(" = ")[2])]
+    if len(names) != 1:
+        offer = f"choose from {_listed(datasets)}" if len(datasets) > 1 else "there is only one"
+        raise InputError(f"unknown experiment {quoted(experiment)}: {offer}")
+    return {names[0]: datasets[names[0]]}
+
+
+def _only(datasets: dict[str, Dataset], source: object) -> Dataset:
+    if len(datasets) > 1:
+        raise InputError(
+            f"{source} holds {len(datasets)} experiments ({_listed(datasets)}): choose one with "
+            "experiment=, or read them all as datasets"
+        )
+    return next(iter(datasets.values()))
+
+
+def _listed(datasets: Mapping[str, Dataset]) -> str:
+    return ", ".join(map(quoted, list(datasets)[:6])) + ", ..." * (len(datasets) > 6)

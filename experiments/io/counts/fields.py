@@ -1,65 +1,192 @@
-"""What people call the fields of a record of counts, and how they write their values."""
+"""Which column holds what, once the cells have had their say beside the headings."""
 
 import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
 
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
+from qdecide.experiments.io.counts.cells import is_number, is_projector, label_of, plain_outcome
+from qdecide.experiments.io.counts.columns import VALUE_ROLES, Column, Table, words
 
-# In order of preference.
-FIELD_NAMES = {
-    "setting": ("setting", "basis", "bases", "pauli", "measurement"),
-    "outcome": ("outcome", "bitstring", "bits", "result", "state"),
-    "count": ("count", "frequency", "occurrence", "n", "shots"),
-}
-SETTING = "[XYZxyz]+|[Ss]+"
-OUTCOME = "[0-3 ]+|0x[0-9a-f]+|0b[01]+"
+SETTLE = "say what each holds with columns= or --column"
+_NUMERIC = ("shots", "exposure", "efficiency", "background", "background rate")
+# A column for each qubit's bit, as in q0 or ion 2.
+_BIT = re.compile(r"(q|qubit|bit|c|ion|m|atom) \d+")
 
 
-def word(name: str) -> str:
-    """A name without its case, spaces, marks and plural."""
-    return re.sub(r"[^a-z]", "", name.lower()).removesuffix("s")
+@dataclass(frozen=True)
+class Fields:
+    """The columns of a table by their use.
+
+    Attributes:
+        labels: The setting, projector or ket, in one column or in one for each qubit.
+        outcomes: The outcome likewise. Projectors and expectation values have none.
+        value: The number of each row, or None if each row is one shot.
+        extras: The columns that go with it, under their roles.
+        others: The rest, which may tell experiments apart.
+    """
+
+    labels: list[Column]
+    outcomes: list[Column]
+    value: Column | None
+    extras: dict[str, Column]
+    others: list[Column]
+
+    @cached_property
+    def has_kets(self) -> bool:
+        """Whether the rows bring their own kets or effects."""
+        return any(each.role == "ket" and not _mostly(each, label_of) for each in self.labels)
+
+    @classmethod
+    def of(cls, table: Table) -> Self:
+        """Assign the columns.
+
+        Args:
+            table: Any table.
+
+        Returns:
+            Its columns by their use.
+
+        Raises:
+            InputError: If the counts or their labels are missing, or may be in two places.
+        """
+        free = [column for column in table.columns if column.sample()]
+
+        def take(columns: list[Column]) -> list[Column]:
+            free[:] = [column for column in free if column not in columns]
+            return columns
+
+        labels = take(_labels(free))
+        outcomes = take(_outcomes(free))
+        paulis = [each for each in labels if _mostly(each, _is_pauli_cell)]
+        if paulis and not outcomes:
+            # Beside a Pauli setting, H, V and the others name its outcomes.
+            labels, outcomes = paulis, [each for each in labels if each not in paulis]
+        value = _value(free, is_needed=not outcomes)
+        take([value] if value else [])
+        extras = {}
+        for role in (*_NUMERIC, "qubit0", "circular", "input"):
+            found = [
+                each for each in _named(free, role) if role not in _NUMERIC or _is_numeric(each)
+            ]
+            found = [each for each in found if "shot" in each.name.lower()] or found
+            if role == "qubit0":
+                found = [each for each in found if not _is_numeric(each)]
+            if column := _single(found, role):
+                extras[role] = column
+        take([*extras.values()])
+        return cls(labels, outcomes, value, extras, free)
 
 
-def find_field(names: list[str], field: str) -> int | None:
-    """The place among `names` of the one that stands for `field`."""
-    words = list(map(word, names))
-    for wanted in map(word, FIELD_NAMES[field]):
-        if words.count(wanted) > 1:
-            raise InputError(f"more than one column is named {quoted(names[words.index(wanted)])}")
-        if wanted in words:
-            return words.index(wanted)
-    return None
+def is_index(column: Column) -> bool:
+    """Whether a column only numbers the rows."""
+    first = [str(cell) for cell in column.cells[:4]]
+    return first in ([str(start + n) for n in range(len(first))] for start in (0, 1))
 
 
-def is_vague(count_name: str) -> bool:
-    """Whether a name for the counts is as often that of a setting's total, or of an index."""
-    return word(count_name) in ("n", "shot")
+def _named(columns: Sequence[Column], *roles: str) -> list[Column]:
+    """The columns with one of these roles; only the certain ones, if there are any."""
+    found = [column for column in columns if column.role in roles]
+    return [column for column in found if column.is_certain] or found
 
 
-def unclear_counts(count_name: str, rival: str) -> InputError:
-    """The refusal to choose between two fields."""
-    return InputError(
-        f"the counts may be under {quoted(count_name)} or under {quoted(rival)}: "
-        "name the field that holds whole counts 'count'"
-    )
-
-
-def plain_outcome(cell: str) -> str:
-    """An outcome without the marks that keep it text in a spreadsheet, or that make it a float."""
-    return re.sub(r"[.,](?!000$)0+$", "", cell.strip("='\"|>⟩")).lower()
-
-
-def parse_count(text: str, separator: str = "") -> float:
-    """A number as people type it. Its sign and wholeness are for `CountTable` to judge."""
-    if text.isdecimal() and len(text) < 20:
-        return int(text)
-    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text) and not separator == text[-4] == ",":
+def _single(columns: Sequence[Column], what: str) -> Column | None:
+    if len(columns) > 1:
+        first, second = (quoted(column.name) for column in columns[:2])
         raise InputError(
-            f"the count {quoted(text)} may be a fraction or thousands: write digits alone"
+            f"more than one column may hold the {what}, {first} and {second}: {SETTLE}"
         )
-    if grouped := re.fullmatch(r"([1-9]\d{0,2}([.,'’\s])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?", text):
-        text = grouped[1].replace(grouped[2], "") + (grouped[3] or "")
-    try:
-        return float(text.replace(",", "."))
-    except ValueError:
-        raise InputError(f"the count {quoted(text)} is not a number") from None
+    return columns[0] if columns else None
+
+
+def _mostly(column: Column, test: Callable[[Any], object]) -> bool:
+    cells = [cell for cell in column.sample() if isinstance(cell, str | int | float | tuple)]
+    return 2 * sum(bool(test(cell)) for cell in cells) >= max(len(column.sample()), 1)
+
+
+def _is_projector_cell(cell: Any) -> bool:
+    return is_projector(label_of(cell))
+
+
+def _is_pauli_cell(cell: Any) -> bool:
+    return label_of(cell) is not None and not is_projector(label_of(cell))
+
+
+def _is_numeric(column: Column) -> bool:
+    return _mostly(column, lambda cell: is_number(str(cell)))
+
+
+def _is_constant(column: Column) -> bool:
+    return all(cell == column.cells[0] for cell in column.sample())
+
+
+def _labels(columns: list[Column]) -> list[Column]:
+    if kets := [each for each in _named(columns, "ket") if not _mostly(each, label_of)]:
+        return kets
+    lettered = [each for each in columns if _mostly(each, label_of)]
+    single = [
+        each for each in lettered if _mostly(each, lambda cell: len(label_of(cell) or "") == 1)
+    ]
+    unnamed = _named(lettered, "", "qubit0", "ket")
+    found = _named(lettered, "setting") or unnamed or _named(lettered, "outcome", "experiment")[-1:]
+    if whole := [each for each in found if each not in single]:
+        found = [each for each in whole if not _is_constant(each)] or whole[:1]
+        if len({_mostly(each, _is_pauli_cell) for each in found}) < len(found):
+            _single(found, "settings")
+    elif found and not found[0].is_certain:
+        # Each qubit has a column, and not all their headings need be known.
+        more = [each for each in unnamed if not _is_constant(each)]
+        found = [each for each in single if each in (*found, *more)]
+    # A plain list of counts has no labels: the caller names its measurement.
+    found = found or _named(columns, "setting")[:1]
+    if not found and not any(isinstance(each.cells[0], list) for each in columns):
+        raise InputError(f"no header names a column of settings or projectors: {SETTLE}")
+    return found
+
+
+def _outcomes(columns: list[Column]) -> list[Column]:
+    def is_bits(cell: Any) -> bool:
+        return bool(re.fullmatch(r"[01 ]+|[-+]+1?|0x\w+", str(plain_outcome(cell))))
+
+    def is_bit(cell: Any) -> bool:
+        return str(plain_outcome(cell)) in ("0", "1", "+", "-", "+1", "-1")
+
+    found = _named(columns, "outcome")
+    bits = [each for each in columns if _BIT.fullmatch(words(each.name)) and not each.is_certain]
+    found = found or [each for each in bits if _mostly(each, is_bit)]
+    if len(found) > 1 and all(_mostly(each, is_bit) for each in found):
+        return found
+    found = found or [
+        each
+        for each in columns
+        if re.fullmatch("(basis |measured )?states?|measured|measurements?", words(each.name))
+        and not each.is_certain
+        and (all(map(is_bits, each.sample())) or _mostly(each, _is_projector_cell))
+    ]
+    return [column] if (column := _single(found, "outcomes")) else []
+
+
+def _value(columns: list[Column], *, is_needed: bool) -> Column | None:
+    """The one rule for a column named `shots`: it holds the counts if no other column could."""
+    named = _named(columns, *VALUE_ROLES)
+    for role in VALUE_ROLES:
+        found = _named(named, role)
+        if found := [each for each in found if "coinc" in each.name.lower()] or found:
+            return _single(found, "counts")
+    unknown = [
+        each
+        for each in columns
+        if not each.role and _is_numeric(each) and not is_index(each) and not _is_constant(each)
+    ]
+    if shots := _named(columns, "shots"):
+        is_stated = _is_constant(shots[0]) and len(shots[0].cells) > 4
+        if unknown or not is_stated:
+            return _single([*shots, *unknown], "counts")
+    if is_needed and not unknown:
+        raise InputError(
+            "no column holds raw counts, rates, probabilities or expectation values: " + SETTLE
+        )
+    return _single(unknown, "counts") if is_needed else None

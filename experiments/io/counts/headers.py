@@ -1,129 +1,144 @@
-"""Finding the header of a table of counts, and what stands in each column."""
+"""Telling a table's headers, titles and entries apart."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.text import quoted
-from qdecide.experiments.io.counts.fields import (
-    FIELD_NAMES,
-    OUTCOME,
-    SETTING,
-    find_field,
-    is_vague,
-    plain_outcome,
-    unclear_counts,
-    word,
-)
+from qdecide.experiments.io.counts.cells import is_number, is_projector, label_of, plain_outcome
+from qdecide.experiments.io.counts.columns import VALUE_ROLES, role_of
+from qdecide.experiments.io.counts.grids import Row
 
-_SEPARATORS = ",;\t| "
-# How many rows of title and notes may stand above the header.
-_PREAMBLE_ROWS = 50
 # A spreadsheet's error values start as comments do.
-COMMENT = re.compile(r"#(?!N/A$|NAME\?|(REF|VALUE|NUM|NULL|DIV/0)!)")
+COMMENT = re.compile(r"#(?!N/A$|NAME\?|(REF|VALUE|NUM|NULL|DIV/0)!)|%|//")
+TOTALS = frozenset(
+    spelt(word) + end
+    for word in ("total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt")
+    for spelt in (str.lower, str.upper, str.title, str.capitalize)
+    for end in ("", ":")
+)
+# A value's name may stand before the label that heads its column, as in P(01) or N_HV.
+_PREFIX = re.compile(r"^((p|n|cc?|counts?|prob|pop)[ _(]+|(p|n|counts?)(?=\d))|\)$", re.IGNORECASE)
+_OUTCOME = re.compile("[0-9][0-9 ]*|0x[0-9a-f]+|0b[01]+|([-+]1?)+")
+_STATEMENT = re.compile(r"([a-z][^:=]*?)[:= ]+([\d.,]+|left|right|plus|minus|big|little)", re.I)
 
 
-class Columns(NamedTuple):
-    """Where the fields stand. A `setting` or `outcome` of None is in the headings of `counts`."""
-
-    header: list[str]
-    setting: int | None
-    outcome: int | None
-    counts: tuple[int, ...]
-    headless: bool = False
-
-    @property
-    def skipped(self) -> list[str]:
-        """The headings of the columns that are not read."""
-        used = {self.setting, self.outcome, *self.counts}
-        return [name for place, name in enumerate(self.header) if name and place not in used]
+def spread(header: Sequence[str]) -> tuple[dict[int, str], dict[int, str]]:
+    """The outcomes, and the labels, that head columns of values, under their places."""
+    names = [plain_outcome(_PREFIX.sub("", name)) for name in header]
+    outcomes = {place: name for place, name in enumerate(names) if _OUTCOME.fullmatch(name)}
+    return outcomes, {place: label for place, name in enumerate(names) if (label := label_of(name))}
 
 
-def find_start(text: str) -> tuple[int, str, Columns]:
-    """The first row that is a header or counts, under the separator that makes it one."""
-    # A comment, or a row of settings, is the header only where no plain header follows.
-    starts, doubtful = [], []
-    for rank, separator in enumerate(_SEPARATORS):
-        before, others = 0, 0
-        for line, cells in rows_of(text, separator):
-            if COMMENT.match(cells[0]):
-                # NumPy writes its header as a comment, and people head a column of numbers "#".
-                columns = _columns([cells[0].lstrip("# "), *cells[1:]])
-                if columns is not None and len(columns.counts) == 1 and not columns.headless:
-                    doubtful.append((line, separator, columns))
-            elif (columns := _columns(cells)) is not None and columns.setting is None:
-                doubtful.append((line, separator, columns))
-            elif columns is not None:
-                starts.append((line, rank, before, columns))
-                break
-            elif (others := others + 1) == _PREAMBLE_ROWS:
-                break
-            else:
-                before = line
-    if doubtful and not starts:
-        return doubtful[0]
-    if not starts:
-        raise InputError("no header names the columns setting, outcome and count")
-    line, rank, before, columns = min(starts)
-    for found in doubtful if columns.headless else ():
-        if found[1] == _SEPARATORS[rank] and len(found[2].header) == len(columns.header):
-            return found
-    if columns.headless and before:
-        raise InputError(f"row {before} is neither counts nor a header with known names")
-    return line, _SEPARATORS[rank], columns
+def is_header(cells: list[str], roles: Mapping[str, str], *, may_be_bare: bool) -> bool:
+    """Whether a row names two roles, or heads columns with outcomes or with labels.
+
+    Args:
+        cells: The row.
+        roles: The roles that the caller gave to headings.
+        may_be_bare: Whether outcomes or labels make a header even if no role is named beside them.
+    """
+    (outcomes, labels), numbers = spread(cells), sum(map(is_number, cells))
+    named = {role_of(cell, roles) for cell in cells if not is_number(cell)}
+    named &= {"setting", "ket", "outcome", "shots", *VALUE_ROLES}
+    if not numbers and len(named) > 1:
+        return True
+    if not (named or may_be_bare):
+        return False
+    if not numbers and len(labels) > 1:
+        return len({len(label) for label in labels.values()}) == 1
+    names = list(outcomes.values())
+    are_digits = not re.search("[4-9]", "".join(name for name in names if "x" not in name))
+    are_outcomes = are_digits or names == [str(number) for number in range(len(names))]
+    return len({*names}) > 1 and not labels and 0 not in outcomes and are_outcomes
 
 
-def rows_of(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """The numbered rows that are not empty, without their trailing blanks."""
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-    try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
-                yield reader.line_num, cells
-    except csv.Error as error:
-        raise InputError(f"row {reader.line_num} is not CSV: {error}") from None
+def is_entry(cells: list[str], header: list[str] | None, width: int) -> bool:
+    """Whether a row that is no header holds data, and is no title, comment or total.
+
+    Args:
+        cells: The row.
+        header: The header that it stands under, if one is known.
+        width: The length of the labels so far.
+    """
+    if len(cells) < 2 or COMMENT.match(cells[0]) or not TOTALS.isdisjoint(cells[:3]):
+        return False
+    has_label, has_number = any(map(label_of, cells)), any(map(is_number, cells))
+    is_caption = bool(cells[0]) and not is_number(cells[0]) and not label_of(cells[0])
+    if header is None:
+        return has_label and has_number and not is_caption
+    # A line such as "angle,0.5" above a block is a title, but a mistyped label is an entry.
+    if is_caption and len(cells) == 2 < len(header) and len(cells[0]) != width:
+        return False
+    if not has_label:
+        # A rule of dashes is no row of outcomes.
+        return has_number and bool(re.search(r"\d", "".join(cells)))
+    return has_number or not (is_caption and len(cells) == 2)
 
 
-def _columns(cells: list[str]) -> Columns | None:
-    """The columns, if this row is a header, or is counts that need none."""
-    if re.fullmatch("[XYZS]+", cells[0].upper()) and len(cells) == 3 and cells[1][:1].isdigit():
-        return Columns(cells, 0, 1, (2,), headless=True)
-    setting, outcome, count = (find_field(cells, field) for field in FIELD_NAMES)
-    if setting is not None and outcome is not None and count is not None:
-        columns = Columns(cells, setting, outcome, (count,))
-        for name in columns.skipped if is_vague(cells[count]) else ():
-            if re.search("count|hit|prob|freq|event|click", word(name)):
-                raise unclear_counts(cells[count], name)
-        if word(cells[outcome]) == "state" and "measured" in map(word, columns.skipped):
-            raise InputError("the outcomes may be under 'state' or 'measured': name one 'outcome'")
-        return columns
+def first_header(above: list[Row], entry: Row, roles: Mapping[str, str]) -> list[str]:
+    """The header of a file's first entry, where no plain row with known names came before it.
 
-    outcomes = _places(OUTCOME, list(map(plain_outcome, cells)))
-    if len(outcomes) > 1 and outcome is None and (setting is not None or not cells[0]):
-        return _without_misprints(
-            Columns(cells, setting or 0, None, outcomes), "an outcome in bits"
-        )
-    settings = _places(SETTING, cells)
-    if len(settings) > 1 and setting is None and (outcome is not None or not cells[0]):
-        return _without_misprints(Columns(cells, None, outcome or 0, settings), "a setting")
-    return None
+    Args:
+        above: The rows before the entry.
+        entry: The entry.
+        roles: The roles that the caller gave to headings.
+
+    Returns:
+        A header in a comment, as NumPy writes it; or the row just above; or one made up.
+
+    Raises:
+        InputError: If the row above is a damaged entry, or the columns cannot be told.
+    """
+    line, first = entry
+    rows = [(at, cells) for at, cells in above if re.search(r"\w", "".join(cells))]
+    for _, cells in rows[::-1]:
+        if COMMENT.match(cells[0]):
+            names = [cells[0].lstrip("#%/ "), *cells[1:]]
+            names = names[not names[0] and len(names) > len(first) :]
+            if len(names) >= len(first) and is_header(names, roles, may_be_bare=False):
+                return names
+    at, cells = next((row for row in rows[::-1] if not COMMENT.match(row[1][0])), (0, []))
+    if len(cells) != len(first) or statement(cells, roles):
+        return _made_up(first, line)
+    if any(map(is_number, cells)):
+        raise InputError(f"row {at} is neither counts nor a header with known names")
+    return cells
 
 
-def _places(pattern: str, cells: list[str]) -> tuple[int, ...]:
-    return tuple(place for place, cell in enumerate(cells) if re.fullmatch(pattern, cell))
+def _made_up(cells: list[str], line: int) -> list[str]:
+    labels = [label for cell in cells if (label := label_of(cell))]
+    numbers, header = cells[len(labels) :], ["setting"] * len(labels)
+    qubits = sum(map(len, labels))
+    if labels and numbers and all(map(is_number, numbers)):
+        is_bits = re.fullmatch("[0-3 ]+|0x[0-9a-f]+|[-+]+|[-+]1", plain_outcome(numbers[0]))
+        if is_projector(labels[-1]):
+            if len(numbers) == 1:
+                return [*header, "count"]
+        elif len(numbers) <= 2 and is_bits:
+            return [*header, "outcome", "count"][: len(cells)]
+        elif len(numbers) <= 2 and not numbers[0].isdecimal():
+            return [*header, "expectation", "shots"][: len(cells)]
+        elif len(numbers) == 2**qubits:
+            return [*header, *(f"{outcome:0{qubits}b}" for outcome in range(2**qubits))]
+    raise InputError(
+        f"no header above row {line} names the columns, as in setting, outcome and count"
+    )
 
 
-def _without_misprints(columns: Columns, kind: str) -> Columns:
-    """Refuse a heading that looks like a mistyped label, since its counts would be lost."""
-    width = len(columns.header[columns.counts[0]])
-    lookalike = "[XYZI]" if columns.setting is None else "[01Oo]"
-    for name in columns.skipped:
-        if name[0].isdigit() or re.fullmatch(f"{lookalike}{{{width}}}", name):
-            raise InputError(f"the column {quoted(name)} is not {kind}")
-    return columns
+def title_of(above: list[Row]) -> str:
+    """The last text among the rows above a block."""
+    texts = (_text(cells) for _, cells in above[::-1] if TOTALS.isdisjoint(cells))
+    return next((text for text in texts if re.search(r"\w", text)), "")
+
+
+def statement(cells: list[str], roles: Mapping[str, str]) -> tuple[str, str] | None:
+    """The name and the value in a line such as "shots: 1000", which holds for the rows below."""
+    match = _STATEMENT.fullmatch(_text(cells)[:200])
+    if match is None or re.search("total|^n$", match[1], re.IGNORECASE):
+        return None
+    is_known = role_of(match[1], roles) in ("qubit0", "circular", "shots", "exposure")
+    return (match[1], match[2]) if is_known else None
+
+
+def _text(cells: list[str]) -> str:
+    return " ".join(filter(None, cells)).strip("#%/ ")

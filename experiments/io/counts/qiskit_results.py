@@ -1,65 +1,190 @@
-"""Counts from qiskit-experiments' `StateTomography`, and from a Sampler's result."""
+"""Counts from the tomography of qiskit-experiments, and from a Sampler's result."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from qdecide.estimators.checks import require_type
-from qdecide.estimators.data.labels import CountTable, LabelledCounts
+from qdecide.estimators.data.calibration import Calibration
+from qdecide.estimators.data.dataset import LabelledCounts
+from qdecide.estimators.data.tallies import setting_letters
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
+from qdecide.experiments.io.counts.columns import Column, Table
+
+# The state of each index in qiskit-experiments' bases of inputs.
+_INPUTS = {"PauliPreparationBasis": "01+r", "Pauli6PreparationBasis": "01+-rl"}
+_ASSUMED = "Bare records of qiskit-experiments do not name their bases, so Pauli's are assumed."
+_IN_ORDER = "Their calibration is assumed to list the qubits in the order of the tomography."
 
 
-def counts_from_experiment(data: Any) -> LabelledCounts:
-    """The counts of a `StateTomography` run: its `ExperimentData`, or that one's `data()`."""
-    analysis = getattr(getattr(data, "experiment", None), "analysis", None)
-    basis = getattr(getattr(analysis, "options", None), "measurement_basis", None)
-    if basis is not None and basis.name != "PauliMeasurementBasis":
-        raise InputError(f"the experiment measured in {basis.name}, not in the Pauli basis")
+class _Part(NamedTuple):
+    """One experiment's share of a circuit. `path` leads to it through batches and parallels."""
+
+    path: tuple[int, ...]
+    is_mitigated: bool
+    metadata: Mapping[str, Any]
+    counts: list[tuple[int, Any]]
+
+
+def are_experiment_records(content: Any) -> bool:
+    """Whether a parsed document is what `ExperimentData.data()` gives, or one record of it."""
+    first = content[0] if isinstance(content, list) and content else content
+    metadata = first.get("metadata") if isinstance(first, dict) else None
+    return isinstance(metadata, dict) and bool({"m_idx", "composite_metadata"} & metadata.keys())
+
+
+def experiment_tables(data: Any) -> list[Table]:
+    """Find each tomography in a run of qiskit-experiments.
+
+    Args:
+        data: Its `ExperimentData`, or the records of that one's `data()`.
+
+    Returns:
+        A table for each, with its calibration. One that is conditional has a table for each
+        value of its condition.
+
+    Raises:
+        InputError: If there is no tomography, or it has other bases than Pauli's.
+    """
     records = data.block_for_results().data() if hasattr(data, "block_for_results") else data
-    if not isinstance(records, Iterable):
+    if not isinstance(records, Iterable) or isinstance(records, Mapping | str | bytes):
         raise InputError(f"an ExperimentData is needed, not {type(data).__name__}")
-    table = CountTable()
-    for record in records:
-        add_experiment_record(table, record)
-    return table.labelled()
-
-
-def add_experiment_record(table: CountTable, record: Any) -> None:
-    """Add one circuit's counts, summed over the bits that the user's own circuit measured."""
+    experiments: dict[tuple[int, ...], list[_Part]] = defaultdict(list)
     try:
-        metadata, counts = record["metadata"], record["counts"]
-        if metadata.get("p_idx") or metadata.get("cond_clbits"):
-            raise InputError("process tomography and conditional states cannot be read")
-        setting = "".join({0: "Z", 1: "X", 2: "Y"}[index] for index in metadata["m_idx"])[::-1]
-        places = metadata["clbits"][::-1]
-        if len(set(places)) < len(places):
-            raise ValueError
-        pairs = []
-        for key, count in getattr(counts, "pairs", counts.items()):
-            value = int(key, 16) if key.startswith("0x") else int(key.replace(" ", ""), 2)
-            if value < 0:
-                raise ValueError
-            pairs.append(("".join(str(value >> place & 1) for place in places), count))
+        for record in records:
+            pairs = getattr(record["counts"], "pairs", None) or record["counts"].items()
+            counts = [(_value(key), count) for key, count in pairs]
+            for part in _parts(_Part((), False, record["metadata"], counts)):
+                experiments[part.path].append(part)
+        tables = [
+            table
+            for path, parts in sorted(experiments.items())
+            if "m_idx" in parts[0].metadata
+            for table in _tables(data, parts, experiments.get((*path[:-1], 0), []))
+        ]
     except InputError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError):
+        tables = []
+    if not tables:
         raise InputError(
             "a record of StateTomography needs counts of bit strings, "
             "and the metadata m_idx and clbits"
-        ) from None
-    table.add(setting, pairs)
+        )
+    return tables
+
+
+def _value(key: str) -> int:
+    if (value := int(key, 16) if key.startswith("0x") else int(key.replace(" ", ""), 2)) < 0:
+        raise ValueError
+    return value
+
+
+def _bits(value: int, places: Sequence[int]) -> str:
+    """Some bits of a number, of which the first stands on the right."""
+    if len(set(places)) < len(places):
+        raise ValueError
+    return "".join(str(value >> place & 1) for place in reversed(places))
+
+
+def _parts(whole: _Part) -> Iterator[_Part]:
+    if (inner := whole.metadata.get("composite_metadata")) is None:
+        yield whole
+        return
+    is_mitigated = str(whole.metadata.get("experiment_type")).startswith("Mitigated")
+    for place, index in enumerate(whole.metadata["composite_index"]):
+        counts = whole.counts
+        if clbits := whole.metadata.get("composite_clbits"):
+            counts = [(int(_bits(value, clbits[place]), 2), count) for value, count in counts]
+        yield from _parts(_Part((*whole.path, index), is_mitigated, inner[place], counts))
+
+
+def _tables(data: Any, parts: list[_Part], siblings: list[_Part]) -> Iterator[Table]:
+    path, is_mitigated = parts[0].path, parts[0].is_mitigated
+    inputs, is_named = _bases(data, parts)
+    calibration = _calibration(data, parts[0], siblings)
+    notes = () if is_named else (_ASSUMED, _IN_ORDER) if calibration else (_ASSUMED,)
+    rows: dict[str, list[tuple[Any, ...]]] = defaultdict(list)
+    for _, _, metadata, counts in parts:
+        setting = "".join(dict(enumerate("ZXY"))[index] for index in metadata["m_idx"])[::-1]
+        prepared = "".join(dict(enumerate(inputs))[i] for i in metadata.get("p_idx") or ())[::-1]
+        # The bits that the user's own circuit measured are summed over.
+        merged: dict[tuple[str, str], Any] = defaultdict(int)
+        for value, count in counts:
+            condition = _bits(value, metadata.get("cond_clbits") or ())
+            merged[condition, _bits(value, metadata["clbits"])] += count
+        for (condition, outcome), count in merged.items():
+            rows[condition].append((setting, outcome, count, prepared))
+    for condition, own in sorted(rows.items()):
+        roles = zip(("setting", "outcome", "count", "input"), zip(*own, strict=True), strict=True)
+        columns = [Column(role, cells, role, is_certain=True) for role, cells in roles]
+        place = ".".join(map(str, path[: len(path) - is_mitigated]))
+        name = ", ".join(filter(None, [place, condition and f"condition = {condition}"]))
+        yield Table(columns, name=name, calibration=calibration, notes=notes)
+
+
+def _bases(data: Any, parts: list[_Part]) -> tuple[str, bool]:
+    """The inputs' labels by index, and whether the experiment itself named its bases."""
+    if (experiment := getattr(data, "experiment", None)) is None:
+        is_six = any(index > 3 for part in parts for index in part.metadata.get("p_idx") or ())
+        return _INPUTS["Pauli6PreparationBasis" if is_six else "PauliPreparationBasis"], False
+    for index in parts[0].path:
+        experiment = experiment.component_experiment(index)
+    given = experiment.config().kwargs
+    measured = getattr(given.get("measurement_basis"), "name", "PauliMeasurementBasis")
+    prepared = getattr(given.get("preparation_basis"), "name", "PauliPreparationBasis")
+    if measured != "PauliMeasurementBasis" or prepared not in _INPUTS:
+        name = prepared if prepared not in _INPUTS else measured
+        raise InputError(f"the experiment used the basis {quoted(name)}, and not Pauli's")
+    return _INPUTS[prepared], True
+
+
+def _calibration(data: Any, part: _Part, siblings: list[_Part]) -> Calibration | None:
+    """The readout circuits that come first in a tomography's batch, on its own qubits."""
+    labels = [each.metadata.get("state_label") or each.metadata.get("label") for each in siblings]
+    if not labels or not all(labels):
+        return None
+    width, kept = len(labels[0]), list(range(len(part.metadata["m_idx"])))
+    if "component_metadata" in (metadata := getattr(data, "metadata", {})):
+        for index in part.path[:-1]:
+            metadata = metadata["component_metadata"][index]
+        taken = list(metadata["component_metadata"][0]["physical_qubits"])
+        measured = metadata["component_metadata"][part.path[-1]]["m_qubits"]
+        if not {*measured} <= {*taken}:
+            return None
+        kept = [taken.index(qubit) for qubit in measured]
+    elif width != len(kept):
+        raise InputError(
+            "bare records do not say which of the calibrated qubits were measured: "
+            "give the ExperimentData itself"
+        )
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for label, each in zip(labels, siblings, strict=True):
+        for value, count in each.counts:
+            counts[label][_bits(value, range(width))] += count
+    return Calibration(counts=counts).subset(kept)
 
 
 def counts_from_sampler(
     result: Iterable[Any], settings: Sequence[str] | None = None, *, register: str | None = None
 ) -> LabelledCounts:
-    """The counts in a `SamplerV2` result.
+    """Collect the counts in a `SamplerV2` result.
 
-    `settings` labels each circuit, or each of its sets of parameters, in order; by default the
-    label is a circuit's `metadata["setting"]`. The outcome is `register`, or else all registers
-    joined as `get_counts()` joins them.
+    Args:
+        result: The result.
+        settings: The label of each circuit, or of each of its sets of parameters, in order. By
+            default it is a circuit's `metadata["setting"]`.
+        register: The register that holds the outcome. By default all are joined, as
+            `get_counts()` joins them.
+
+    Returns:
+        The counts, as `estimate_state` takes them. Circuits with the same label add up.
+
+    Raises:
+        InputError: If a label is missing or unknown, or there is no such register.
     """
     if not isinstance(result, Iterable) or isinstance(result, Mapping | str):
         raise InputError(f"a Sampler's result is needed, not {type(result).__name__}")
@@ -78,12 +203,14 @@ def counts_from_sampler(
         label = pub.metadata.get("circuit_metadata", {}).get("setting")
         found += [(label, bits.get_counts(place or None)) for place in np.ndindex(bits.shape)]
     labels = [label for label, _ in found] if settings is None else list(settings)
-    if len(labels) != len(found) or any(label is None for label in labels):
+    if not found or len(labels) != len(found) or any(label is None for label in labels):
         raise InputError(
             f"the result holds {len(found)} circuits: give as many settings, "
             "or set each circuit's metadata['setting']"
         )
-    table = CountTable()
+    merged: dict[str, Counter[str]] = defaultdict(Counter)
     for label, (_, counts) in zip(labels, found, strict=True):
-        table.add(label, counts.items())
-    return table.labelled()
+        if (letters := setting_letters(label)) is None:
+            raise InputError(f"unknown setting {quoted(label)}: write X, Y, Z or I for each qubit")
+        merged[letters].update(counts)
+    return {label: dict(counts) for label, counts in merged.items()}

@@ -1,115 +1,198 @@
-"""Counts in CSV, as programs write it and as spreadsheets save it again."""
+"""From rows of cells to tables, in which each value has a row of its own."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import dropwhile
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import pairwise
 
-from qdecide.estimators.data.labels import CountTable, whole_count
 from qdecide.estimators.errors import InputError
-from qdecide.experiments.io.counts.fields import (
-    SETTING,
-    is_vague,
-    parse_count,
-    plain_outcome,
-    unclear_counts,
-)
-from qdecide.experiments.io.counts.headers import COMMENT, Columns, find_start, rows_of
+from qdecide.estimators.text import quoted
+from qdecide.experiments.io.counts import headers
+from qdecide.experiments.io.counts.cells import is_number, is_projector, label_of
+from qdecide.experiments.io.counts.columns import VALUE_ROLES, Column, Table
+from qdecide.experiments.io.counts.grids import Row
 
-_TOTALS = {"total", "totals", "total:", "sum", "grand total"}
-
-# A setting and an outcome, as they are written.
-_Label = tuple[str, str]
-# A count as it is written, after its row and its label.
-_Entry = tuple[int, _Label, str]
+_MISSING = {"", "-", "nan", "na", "n/a", "none", "null"}
+# What holds from some row of a table on, under the index of that row.
+_Marks = dict[int, str]
 
 
-def add_table(table: CountTable, text: str) -> None:
-    """Add rows of a setting, an outcome and a count; or a column for each outcome or setting."""
-    start, separator, columns = find_start(text)
-    totals, first_rows = Counter[_Label](), dict[_Label, int]()
-    for line, label, amount in _unmerged(_entries(text, start, separator, columns)):
-        try:
-            totals[label] += whole_count(parse_count(amount, separator))
-        except InputError as error:
-            raise InputError(f"row {line}: {error}") from None
-        first_rows.setdefault(label, line)
-    _check_not_totals(totals, columns)
+@dataclass
+class _Body:
+    """The entries under one header, which may come again, and what stands between them."""
 
-    headings = [columns.header[place] for place in columns.counts if columns.outcome is None]
-    outcomes = {each: plain_outcome(each) for each in (*headings, *(label[1] for label in totals))}
-    widths = {len(setting) for setting, _ in totals}
-    # Spreadsheets read 01 as a number. They do so to every row, so one kept zero rules it out.
-    zeros_lost = not any(re.fullmatch("0[0-3 ]+", each) for each in outcomes.values()) and any(
-        len(each) in widths for each in outcomes.values()
-    )
-    for (setting, written), total in totals.items():
-        outcome = outcomes[written]
-        if zeros_lost and outcome.isdigit():
-            outcome = outcome.zfill(len(setting))
-        try:
-            table.add(setting, [(outcome, total)])
-        except InputError as error:
-            raise InputError(f"row {first_rows[setting, written]}: {error}") from None
+    header: list[str]
+    title: str
+    cells: list[str] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
+    breaks: dict[str, _Marks] = field(default_factory=lambda: defaultdict(dict))
+    stated: dict[str, _Marks] = field(default_factory=lambda: defaultdict(lambda: {0: ""}))
+
+    def mark(self, above: list[Row], has_header: bool, roles: Mapping[str, str]) -> None:
+        """Note the header, title or blank line before the next entry. Each may start a block."""
+        at, title = len(self.lines), headers.title_of(above)
+        for kind, is_there in (("header", has_header), ("title", title), ("gap", above)):
+            if is_there or has_header or not at:
+                self.breaks[kind][at] = title
+        for name, value in filter(None, (headers.statement(cells, roles) for _, cells in above)):
+            self.stated[name][at] = value
 
 
-def _entries(text: str, start: int, separator: str, columns: Columns) -> Iterator[_Entry]:
-    """Each count of the table's body."""
-    header, counted = columns.header, set(columns.counts)
-    for line, cells in dropwhile(lambda row: row[0] < start, rows_of(text, separator)):
-        if COMMENT.match(cells[0]) or (cells == header and not columns.headless):
+def tables_of(rows: Iterable[Row], separator: str, roles: Mapping[str, str]) -> list[Table]:
+    """Find the tables among some rows.
+
+    Args:
+        rows: The rows of a text file or of a sheet.
+        separator: What stood between their cells.
+        roles: The roles that the caller gave to headings.
+
+    Returns:
+        A table for each different header; none if there are no counts.
+
+    Raises:
+        InputError: If a row does not fit its header.
+    """
+    bodies: dict[tuple[str, ...], _Body] = {}
+    body, header, above = None, None, list[Row]()
+    labels, place, width = set[str](), 0, 0
+    for line, cells in rows:
+        # Most rows are one line below an entry, and have a label that was seen before.
+        if (
+            body is not None
+            and line == body.lines[-1] + 1
+            and len(cells) == len(body.header)
+            and cells[place] in labels
+            and cells != body.header
+            and cells[0][:1] not in ("#", "%", "/")
+            and headers.TOTALS.isdisjoint(cells)
+        ):
+            body.cells += cells
+            body.lines.append(line)
             continue
-        if len(cells) > len(header):
-            raise InputError(
-                f"row {line} has {len(cells)} cells, and the table {len(header)} columns"
-            )
-        if any(_holds_rows(cell, separator) for cell in cells if "\n" in cell):
-            raise InputError(f"a quote is left open, and takes in the rows up to row {line}")
-        setting, outcome = _cell(cells, columns.setting), _cell(cells, columns.outcome)
-        if not _TOTALS.isdisjoint((setting.lower(), outcome.lower())):
-            continue
-        filled = [place for place, cell in enumerate(cells) if cell and place in counted]
-        if columns.setting is None:
-            yield from ((line, (header[place], outcome), cells[place]) for place in filled)
-        elif columns.outcome is None:
-            yield from ((line, (setting, header[place]), cells[place]) for place in filled)
-        elif setting or outcome or filled:
-            yield line, (setting, outcome), _cell(cells, columns.counts[0])
-
-
-def _cell(cells: list[str], place: int | None) -> str:
-    return cells[place] if place is not None and place < len(cells) else ""
-
-
-def _unmerged(entries: Iterable[_Entry]) -> Iterator[_Entry]:
-    """Fill in the settings of merged cells, of which a spreadsheet saves the first alone."""
-    above, outcomes = "", set[str]()
-    first_blank, is_repeated = 0, False
-    for line, (setting, outcome), amount in entries:
-        if setting:
-            is_repeated |= setting == above
-            above, outcomes = setting, set()
+        current = header or (body.header if body else None)
+        is_comment = not cells or (headers.COMMENT.match(cells[0]) and cells[0] != "#")
+        is_new = not is_comment and (
+            cells == current or headers.is_header(cells, roles, may_be_bare=bool(above or not body))
+        )
+        if is_new:
+            header = cells
+        elif not headers.is_entry(cells, current, width) or headers.statement(cells, roles):
+            above.append((line, cells))
         else:
-            first_blank = first_blank or line
-        # Where other rows repeat their setting, or an outcome comes again, a blank is a gap.
-        if first_blank and (is_repeated or not above or not outcome or outcome in outcomes):
-            raise InputError(f"row {first_blank if is_repeated else line} has no setting")
-        outcomes.add(outcome)
-        yield line, (above, outcome), amount
+            if header or body is None:
+                names = header or headers.first_header(above, (line, cells), roles)
+                above = [row for row in above if row[1] != names]
+                body = bodies.setdefault(tuple(names), _Body(names, headers.title_of(above)))
+            body.mark(above, header is not None, roles)
+            _check_row(cells, line, len(body.header), separator)
+            body.cells += cells + [""] * (len(body.header) - len(cells))
+            body.lines.append(line)
+            header, above = None, []
+            place = next((at for at, cell in enumerate(cells) if label_of(cell)), 0)
+            if label_of(cells[place]):
+                width = len(cells[place])
+                labels.add(cells[place])
+    return [_table(body, separator, roles) for body in bodies.values()]
 
 
-def _holds_rows(cell: str, separator: str) -> bool:
-    """Whether a cell's later lines look like the table's rows, and not like a long remark."""
-    rows = (list(map(str.strip, line.split(separator))) for line in cell.split("\n")[1:])
-    return any(
-        sum(bool(re.fullmatch(f"{SETTING}|[\\d.]+", each)) for each in row) > 2 for row in rows
+def _check_row(cells: list[str], line: int, columns: int, separator: str) -> None:
+    if len(cells) > columns:
+        raise InputError(f"row {line} has {len(cells)} cells, and the table {columns} columns")
+    for later in (later for cell in cells for later in cell.split("\n")[1:]):
+        parts = [part.strip() for part in later.split(separator or ",")]
+        if any(map(label_of, parts)) and any(map(is_number, parts)):
+            raise InputError(f"a quote is left open, and takes in the rows up to row {line}")
+
+
+def _table(body: _Body, separator: str, roles: Mapping[str, str]) -> Table:
+    def downwards(marks: _Marks) -> list[str]:
+        spans = pairwise([*marks, len(body.lines)])
+        return [marks[start] for start, end in spans for _ in range(start, end)]
+
+    step = len(body.header)
+    columns = [
+        Column.headed(name, body.cells[at::step], roles) for at, name in enumerate(body.header)
+    ]
+    table = Table(columns, body.lines, separator, body.title)
+    if separator == ",":
+        _check_thousands(table)
+    stated = [Column.headed(name, downwards(marks), roles) for name, marks in body.stated.items()]
+    table.columns += [each for each in stated if all(each.role != c.role for c in columns)]
+    for marks in body.breaks.values():
+        if len({*marks.values()} - {""}) < len(marks):
+            marks = {at: str(number) for number, at in enumerate(marks, start=1)}
+        if len(marks) > 1:
+            table.blocks.append(Column("block", downwards(marks)))
+    _melt(table)
+    return table
+
+
+def _check_thousands(table: Table) -> None:
+    """Refuse a comma of thousands that was left unquoted, and pushed digits into a spare column."""
+    columns = table.columns
+    places = [at for at, column in enumerate(columns) if column.role in (*VALUE_ROLES, "shots")]
+    places += [
+        at for heads in headers.spread([c.name for c in columns]) if len(heads) > 1 for at in heads
+    ]
+    if not places or max(places) == len(columns) - 1:
+        return
+    spare = columns[max(places) + 1]
+    is_text = re.search("note|comment|remark", spare.name.lower()) or not all(
+        map(is_number, spare.cells)
     )
+    for row, cell in enumerate(spare.cells):
+        for at in places if is_number(cell) else ():
+            left, right = columns[at].cells[row], columns[at + 1].cells[row]
+            is_split = re.fullmatch(r"[1-9]\d{0,2},\d{3}(\.\d+)?", f"{left},{right}")
+            if is_split and (is_text or right[0] == "0"):
+                reason = (
+                    "may be two cells, or a number with a comma of thousands: write digits alone"
+                )
+                raise table.refusal(row, f"{left},{right} {reason}")
 
 
-def _check_not_totals(totals: Counter[_Label], columns: Columns) -> None:
-    """Refuse a column of "shots" that is alike for all outcomes, if another could be the counts."""
-    name = columns.header[columns.counts[0]]
-    if is_vague(name) and columns.skipped:
-        settings = {setting for setting, _ in totals}
-        if len({(label[0], n) for label, n in totals.items()}) == len(settings) < len(totals):
-            raise unclear_counts(name, columns.skipped[0])
+def _melt(table: Table) -> None:
+    """Give each value a row of its own, if outcomes or labels head the columns."""
+    columns = table.columns
+    outcomes, labels = headers.spread(["" if each.is_certain else each.name for each in columns])
+    labels = {
+        at: label for at, label in labels.items() if not any(map(label_of, columns[at].sample()))
+    }
+    heads = outcomes if len(outcomes) > 1 else labels
+    rest = [column for place, column in enumerate(columns) if place not in heads]
+    if len(heads) < 2 or any(column.role in VALUE_ROLES for column in rest[1:]):
+        return
+    first = next(iter(heads.values()))
+    for column in rest:
+        lookalike = r"\d.*|[01Oo]+" if heads is outcomes else f"[A-Z]{{{max(len(first), 2)}}}"
+        if not column.role and re.fullmatch(lookalike, column.name):
+            kind = "an outcome" if heads is outcomes else "a setting"
+            raise InputError(f"the column {quoted(column.name)} is not {kind}")
+    # The corner above the rows' labels is often blank, or describes both directions.
+    if (
+        0 not in heads
+        and not (corner := columns[0]).is_certain
+        and corner.role in ("", *VALUE_ROLES)
+    ):
+        if any(map(label_of, corner.sample())):
+            corner.role = "setting"
+        elif (
+            heads is labels
+            and not is_projector(first)
+            and not any(c.role == "outcome" for c in rest)
+        ):
+            corner.role = "outcome" if len(corner.cells) > 1 else ""
+    places = [
+        (row, place)
+        for row in range(len(columns[0].cells))
+        for place in heads
+        if columns[place].cells[row].lower() not in _MISSING
+    ]
+    values = [columns[place].cells[row] for row, place in places]
+    for column in (*rest, *table.blocks):
+        column.cells = [column.cells[row] for row, _ in places]
+    names = [heads[place] for _, place in places]
+    heading = Column("the headings", names, "outcome" if heads is outcomes else "setting")
+    table.columns = [*rest, heading, Column("the values", values, "value", is_certain=True)]
+    table.rows = [(table.rows or ())[row] for row, _ in places]

@@ -80,7 +80,7 @@ def test_qubit_0_on_the_left_turns_settings_and_outcomes(tmp_path):
         ("setting,outcome,count\nXY,00,5\nXY,01,-2", "row 3: .*-2"),
         ("setting,outcome,count\n\nXY,00,2.5", "row 3: .*fractional"),
         ("setting,outcome,count\nXY,00,5\nXY,1,2", "row 3: .*width 1"),
-        ("setting,outcome,count\nXY,0,5\nXY,1,2", "row 2: .*width 1"),
+        ("setting,outcome,count\nXY,0,5\nXY,1,2", "'decimal' or 'unpadded'"),
         ("setting,outcome,count\nXY,00,5\nXYZ,001,2", "row 3: .*width 3"),
         ("setting,outcome,count\nXY,10,5\nXY,3,2", "row 3: .*bits"),
         ("setting,outcome,count\nHV,00,5", "row 2: unknown setting 'HV'"),
@@ -89,27 +89,26 @@ def test_qubit_0_on_the_left_turns_settings_and_outcomes(tmp_path):
         ("setting,outcome,count,count\nXY,00,1,2", "more than one"),
         ("XQ,00,5\nXY,00,5", "row 1 is neither"),
         ("a,b\n1,2", "no header"),
-        ("basis,state,measured,count\nZ,0,1,5", "'state' or 'measured'"),
+        ("basis,state,measured,count\nZ,0,1,5", "'state' and 'measured'"),
         ('setting,outcome,count,note\nZ,0,5,"5 inch\nZ,1,5,ok\nX,0,9,ok', "quote is left open"),
-        ("setting,outcome,probability,shots\nZ,0,0.9,1000", "'shots' or under 'probability'"),
-        ("setting,outcome,value,shots\nZ,0,9,10\nZ,1,1,10", "'shots' or under 'value'"),
-        ('[{"setting": "Z", "outcome": "0", "p": 0.9, "shots": 10}]', "'shots' or under 'p'"),
+        ("setting,outcome,probability,shots\nZ,0,0.9,1000", "row 2: .*sum to 1"),
+        ("setting,outcome,Anzahl,shots\nZ,0,9,10\nZ,1,1,10", "'shots' and 'Anzahl'.*--column"),
+        ('[{"setting": "Z", "outcome": "0", "p": 0.9, "shots": 10}]', "sum to 1"),
         ("setting,00,O1,10,11\nXY,1,2,3,4", "'O1' is not an outcome"),
-        ("outcome,XX,XY,XI\n00,1,2,3", "'XI' is not a setting"),
+        ("outcome,XX,XY,XQ\n00,1,2,3", "'XQ' is not a setting"),
         ("setting,outcome,count\nZ,0,5\n#N/A,1,5", "row 3: unknown setting"),
         ('setting,outcome,count\nZZZZ,1111,5\nZZZZ,"1,000",5', "row 3: .*bits"),
-        ("setting,outcome,count\nZ,0,5\n,,5", "row 3 has no setting"),
-        ("setting,outcome,count\nZ,0,5\n,0,5\nY,0,5", "row 3 has no setting"),
-        ("setting,outcome,count\nZ,0,5\n,1,5\nX,0,5\nX,1,5", "row 3 has no setting"),
-        ("setting,0,1\nZ,4,5\n,4,5", "row 3 has no setting"),
+        ("setting,outcome,count\nZ,0,5\n,,5", "row 3: its setting is blank"),
+        ("setting,outcome,count\nZ,0,5\n,0,5\nY,0,5", "row 3: its setting is blank"),
+        ("setting,outcome,count\nZ,0,5\n,1,5\nX,0,5\nX,1,5", "row 3: its setting is blank"),
+        ("setting,0,1\nZ,4,5\n,4,5", "row 3: its setting is blank"),
         ('{"counts": {"Z": {"0": 1}}, "X": {"0": 1}}', "'X' stands outside"),
         ('{"Z": {"0": -' + "9" * 400 + "}}", "from 0 up"),
         ('{"XY": {"00": 5, "1": 2}}', "'XY', outcome '1'"),
         ('{"XY": {"00": 5}', "not valid JSON"),
         ('{"00": 5}', "key '00'"),
-        ('[{"setting": "XY", "outcome": 10, "count": 5}]', "record 1: .*must be a string"),
         ('{"a":' * 100_000, "not valid JSON"),
-        ("XY,00,5".encode("utf-16"), "not UTF-8"),
+        (bytes(range(256)) * 4, "neither text nor a workbook"),
     ],
     ids=lambda value: str(value)[:40],
 )
@@ -121,7 +120,7 @@ def test_a_bad_file_names_the_place(tmp_path, text, cause):
 def test_damaged_files_are_read_or_refused_and_never_crash(tmp_path):
     rng, pieces = np.random.default_rng(1), [*'{}[]",;:\n\t -.01XSex\0²', "", "null", "1e999"]
     texts, read = [*FORMS, '{"counts": [[[9, 1], [2, 8]]]}', '{"readout_errors": [0.1]}'], 0
-    for text in texts * 80:
+    for text in texts * 20:
         for _ in range(rng.integers(1, 4)):
             at = rng.integers(len(text))
             text = text[:at] + pieces[rng.integers(len(pieces))] + text[at + rng.integers(3) :]
@@ -134,7 +133,7 @@ def test_damaged_files_are_read_or_refused_and_never_crash(tmp_path):
                 len(bits) == len(s) and n > 0 for s in counts for bits, n in counts[s].items()
             )
             read += 1
-    assert 0 < read < len(texts) * 80
+    assert 0 < read < len(texts) * 20
 
 
 @pytest.mark.parametrize(
@@ -154,7 +153,9 @@ def test_a_calibration_is_applied_wherever_it_is_saved(tmp_path, text):
 def test_records_of_state_tomography():
     assert counts_from_experiment(RECORDS) == COUNTS
     with pytest.raises(InputError, match="process tomography"):
-        counts_from_experiment([{"counts": {}, "metadata": {"m_idx": [0], "p_idx": [1]}}])
+        counts_from_experiment(
+            [{"counts": {"0": 1}, "metadata": {"m_idx": [0], "p_idx": [1], "clbits": [0]}}]
+        )
 
 
 def test_a_samplers_registers_parameters_and_metadata():

@@ -1,0 +1,109 @@
+"""What one cell of a table holds: a label, an outcome, or a number as people type it."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+from qdecide.estimators.data.projectors import projector_letters
+from qdecide.estimators.data.tallies import setting_letters
+from qdecide.estimators.errors import InputError
+from qdecide.estimators.text import quoted
+
+_NUMBER = re.compile(
+    r"""[='"|]*[-+−(]?(\.?\d[\d.,'’_\s]*(e[-+−]?\d+)?|0x[\da-f]+|0b[01]+)\s*(%|±.*)?["'>⟩)]*|[-+−]+""",
+    re.IGNORECASE,
+)
+_GROUPED = re.compile(r"(-?[1-9]\d{0,2}([.,'’_\s])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?")
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell looks like a number or an outcome."""
+    return cell.isdecimal() or _NUMBER.fullmatch(cell) is not None
+
+
+@lru_cache(maxsize=2**14)
+def label_of(cell: Any) -> Any:
+    """The Pauli setting or the projector in a cell, or None. A printed tuple becomes a tuple."""
+    if isinstance(cell, tuple):
+        letters = "".join(map(str, cell))
+        return cell if setting_letters(letters) else label_of(letters)
+    if not isinstance(cell, str) or len(cell) > 2000:
+        return None
+    if (inner := re.fullmatch(r"[(\[](.+,.*)[)\]]", cell)) is not None:
+        return label_of(tuple(re.findall(r"[^\s,'\"]+", inner[1])))
+    # Signs alone are an outcome, and "all" or "sum" are words.
+    is_word = len(cell) > 2 and cell.isalpha() and not cell.isupper() and "p" in cell.lower()
+    if is_word or not re.search("[a-zA-Z]", cell):
+        return None
+    return setting_letters(cell) or projector_letters(cell)
+
+
+def is_projector(label: Any) -> bool:
+    """Whether what `label_of` gave is a projector."""
+    return isinstance(label, str) and label[0] in "HVDARL"
+
+
+def plain_outcome(cell: Any) -> Any:
+    """An outcome without the marks that keep it text in a spreadsheet, or that make it a float."""
+    if isinstance(cell, str):
+        return re.sub(r"[.,](?!000$)0+$", "", cell.strip("='\"|>⟩"))
+    return cell
+
+
+def decimal_mark(cells: Iterable[Any], separator: str) -> str:
+    """The decimal mark that some number in a table shows beyond doubt, or "" if none does."""
+    for cell in cells:
+        match = isinstance(cell, str) and re.fullmatch(r"[-+]?(\d*)([.,])(\d+)", cell)
+        if match and (len(match[3]) != 3 or len(match[1]) > 3 or not match[1].strip("0")):
+            return match[2]
+    return "." if separator == "," else ""
+
+
+def parse_number(cell: Any, mark: str, is_count: bool) -> Any:
+    """Read a number. What is no text is left for the dataset to judge.
+
+    Args:
+        cell: The cell.
+        mark: The table's decimal mark, or "" if it is not known.
+        is_count: Whether the number should be whole, so that 1.000 is doubtful in any case.
+
+    Returns:
+        The number.
+
+    Raises:
+        InputError: If the text is no number, or may be a fraction or thousands.
+    """
+    if not isinstance(cell, str):
+        return cell
+    if cell.isdecimal() and len(cell) < 20:
+        return int(cell)
+    text = re.sub(r"\s*(±|\+/-).*", "", cell.strip("='\" ")).replace("−", "-")
+    text, scale = (text[:-1].strip(), 0.01) if text.endswith("%") else (text, 1)
+    if (grouped := _GROUPED.fullmatch(text)) is not None:
+        may_be_fraction = grouped[2] in ".," and text.count(grouped[2]) == 1 and not grouped[3]
+        if may_be_fraction and (not mark or (is_count and grouped[2] == mark)):
+            raise InputError(
+                f"{quoted(cell)} may be a fraction or thousands: write thousands as digits alone, "
+                "or a fraction with a fourth decimal"
+            )
+        if not may_be_fraction or grouped[2] != mark:
+            text = grouped[1].replace(grouped[2], "") + (grouped[3] or "")
+    try:
+        return scale * float(text.replace(",", "."))
+    except ValueError:
+        raise InputError(f"{quoted(cell)} is not a number") from None
+
+
+def parse_amplitudes(cell: Any) -> Any:
+    """Read a ket or a matrix, whose entries may be text such as 0.5+0.5i."""
+    if isinstance(cell, list | tuple):
+        return [parse_amplitudes(entry) for entry in cell]
+    if not isinstance(cell, str):
+        return cell
+    text = re.sub(r"(?<=\d) *([-+]) +| +(?=\+[\d.]+[ij])", r"\1", cell).replace("i", "j")
+    try:
+        entries = [complex(word) for word in re.findall(r"[^\s,;\[\]()]+", text)]
+    except ValueError:
+        raise InputError(f"{quoted(cell)} is not a list of amplitudes, as in 0.6 0.8i") from None
+    return entries[0] if len(entries) == 1 else entries
