@@ -19,11 +19,16 @@ from .clustering.source import sorting_order as sorting_order
 from .clustering.success import clustering_success as clustering_success
 from .clustering.success import helstrom_success as helstrom_success
 from .clustering.success import success_asymptote as success_asymptote
+from .data.dataset import Dataset as Dataset
+from .data.forms import as_dataset as as_dataset
+from .data.records import CountRecord as CountRecord
 from .errors import InputError as InputError
 from .errors import QdecideError as QdecideError
 from .loss import relative_entropy as relative_entropy
 from .measurements.design import Design as Design
 from .measurements.design import measurement_design as measurement_design
+from .measurements.measurement import Measurement as Measurement
+from .measurements.measurement import Preparation as Preparation
 from .measurements.povm import Povm as Povm
 from .measurements.qubit import bloch_povm as bloch_povm
 from .measurements.qubit import is_optimal_povm as is_optimal_povm

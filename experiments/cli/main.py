@@ -10,6 +10,7 @@ from qdecide.estimators.errors import InputError, QdecideError
 from qdecide.estimators.text import printable
 from qdecide.experiments.cli.commands import (
     clustering,
+    estimate,
     minimax,
     reconstruction,
     reproduce,
@@ -24,7 +25,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (reproduce, risk, clustering, minimax, reconstruction, runs):
+for module in (reproduce, risk, clustering, minimax, reconstruction, estimate, runs):
     app.add_typer(module.commands)
 
 

@@ -98,6 +98,10 @@ def measurement_or_file(text: str) -> "str | Povm":
     """A measurement's name as it is, or the POVM in a JSON file."""
     if not text.lower().endswith(".json"):
         return text
+    from qdecide.experiments.cli.terminal import note
     from qdecide.experiments.io.povm_file import read_povm
 
-    return read_povm(text)
+    povm = read_povm(text)
+    for line in povm.notes:
+        note(line)
+    return povm
