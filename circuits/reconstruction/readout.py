@@ -1,87 +1,201 @@
-"""The circuits of tomography: a user's state under Pauli settings or a POVM, and calibrations."""
+"""How a measurement is carried out: its circuit, and the decoder of its bits.
 
+A setting is a row of numbers that chooses one `Measurement` from those that a readout offers.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 from qiskit import QuantumCircuit
 
-from qdecide.circuits.assembly import measured, measured_alike, prepared
-from qdecide.circuits.bits import qubits_for, split_outcomes
+from qdecide.circuits.assembly import measured, measured_alike, prepared, ready_qubits
+from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.povm.naimark import PovmCircuit
-from qdecide.circuits.preparation import product_state_circuit
-from qdecide.estimators.arrays import FloatArray, IntArray
+from qdecide.circuits.reconstruction.gates import basis_gates
+from qdecide.circuits.transforms.cutting import halves
+from qdecide.circuits.transforms.structure import active_qubits
+from qdecide.estimators.arrays import FloatArray
+from qdecide.estimators.data.calibration.gates import pulses_for
+from qdecide.estimators.design.bases import axes_of, measurement_at, pauli_angles
+from qdecide.estimators.measurements.measurement import Measurement
 
-# The polar angle and the azimuth of the eigenstates +X, -X, +Y, -Y, +Z and -Z.
-_EIGENSTATES = np.pi / 2 * np.array([(1, 0), (1, 2), (1, 1), (1, 3), (0, 0), (2, 0)])
+# Rewrites a circuit in a device's own gates, on the same qubits.
+Translation: TypeAlias = Callable[[QuantumCircuit], QuantumCircuit]
 
 
 @dataclass(frozen=True)
-class Readout:
-    """How `qubits` qubits are measured: by `dilation` on each of its systems, or by Paulis.
+class Readout(ABC):
+    """A way to measure some qubits, which are grouped into systems that are measured alike.
 
-    Pauli settings are one circuit whose parameters choose the bases, so all of them are compiled
-    once and meet the same physical qubits.
+    Settings that need different gates run as different variants of one compiled circuit. The
+    variant with the empty name can run any setting.
+
+    Attributes:
+        qubits: The number of qubits of the state.
     """
 
     qubits: int
-    dilation: PovmCircuit | None = None
 
-    @cached_property
+    @property
     def system_qubits(self) -> int:
-        """The qubits that one copy of the measurement takes."""
-        return 1 if self.dilation is None else qubits_for(self.dilation.povm.dim)
+        """The number of qubits of one system."""
+        return 1
 
-    @cached_property
-    def systems(self) -> int:
-        """The number of copies of the measurement."""
-        return self.qubits // self.system_qubits
+    @property
+    def system_bits(self) -> int:
+        """The number of qubits that are read for one system, ancillas included."""
+        return 1
 
-    @cached_property
+    @property
     def outcomes(self) -> int:
         """The number of outcomes on one system."""
-        return 2 if self.dilation is None else len(self.dilation.povm)
+        return 2
 
-    @cached_property
-    def system_bits(self) -> int:
-        """The qubits that are read for one system, ancillas included."""
-        return 1 if self.dilation is None else int(self.dilation.circuit.num_qubits)
+    @property
+    def systems(self) -> int:
+        """The number of systems."""
+        return self.qubits // self.system_qubits
+
+    @property
+    def bits(self) -> int:
+        """The number of qubits that are read."""
+        return self.systems * self.system_bits
 
     def circuit(self, preparation: QuantumCircuit) -> QuantumCircuit:
         """Measure the first qubits of `preparation`. Ancillas follow them, and then its others."""
-        if self.dilation is None:
-            turns = product_state_circuit(self.qubits, 2, name="basis").inverse()
-            measurement = measured(turns, range(self.qubits), "tomography")
-        else:
-            gates = self.dilation.circuit.remove_final_measurements(inplace=False)
-            measurement = measured_alike(gates, self.systems, self.system_qubits, "tomography")
-        return prepared(preparation, measurement, self.qubits)
+        return prepared(preparation, self._measuring, self.qubits)
+
+    @property
+    @abstractmethod
+    def _measuring(self) -> QuantumCircuit:
+        """The gates and measurements that can run any setting."""
+
+    @abstractmethod
+    def settings(self) -> FloatArray:
+        """List the settings that determine a state."""
+
+    @abstractmethod
+    def measurement(self, setting: FloatArray) -> Measurement:
+        """Say what a setting measures."""
+
+    @abstractmethod
+    def variants(self, settings: FloatArray) -> list[str]:
+        """Name the variant with the fewest gates for each setting."""
+
+    @abstractmethod
+    def parameters(self, settings: FloatArray, variant: str) -> dict[str, FloatArray]:
+        """Give each parameter of a variant its value under each of the settings."""
+
+    @abstractmethod
+    def ending(self, compiled: QuantumCircuit, variant: str, native: Translation) -> QuantumCircuit:
+        """Build all that follows the barrier in a variant of a compiled `circuit`."""
+
+    @abstractmethod
+    def decode(self, bits: NDArray[np.bool_]) -> NDArray[np.integer[Any]]:
+        """Turn a row of classical bits for each shot into a row of each system's outcome."""
+
+
+@dataclass(frozen=True)
+class BasisReadout(Readout):
+    """Each qubit is measured along an axis. A setting lists their polar angles and azimuths.
+
+    A variant is named after each qubit's number of pulses, from qubit 0 on.
+    """
+
+    @cached_property
+    def _measuring(self) -> QuantumCircuit:
+        return measured(basis_gates([2] * self.qubits), range(self.qubits), "tomography")
 
     def settings(self) -> FloatArray:
-        """The parameters of `circuit`: a row for each setting from X...X to Z...Z, or one row."""
-        if self.dilation is None:
-            return _all_products(_EIGENSTATES[::2], self.qubits)
+        return pauli_angles(map("".join, product("XYZ", repeat=self.qubits)))
+
+    def measurement(self, setting: FloatArray) -> Measurement:
+        return measurement_at(setting)
+
+    def variants(self, settings: FloatArray) -> list[str]:
+        rows = pulses_for(axes_of(settings)).tolist()
+        return ["" if min(row) == 2 else "".join(map(str, row)) for row in rows]
+
+    def parameters(self, settings: FloatArray, variant: str) -> dict[str, FloatArray]:
+        return {
+            f"basis[{index}]": column
+            for index, column in enumerate(settings.T)
+            if self._pulses(variant)[index // 2] + index % 2 >= 2
+        }
+
+    def ending(self, compiled: QuantumCircuit, variant: str, native: Translation) -> QuantumCircuit:
+        places = ready_qubits(compiled)[: self.qubits]
+        gates = native(placed(basis_gates(self._pulses(variant)), places))
+        return measured(gates, places, "tomography")
+
+    def decode(self, bits: NDArray[np.bool_]) -> NDArray[np.integer[Any]]:
+        return bits[:, : self.qubits].astype(np.uint8)
+
+    def _pulses(self, variant: str) -> list[int]:
+        return [int(digit) for digit in variant] or [2] * self.qubits
+
+
+@dataclass(frozen=True)
+class PovmReadout(Readout):
+    """Each system is measured by the same dilation of a POVM. There is one, empty, setting.
+
+    Attributes:
+        dilation: The POVM on one system, with its circuit.
+    """
+
+    dilation: PovmCircuit
+
+    @property
+    def system_qubits(self) -> int:
+        return qubits_for(self.dilation.povm.dim)
+
+    @property
+    def system_bits(self) -> int:
+        return int(self.dilation.circuit.num_qubits)
+
+    @property
+    def outcomes(self) -> int:
+        return len(self.dilation.povm)
+
+    @cached_property
+    def _measuring(self) -> QuantumCircuit:
+        gates = self.dilation.circuit.remove_final_measurements(inplace=False)
+        return measured_alike(gates, self.systems, self.system_qubits, "tomography")
+
+    def settings(self) -> FloatArray:
         return np.zeros((1, 0))
 
-    def known_states(self) -> FloatArray:
-        """The parameters of a calibration circuit: a row for each state of one system."""
-        if self.dilation is not None:
-            return np.tile(_all_products(_EIGENSTATES, self.system_qubits), self.systems)
-        preparations = np.tile(_EIGENSTATES[4:], self.qubits)
-        return np.hstack([np.zeros_like(preparations), preparations])
+    def measurement(self, setting: FloatArray) -> Measurement:
+        return Measurement((self.dilation.povm,) * self.systems)
 
-    def decode(self, bits: IntArray) -> IntArray:
-        """The outcome on each system, along a new first axis, for values of the measured bits."""
-        own = np.moveaxis(split_outcomes(bits, self.systems, self.system_bits), -1, 0)
-        return np.asarray(own if self.dilation is None else self.dilation.outcomes[own])
+    def variants(self, settings: FloatArray) -> list[str]:
+        return [""] * len(settings)
+
+    def parameters(self, settings: FloatArray, variant: str) -> dict[str, FloatArray]:
+        return {}
+
+    def ending(self, compiled: QuantumCircuit, variant: str, native: Translation) -> QuantumCircuit:
+        _, tail = halves(compiled)
+        ending = QuantumCircuit(max(active_qubits(tail)) + 1, self.bits)
+        for each in tail.data:
+            qubits, clbits = (
+                [tail.find_bit(b).index for b in bits] for bits in (each.qubits, each.clbits)
+            )
+            ending.append(each.operation, qubits, clbits, copy=False)
+        return ending
+
+    def decode(self, bits: NDArray[np.bool_]) -> NDArray[np.integer[Any]]:
+        own = bits[:, : self.bits].reshape(len(bits), self.systems, self.system_bits)
+        values = own @ (1 << np.arange(self.system_bits, dtype=np.int32))
+        return np.asarray(self.dilation.outcomes.astype(np.int32)[values])
 
 
-def known_state_circuit(qubits: int) -> QuantumCircuit:
-    """Prepare any product state, from a polar angle and an azimuth for each qubit."""
-    return product_state_circuit(qubits, 2, name="prepare")
-
-
-def _all_products(angles: FloatArray, qubits: int) -> FloatArray:
-    """Every choice of a row of `angles` for each qubit, with qubit 0's changing fastest."""
-    choices = np.indices((len(angles),) * qubits).reshape(qubits, -1)[::-1].T
-    return np.asarray(angles[choices].reshape(len(choices), -1))
+def placed(gates: QuantumCircuit, places: Sequence[int]) -> QuantumCircuit:
+    """Move gates to the given qubits of a circuit that is just wide enough."""
+    return QuantumCircuit(max(places) + 1).compose(gates, places)

@@ -6,8 +6,6 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.transpiler import Target
 
-from qdecide.circuits.assembly import ready_qubits, with_preparation
-from qdecide.circuits.reconstruction.readout import Readout, known_state_circuit
 from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.checks import qubit_indices
 from qdecide.estimators.errors import InputError
@@ -121,24 +119,3 @@ def _distances(target: Target) -> FloatArray:
     return np.asarray(
         np.minimum(target.build_coupling_map().distance_matrix, 10 * target.num_qubits)
     )
-
-
-def layout_for(device, readout, origin, *, laid_out):  # type: ignore[no-untyped-def]
-    return {"origin": origin, "qubits": readout.qubits, "laid_out": laid_out}
-
-
-def as_written(device, readout: Readout, preparation, layout):  # type: ignore[no-untyped-def]
-    return place(device, readout.circuit(preparation), **layout)
-
-
-def calibration_for(device: Device, compiled: QuantumCircuit, qubits: int) -> QuantumCircuit:
-    """Known states, prepared where the user's state stands and measured by the same gates."""
-    places = ready_qubits(compiled)[:qubits]
-    known = known_state_circuit(qubits)
-    if compiled.layout is None:
-        preparation = QuantumCircuit(compiled.num_qubits).compose(
-            compile_for(device, known), places
-        )
-    else:
-        preparation = compile_for(device, known, layout=places)
-    return with_preparation(compiled, preparation)

@@ -1,132 +1,182 @@
-"""An estimated state as the terminal, the report and `--json` show it."""
+"""Runs of tomography as the terminal, the report and `--json` show them."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import asdict
 from functools import partial
-from typing import Any
+from operator import methodcaller
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
+from qiskit import QuantumCircuit
 
-from qdecide.estimators.arrays import ComplexArray
-from qdecide.estimators.reconstruction.quantities import qubit_count
-from qdecide.estimators.reconstruction.result import LEVEL, Interval, StateEstimate
-from qdecide.estimators.schema import complex_to_json
-from qdecide.experiments.reconstruction.figures import matrix, posterior
-from qdecide.experiments.reconstruction.result import TomographyResult
+from qdecide.estimators.arrays import FloatArray
+from qdecide.estimators.data.dataset import Dataset
+from qdecide.experiments.reconstruction.describing import (
+    Measured,
+    circuit_text,
+    is_drawable,
+    run_sentence,
+)
+from qdecide.experiments.reconstruction.estimate_report import (
+    estimate_section,
+    estimate_summary,
+    interval_summary,
+)
+from qdecide.experiments.reconstruction.marginals import Marginals
+from qdecide.experiments.reconstruction.plots import MAP_SIZE, plot_entanglement, plot_sweep
+from qdecide.experiments.reconstruction.result import TomographyResult, TomographySweep
 from qdecide.experiments.report.content import Plot, Section, Table
 from qdecide.experiments.report.presenting import section_of, summary_of
 
-_LISTED_ELEMENTS = 8
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
-
-def estimate_summary(
-    estimate: StateEstimate, *, target: ComplexArray | None = None, observables: Sequence[str] = ()
-) -> dict[str, Any]:
-    """The keys under `--json`."""
-    return {
-        "state": complex_to_json(estimate.state),
-        "qubits": qubit_count(estimate.state),
-        "method": estimate.method,
-        "prior": estimate.prior,
-        "fidelity": None if target is None else _ends(estimate.fidelity(target)),
-        "purity": _ends(estimate.purity()),
-        "entropy": _ends(estimate.entropy()),
-        "observables": {label: _ends(estimate.expectation(label)) for label in observables},
-        "undetermined": estimate.undetermined,
-        "goodness": asdict(estimate.goodness) | {"is_misfit": estimate.goodness.is_misfit},
-        "convergence": estimate.convergence and asdict(estimate.convergence),
-        "notes": estimate.notes,
-        "seed": estimate.seed,
-    }
-
-
-def estimate_section(
-    estimate: StateEstimate, *, target: ComplexArray | None = None, observables: Sequence[str] = ()
-) -> Section:
-    """The estimate for the terminal and the report."""
-    figures = estimate.figures()
-    if target is not None and not any(name.startswith("fidelity") for name in figures):
-        figures = {"fidelity with the target": estimate.fidelity(target)} | figures
-    figures |= {f"<{label}>": estimate.expectation(label) for label in observables}
-    heading = "value" if estimate.draws is None else f"mean [{LEVEL:.0%} credible interval]"
-    rows = [(name, str(value)) for name, value in figures.items()]
-    largest = [
-        (matrix.element_label(estimate, i, j), *map(str, estimate.element(i, j)))
-        for i, j in matrix.largest_elements(estimate, _LISTED_ELEMENTS)
-    ]
-    parts: list[str | Table | Plot] = [
-        estimate.headline(),
-        *estimate.notes,
-        Table("summary", "The state", ("what", heading), rows),
-        Table("largest-elements", "Its largest elements", ("element", "real", "imag"), largest),
-        _matrix_table(estimate),
-        Plot(
-            "matrix",
-            "The density matrix.",
-            partial(matrix.plot_matrix, estimate, target=target),
-            matrix.MATRIX_SIZE,
-        ),
-    ]
-    if (report := estimate.convergence) is not None:
-        parts += _posterior_plots(estimate, target)
-        parts.append(
-            f"{report.chains} chains gave {report.effective_draws:,.0f} effective draws, "
-            f"with R-hat {report.r_hat:.3f}."
-        )
-    return Section("State", parts)
-
-
-def _posterior_plots(estimate: StateEstimate, target: ComplexArray | None) -> list[Plot]:
-    against = "the estimate's leading eigenvector" if target is None else "the target"
-    reference = np.linalg.eigh(estimate.state)[1][:, -1] if target is None else target
-    fidelity = Plot(
-        "fidelity",
-        f"The posterior of the fidelity with {against}.",
-        lambda figure: posterior.plot_fidelity(estimate, reference, figure.add_subplot()),
-    )
-    spheres = [
-        Plot(
-            f"bloch-{qubit}",
-            f"The posterior of qubit {qubit}'s Bloch vector.",
-            partial(posterior.plot_bloch, estimate, qubit),
-            posterior.BLOCH_SIZE,
-        )
-        for qubit in range(qubit_count(estimate.state))
-    ]
-    return [fidelity, *spheres]
-
-
-def _matrix_table(estimate: StateEstimate) -> Table:
-    columns = [f"{part}{end}" for part in ("real", "imag") for end in ("", "_low", "_high")]
-    ends = np.concatenate([estimate.intervals(np.real), estimate.intervals(np.imag)])
-    cells = np.where(np.isnan(ends), np.array(None), ends)
-    rows = [(i, j, *cells[:, i, j]) for i, j in np.ndindex(estimate.state.shape)]
-    return Table("matrix", "Every element", ("row", "column", *columns), rows, shown=False)
-
-
-def _ends(interval: Interval) -> dict[str, float | None]:
-    return {key: None if math.isnan(end) else end for key, end in interval._asdict().items()}
+_MOST_TABULATED_QUBITS = 6
 
 
 @summary_of.register
 def tomography_summary(result: TomographyResult) -> dict[str, Any]:
     """The keys of a run under `--json`."""
-    calibration = result.calibration
-    return estimate_summary(result, target=result.ideal) | {
-        "backend": result.provenance.backend,
-        "dropped_measurements": result.dropped,
-        "counts": result.counts,
-        "calibration": calibration and calibration.model_dump(mode="json", exclude_none=True),
-    }
+    target, errors = result.target, result.readout_errors
+    is_calibrated = target is not None and result.calibration is not None
+    observables = result.request.named_observables()
+    return (
+        estimate_summary(result, target=target)
+        | {
+            "observables": {
+                name: interval_summary(result.expectation(each))
+                for name, each in observables.items()
+            }
+        }
+        | _run_keys(result)
+        | {
+            "uncalibrated_fidelity": interval_summary(result.uncalibrated.fidelity(target))
+            if is_calibrated
+            else None,
+            "readout_errors": errors,
+            "dropped_measurements": result.request.source(result.point).dropped,
+        }
+        | (
+            result.data.to_json()
+            if isinstance(result.counts, Dataset)
+            else {"counts": result.counts}
+        )
+    )
 
 
 @section_of.register
 def tomography_section(result: TomographyResult) -> Section:
     """A run for the terminal and the report."""
-    shown = estimate_section(result, target=result.ideal)
-    parts = [*shown.parts, f"Measured on {result.provenance.backend}, seed {result.seed}."]
-    if isinstance(result.counts, dict) and result.calibration is None:
-        rows = [(s, *pair) for s, counts in result.counts.items() for pair in counts.items()]
-        parts.append(Table("counts", "Counts", ("setting", "outcome", "count"), rows, False))
+    shown = estimate_section(result, target=result.target)
+    parts = [*shown.parts, *_run_parts(result, result.readout_errors, result.preparation)]
+    if result.calibration is None and result.request.qubits <= _MOST_TABULATED_QUBITS:
+        counts = result.counts.items() if isinstance(result.counts, dict) else ()
+        rows = [(setting, *pair) for setting, own in counts for pair in own.items()]
+        parts += [Table("counts", "Counts", ("setting", "outcome", "count"), rows, False)] * bool(
+            rows
+        )
     return Section(shown.title, parts)
+
+
+@summary_of.register
+def sweep_summary(sweep: TomographySweep) -> dict[str, Any]:
+    """The keys of a sweep under `--json`, with those of a single run for each point."""
+    results = [tomography_summary(each) for each in sweep]
+    return {"results": results, "parameter_values": sweep.values} | _run_keys(sweep)
+
+
+@section_of.register
+def sweep_section(sweep: TomographySweep) -> Section:
+    """A sweep for the terminal and the report."""
+    first = sweep[0]
+    quantities: dict[str, Any] = {"purity": "purity"}
+    if all(each.target is not None for each in sweep):
+        quantities = {"fidelity": "fidelity"} | quantities
+    for name, observable in first.request.named_observables().items():
+        quantities[name] = methodcaller("expectation", observable)
+
+    def draw(quantity: Any, name: str, figure: "Figure") -> None:
+        plot_sweep(sweep, quantity, figure.add_subplot()).set_ylabel(name)
+
+    plots = [
+        Plot(
+            f"sweep-{index}",
+            f"{name.capitalize() if name.islower() else name} along the sweep, with 95% intervals.",
+            partial(draw, quantity, name),
+        )
+        for index, (name, quantity) in enumerate(quantities.items())
+    ]
+    table = Table("summary", "The states, with 95% intervals", *sweep.table())
+    about = _run_parts(sweep, first.readout_errors, first.request.sources[0].preparation)
+    return Section("Sweep", [*sweep.notes(), table, *plots, *about])
+
+
+@summary_of.register
+def marginals_summary(marginals: Marginals) -> dict[str, Any]:
+    """The keys of marginals under `--json`, with those of an estimate for each group."""
+    (estimates, notes), groups = marginals.estimates(), []
+    for group, each in estimates.items():
+        own = {
+            "group": group,
+            "concurrence": interval_summary(each.concurrence()) if len(group) == 2 else None,
+        }
+        groups.append(own | estimate_summary(each, target=each.target))
+    wide = {
+        "measured_qubits": marginals.experiment.study.measured,
+        "counts": marginals.data.labelled(),
+    }
+    return {"marginals": groups, "notes": notes} | _run_keys(marginals) | wide
+
+
+@section_of.register
+def marginals_section(marginals: Marginals) -> Section:
+    """Marginals for the terminal and the report."""
+    study, (estimates, notes) = marginals.experiment.study, marginals.estimates()
+    parts: list[str | Table | Plot] = [
+        f"{study.expectation().capitalize()}.",
+        *notes,
+        Table("summary", "The groups, with 95% intervals", *marginals.table()),
+    ]
+    if any(len(group) == 2 for group in estimates):
+        draw = partial(plot_entanglement, marginals, "concurrence")
+        parts.append(Plot("entanglement", "The concurrence of each pair.", draw, MAP_SIZE))
+    rates = marginals.readout_errors
+    return Section(
+        "Marginals", [*parts, *_run_parts(marginals, rates, study.sources[0].preparation)]
+    )
+
+
+def _run_keys(run: TomographyResult | TomographySweep | Marginals) -> dict[str, Any]:
+    calibration = run.calibration
+    return {
+        "backend": run.provenance.backend,
+        "seed": run.provenance.seed,
+        "physical_qubits": run.physical_qubits,
+        "total_shots": run.total_shots,
+        "calibration_shots": run.calibration_shots,
+        "calibration": calibration and calibration.model_dump(mode="json", exclude_none=True),
+    }
+
+
+def _run_parts(
+    run: Measured, errors: FloatArray | None, circuit: QuantumCircuit
+) -> list[str | Table | Plot]:
+    """Where a run took place, how well its qubits were read, and what it prepared."""
+    parts: list[str | Table | Plot] = [run_sentence(run)]
+    if errors is not None:
+        rows = [
+            (place, *map(float, own))
+            for place, own in zip(run.physical_qubits, errors, strict=True)
+        ]
+        columns = ("physical qubit", "0 read as 1", "1 read as 0")
+        parts.append(Table("readout-errors", "Readout errors", columns, rows, len(rows) <= 20))
+    if not is_drawable(circuit):
+        return [*parts, circuit_text(circuit)]
+    size = (min(10, 2 + 0.6 * circuit.depth()), 0.8 + 0.6 * circuit.num_qubits)
+    caption = "The circuit, with the state on its first qubits."
+    return [*parts, Plot("circuit", caption, partial(_draw, circuit), size, circuit_text(circuit))]
+
+
+def _draw(circuit: QuantumCircuit, figure: "Figure") -> None:
+    from matplotlib import rc_context
+
+    # A gate's name is the user's text, and no formula.
+    with rc_context({"text.parse_math": False}):
+        circuit.draw("mpl", ax=figure.subplots(), style="bw", fold=-1)

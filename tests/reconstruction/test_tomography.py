@@ -2,16 +2,24 @@ import numpy as np
 import pytest
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister, transpile
 from qiskit.circuit import Parameter
+from qiskit.circuit.library import RXGate
 from qiskit.providers.fake_provider import GenericBackendV2
-from qiskit.quantum_info import Statevector, partial_trace
+from qiskit.quantum_info import Pauli, Statevector, partial_trace
 from qiskit.transpiler import CouplingMap
 from qiskit_aer import AerSimulator
-from qiskit_aer.noise import NoiseModel, depolarizing_error
+from qiskit_aer.noise import (
+    NoiseModel,
+    amplitude_damping_error,
+    coherent_unitary_error,
+    depolarizing_error,
+    phase_damping_error,
+)
+from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 
 from qdecide.circuits.assembly import ready_qubits
 from qdecide.estimators import InputError, estimate_state, sic_povm
 from qdecide.estimators.reconstruction import EstimateWarning
-from qdecide.experiments import plan, tomography
+from qdecide.experiments import plan, resume, tomography
 from qdecide.experiments.reconstruction import tomography_study
 
 
@@ -68,12 +76,12 @@ def test_a_mid_circuit_measurement_is_kept():
     assert found.ideal is None
 
 
-def test_only_a_reset_of_a_used_qubit_leaves_no_ideal_state():
+def test_the_ideal_state_follows_a_reset():
     circuit = QuantumCircuit(1)
     circuit.initialize([0.6, 0.8j])
     assert tomography(circuit, method="linear").ideal[1, 0] == pytest.approx(0.48j)
     circuit.reset(0)
-    assert tomography(circuit, method="linear").ideal is None
+    assert np.allclose(tomography(circuit, method="linear").ideal, np.diag([1, 0]))
 
 
 def test_a_routed_circuit_keeps_its_place_on_a_large_device():
@@ -121,12 +129,22 @@ def test_what_cannot_be_done_is_refused_before_any_shot():
     unbound.rx(Parameter("angle"), 0)
     for circuit, options, cause in [
         (unbound, {}, "unbound parameters"),
-        (QuantumCircuit(7), {}, "at most 6 qubits"),
-        (QuantumCircuit(3), {"measurement": sic_povm(4)}, "cannot share out"),
+        (QuantumCircuit(9), {}, "marginal_tomography"),
+        (QuantumCircuit(3), {"measurement": sic_povm(4)}, "multiple of 2"),
         (QuantumCircuit(2), {"measurement": "best"}, "unknown measurement"),
         (QuantumCircuit(2), {"method": "minimax"}, "one qubit"),
         (QuantumCircuit(2), {"prior": "nice"}, "unknown prior"),
         (QuantumCircuit(2), {"calibration": "yes"}, "calibration must"),
+        (QuantumCircuit(11), {"measurement": "sic"}, "at most 10"),
+        (QuantumCircuit(2), {"shots": 10, "total_shots": 900}, "not both"),
+        (QuantumCircuit(2), {"shots": 10, "precision": 0.1}, "cap them"),
+        (QuantumCircuit(2), {"total_shots": 20}, "at least 36"),
+        (QuantumCircuit(2), {"settings": ["ZZ"], "precision": 0.1}, "all the settings"),
+        (QuantumCircuit(2), {"settings": ["ZI"]}, "X, Y or Z"),
+        (QuantumCircuit(2), {"target": QuantumCircuit(3)}, "target has 3"),
+        (QuantumCircuit(2), {"physical_qubits": [1]}, "one for each"),
+        ([QuantumCircuit(2), QuantumCircuit(1)], {}, "1 and 2 qubits"),
+        (unbound, {"parameter_values": {"phase": [1, 2]}}, "each of"),
         (QuantumCircuit(2), {"shots": 0}, "shots must"),
     ]:
         with pytest.raises(InputError, match=cause):
@@ -140,3 +158,127 @@ def test_counts_outlive_a_sampler_that_gives_up(monkeypatch):
     assert found.method == "hedged"
     assert "did not converge" in found.notes[0]
     assert found.counts["Z"] == {"1": 1000}
+
+
+def ghz(qubits):
+    circuit = QuantumCircuit(qubits)
+    circuit.h(0)
+    for qubit in range(1, qubits):
+        circuit.cx(qubit - 1, qubit)
+    return circuit
+
+
+GATE_NOISE = {
+    "depolarising": depolarizing_error(0.01, 1),
+    "damping": amplitude_damping_error(0.01),
+    "dephasing": phase_damping_error(0.02),
+    "over-rotation": coherent_unitary_error(RXGate(0.06).to_matrix()),
+}
+
+
+@pytest.mark.parametrize("measurement", ["pauli", "sic"])
+@pytest.mark.parametrize("kind", GATE_NOISE)
+def test_the_errors_of_the_measuring_gates_are_not_taken_for_the_states(kind, measurement):
+    """The state is made by gates without noise, so all that is wrong lies in the measurement."""
+    noise = NoiseModel(["rz", "cx", "ry"])
+    noise.add_all_qubit_quantum_error(GATE_NOISE[kind], ["sx", "x"])
+    noise.add_all_qubit_readout_error([[0.98, 0.02], [0.05, 0.95]])
+    circuit = QuantumCircuit(2)
+    circuit.ry(0.5, 0)
+    circuit.cx(0, 1)
+    circuit.ry(0.9, 0)
+    circuit.rz(0.6, 0)
+    asked = {"backend": AerSimulator(noise_model=noise), "method": "ml", "seed": 1}
+    found = tomography(circuit, [0], measurement, 100_000, calibration_repeats=1, **asked)
+    truth = partial_trace(Statevector(circuit), [1])
+    for label in "XYZ":
+        _, low, high = found.expectation(label, level=0.999)
+        assert low < truth.expectation_value(Pauli(label)).real < high < low + 0.07
+    if (kind, measurement) == ("depolarising", "pauli"):
+        assert found.readout_errors[0] == pytest.approx([0.02, 0.05], abs=0.003)
+
+
+def test_noisy_gates_under_a_perfect_readout_leave_the_fidelity_as_it_is():
+    circuit, noise = QuantumCircuit(2), NoiseModel()
+    circuit.sx(0)
+    circuit.cx(0, 1)
+    noise.add_all_qubit_quantum_error(depolarizing_error(0.01, 1), ["sx", "x"])
+    noise.add_all_qubit_quantum_error(depolarizing_error(0.05, 2), ["cx"])
+    found = tomography(circuit, backend=AerSimulator(noise_model=noise), shots=10_000, seed=1)
+    truth = 0.95 * 0.995 + 0.05 / 4
+    assert found.fidelity().mean == pytest.approx(truth, abs=0.004)
+    assert found.uncalibrated.fidelity(found.ideal).mean == pytest.approx(truth - 0.0095, abs=0.004)
+
+
+def test_no_circuit_has_a_pulse_that_it_does_not_need():
+    circuits = plan(tomography_study(QuantumCircuit(2)), 10, backend="fake_manila").circuits
+    pulses = {
+        name: sum(map(each.count_ops().get, ("sx", "x"), (0, 0))) for name, each in circuits.items()
+    }
+    assert {name: count for name, count in pulses.items() if count < 10} == {
+        "state pulses 00": 0,
+        "state pulses 01": 1,
+        "state pulses 10": 1,
+        "state pulses 11": 2,
+        "zero": 0,
+        "one": 2,
+    }
+
+
+def test_a_calibration_knows_its_qubits_and_holds_on_no_others():
+    asked = {"backend": "fake_manila", "method": "linear", "shots": 100, "seed": 1}
+    first = tomography(ghz(2), physical_qubits=[2, 1], **asked)
+    saved = first.calibration
+    assert (saved.device, saved.physical_qubits) == ("fake_manila", (2, 1))
+    assert tomography(ghz(2), calibration=saved, **asked).physical_qubits == (2, 1)
+    turned = tomography(ghz(2), calibration=saved, physical_qubits=[1, 2], **asked)
+    assert np.array_equal(turned.readout_errors, first.readout_errors[::-1])
+    assert turned.total_shots == 900
+    elsewhere = transpile(ghz(2), FakeManilaV2(), initial_layout=[3, 4])
+    with pytest.raises(InputError, match=r"physical qubits \[2, 1\].*\[3, 4\]"):
+        tomography(elsewhere, calibration=saved, **asked)
+    with pytest.raises(InputError, match="taken on fake_manila"):
+        tomography(ghz(2), calibration=saved, **asked | {"backend": "fake_lima"})
+    for part in ("physical qubits 2, 1", "Physical qubit 2 reads 0 as 1", "uncalibrated", "┤ H ├"):
+        assert part in str(first)
+
+
+def test_the_sic_gets_the_shots_of_all_pauli_settings():
+    assert tomography(ghz(3), measurement="sic", method="linear", seed=1).total_shots == 27_000
+
+
+def test_a_target_may_be_a_circuit_and_is_by_default_the_ideal_state():
+    other = QuantumCircuit(3)
+    other.h(0)
+    found = tomography(three_different(), [2, 0], shots=2000, target=other, method="ml", seed=1)
+    assert np.allclose(found.target, Statevector.from_label("+0").to_operator().data)
+    assert found.fidelity().mean == pytest.approx(0.5, abs=0.03)
+    assert found.fidelity(found.ideal).mean > 0.99
+
+
+@pytest.mark.parametrize("is_final", [False, True])
+def test_post_selection_keeps_the_heralded_state(is_final):
+    circuit = QuantumCircuit(2, 2)
+    circuit.ry(1.0, 0)
+    circuit.cx(0, 1)
+    circuit.s(1)
+    circuit.h(0)
+    circuit.measure(0, 1)
+    if not is_final:
+        circuit.reset(0)
+    found = tomography(circuit, None if is_final else [1], postselect={1: 1}, method="ml", seed=1)
+    assert found.fidelity([np.cos(0.5), -1j * np.sin(0.5)]).mean > 0.99
+    assert found.fidelity().mean > 0.99
+    assert (found.total_shots, found.data.shots) == (3000, pytest.approx(1500, abs=120))
+
+
+def test_own_settings_get_their_own_shots_and_a_random_subset_is_kept(tmp_path):
+    with pytest.warns(EstimateWarning, match="do not determine"):
+        found = tomography(ghz(2), settings={"xx": 70, "ZY": 333}, method="ml", seed=1)
+    assert {s: sum(own.values()) for s, own in found.counts.items()} == {"XX": 70, "ZY": 333}
+    with pytest.warns(EstimateWarning):
+        first = tomography(ghz(3), shots=10, settings=5, method="ml", out=tmp_path)
+    with pytest.warns(EstimateWarning):
+        longer = resume(tmp_path, budget=30)
+    assert (len(first.counts), longer.counts.keys()) == (5, first.counts.keys())
+    assert longer.total_shots == 150

@@ -48,6 +48,9 @@ QASM = 'OPENQASM 2.0; include "qelib1.inc"; qreg q[1]; '
         "risk --trials 77 --measurement collective --copies 2",
         "tomography a.qasm --shots 77 --method ml",
         "tomography a.qasm --shots 77 --method ml --measurement sic",
+        "tomography a.qasm --total-shots 3000 --method ml",
+        "tomography a.qasm b.qasm --shots 70 --method ml",
+        "tomography a.qasm --marginals 0 --shots 70 --method ml",
     ],
 )
 def test_the_shots_that_are_sent_are_the_shots_that_were_shown(line, service, qdecide):
@@ -57,6 +60,14 @@ def test_the_shots_that_are_sent_are_the_shots_that_were_shown(line, service, qd
     assert qdecide(f"{line} {ON_DEVICE} --yes").json
     assert (len(service.jobs), service.shots) == (shown["jobs"], shown["shots"])
     assert not service.refusals
+
+
+def test_a_precision_is_approved_once_and_stays_under_its_cap(service, qdecide):
+    Path("a.qasm").write_text(QASM + "h q[0];")
+    line = f"tomography a.qasm --precision 0.03 --method ml {ON_DEVICE}"
+    shown, found = (qdecide(f"{line} {flag}").json for flag in ("--dry-run", "--yes"))
+    assert service.shots == found["total_shots"] <= shown["shots"]
+    assert found["fidelity"]["mean"] - found["fidelity"]["low"] <= 0.03
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,177 @@
+"""The settings and shares of shots that estimate some expectations best: a c-optimal design."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+
+import numpy as np
+
+from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
+from qdecide.estimators.checks import TOLERANCE
+from qdecide.estimators.data.calibration import Detector
+from qdecide.estimators.data.dataset import Dataset
+from qdecide.estimators.data.likelihood import Likelihood
+from qdecide.estimators.data.records import CountRecord
+from qdecide.estimators.design.bases import measurement_at
+from qdecide.estimators.design.search import best_bases
+from qdecide.estimators.measurements.measurement import Measurement
+from qdecide.estimators.progress import report_progress
+from qdecide.estimators.reconstruction.fisher import Constraint, Fisher, inner
+from qdecide.estimators.states import purity
+
+# Beyond this, thousands of tilted bases would be needed, and Pauli settings alone are weighed.
+MAX_TILTED_QUBITS = 5
+_SEARCHES, _SEARCHES_AT_THE_LIMIT = 14, 10
+# The updates of the shares before each search for bases, and after the last.
+_UPDATES, _LAST_UPDATES = 4, 12
+# One half is sure to converge and one oscillates.
+_POWER = 0.75
+
+
+@dataclass(frozen=True)
+class Allocation:
+    """Settings, with the part of some further shots that each gets.
+
+    Attributes:
+        settings: A row for each setting. Those that were already measured come first.
+        shares: Their shares, which add up to 1.
+        variances: The predicted variance of each expectation, once the shots are taken.
+    """
+
+    settings: FloatArray
+    shares: FloatArray
+    variances: FloatArray
+
+
+@dataclass(frozen=True)
+class Question:
+    """Expectations $Tr C ρ$ to estimate, near a state that is roughly known.
+
+    A process fits too. Its Choi state is measured in product bases, where the basis of an input
+    qubit stands for preparing each of its two conjugate states equally often.
+
+    Attributes:
+        state: The rough state, of full rank.
+        operators: The stack of Hermitian matrices C. The largest of their variances counts.
+        detectors: The calibrated measurement of each system, the most significant first.
+        constraint: The projection on the ways in which the state may move, as `Fisher` takes it.
+        measurement: Says what a setting measures. By default it is a product basis.
+    """
+
+    state: ComplexArray
+    operators: ComplexArray
+    detectors: Sequence[Detector] = ()
+    constraint: Constraint | None = None
+    measurement: Callable[[FloatArray], Measurement] = measurement_at
+    _records: dict[bytes, CountRecord] = field(default_factory=dict, init=False, repr=False)
+
+    def variances(self, settings: FloatArray, shots: FloatArray) -> FloatArray:
+        """Predict the variances of the best linear estimates.
+
+        Args:
+            settings: Settings that determine the state.
+            shots: The shots of each.
+
+        Returns:
+            The variance of each expectation from shot noise.
+        """
+        return self._fisher(*self._likelihood(settings), shots).variance(self.operators)
+
+    def allocate(
+        self, settings: FloatArray, spent: FloatArray, shots: float, rng: np.random.Generator
+    ) -> Allocation:
+        """Choose where to spend further shots.
+
+        Each share is multiplied by a power of its setting's gain until they settle. In between,
+        new product bases enter where the gain peaks.
+
+        Args:
+            settings: Settings that determine the state.
+            spent: The shots that each already has, which are more than none.
+            shots: The further shots.
+            rng: Draws the bases from which the search for new ones starts.
+
+        Returns:
+            The allocation.
+        """
+        qubits, old = settings.shape[1] // 2, len(settings)
+        shares, emphasis = np.full(old, 1 / old), np.ones(len(self.operators))
+        searches = _SEARCHES if qubits < MAX_TILTED_QUBITS else _SEARCHES_AT_THE_LIMIT
+        searches *= 0 < qubits <= MAX_TILTED_QUBITS
+        solved = np.zeros_like(self.operators)
+        for search in range(searches + 1):
+            likelihood, places = self._likelihood(settings)
+            before = np.pad(spent, (0, len(settings) - old))
+            updates = _UPDATES if search < searches else 1 if old == 1 else _LAST_UPDATES
+            for update in range(updates):
+                report_progress("Choosing the settings", search + update / updates, searches + 1)
+                fisher = self._fisher(likelihood, places, before + shots * shares)
+                # The last solution is close, so a few steps from there are enough.
+                rest = self.operators - fisher.apply(solved)
+                solved = solved + fisher.solve(rest, 0.05 if solved.any() else 1e-3)
+                variances = inner(2 * self.operators - fisher.apply(solved), solved)
+                emphasis *= np.sqrt(variances / (variances.max() + 1e-300)).clip(0.5)
+                squares = fisher.probabilities * (emphasis @ fisher.weights(solved) ** 2)
+                gains = np.bincount(likelihood.settings, squares)[places] + 1e-300
+                shares = shares * (gains / gains.max()) ** _POWER
+                shares /= shares.sum()
+            if search < searches:
+                directions = np.sqrt(emphasis)[:, None, None] * solved
+                new = self._better(settings, shares, directions, gains @ shares, rng)
+                kept = (np.arange(len(shares)) < old) | (shares > 0.02 / len(shares))
+                entry = np.full(len(new), 1 / (search + 2) / max(len(new), 1))
+                settings = np.concatenate([settings[kept], new])
+                shares = np.concatenate([shares[kept] * (1 - entry.sum()), entry])
+        return Allocation(settings, shares, variances)
+
+    def _better(
+        self,
+        settings: FloatArray,
+        shares: FloatArray,
+        directions: ComplexArray,
+        usual_gain: float,
+        rng: np.random.Generator,
+    ) -> FloatArray:
+        """New bases that beat the present ones, found from some of those and from random ones."""
+        count = 4 + len(self.state)
+        starts = settings[rng.choice(len(settings), 2 * count, p=shares)]
+        starts = starts + rng.normal(size=starts.shape) * np.repeat([0.1, 2], count)[:, None]
+        confusions = [each.confusion for each in self.detectors] or [np.eye(len(self.state))]
+        found, gains = best_bases(starts, self.state, directions, reduce(np.kron, confusions))
+        # Starts that climbed the same peak have the same gain.
+        _, best = np.unique(np.round(-gains / gains.max(), 3), return_index=True)
+        return found[best[gains[best] > 1.01 * usual_gain][:count]]
+
+    def _likelihood(self, settings: FloatArray) -> tuple[Likelihood, IntArray]:
+        """A likelihood with the effects of some settings, and the place of each in it."""
+        for setting in settings:
+            if setting.tobytes() not in self._records:
+                measurement = self.measurement(setting)
+                outcome = np.zeros((1, len(measurement.parts)), dtype=np.int64)
+                self._records[setting.tobytes()] = CountRecord(measurement, outcome, np.ones(1))
+        records = tuple(self._records[setting.tobytes()] for setting in settings)
+        likelihood = Likelihood.of(Dataset(records), self.detectors)
+        place = {measurement: index for index, measurement in enumerate(likelihood.measurements)}
+        return likelihood, np.array([place[record.measurement] for record in records])
+
+    def _fisher(self, likelihood: Likelihood, places: IntArray, shots: FloatArray) -> Fisher:
+        return Fisher(likelihood, self.state, np.bincount(places, shots), self.constraint)
+
+
+def steadied(state: ComplexArray, target: ComplexArray) -> ComplexArray:
+    """Halve the coherence between a pure target and all other states, in a rough fit.
+
+    Most of it is shot noise, and bases that rely on it would disappoint. If it is real, no outcome
+    becomes less than half as likely, so little is lost.
+
+    Args:
+        state: The fit.
+        target: The target. The fit is returned as it is unless that is pure.
+
+    Returns:
+        A state with the same fidelity.
+    """
+    if purity(target) < 1 - TOLERANCE:
+        return state
+    mirror = 2 * target - np.eye(len(target))
+    return np.asarray((3 * state + mirror @ state @ mirror) / 4)

@@ -1,0 +1,135 @@
+"""How many shots the next round of an experiment takes, and where they go."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from qdecide.estimators.arrays import FloatArray
+from qdecide.estimators.design.allocation import ErrorBudget, calibration_variances
+from qdecide.estimators.design.optimal import Question
+
+# Half the width of a 95% interval, in standard errors.
+QUANTILE = 1.96
+# The first round, which measures every setting alike, takes this share of the shots.
+FIRST_SHARE = 0.1
+# No round is less than the first of these times all earlier ones, nor more than the second.
+_LEAST_GROWTH, _MOST_GROWTH = 0.1, 10
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How far the measurement of one state has come.
+
+    Attributes:
+        question: What is wanted of it, at the fit so far.
+        settings: The settings that were measured.
+        spent: The shots that each had.
+        kept: The share of the shots that post-selection keeps.
+        margin: The farthest that an end of its intervals now lies from the estimate, if known.
+    """
+
+    question: Question
+    settings: FloatArray
+    spent: FloatArray
+    kept: float = 1.0
+    margin: float | None = None
+
+
+class Shares(NamedTuple):
+    """The shots of one round, which need not be whole.
+
+    Attributes:
+        settings: For each state, its settings.
+        shots: For each state, the shots of each setting.
+        calibration: The shots of all known states, and of all sequences of repeated gates.
+    """
+
+    settings: Sequence[FloatArray]
+    shots: Sequence[FloatArray]
+    calibration: FloatArray
+
+
+class Outlook:
+    """The best settings for some states, and how their variances fall with further shots.
+
+    All states are brought to the same variance, and share one calibration.
+
+    Args:
+        standings: The states.
+        calibration: The shots that all known states and all sequences of gates have had, or None
+            if the calibration cannot be extended.
+        shots: About how many further shots there will be. The settings are chosen for that many.
+        rng: Draws the starts of the search for bases.
+
+    Attributes:
+        budget: The variance, in parts for the states and for the calibration.
+    """
+
+    def __init__(
+        self,
+        standings: Sequence[Standing],
+        calibration: FloatArray | None,
+        shots: float,
+        rng: np.random.Generator,
+    ) -> None:
+        self._allocations, each, parts = [], shots / len(standings), []
+        for standing in standings:
+            question, settings, spent = standing.question, standing.settings, standing.spent
+            self._allocations.append(allocation := question.allocate(settings, spent, each, rng))
+            now, then = (
+                found.max() / standing.kept + 1e-300
+                for found in (question.variances(settings, spent), allocation.variances)
+            )
+            others = calibration_variances(question.state, question.operators, question.detectors)
+            others = others.max(axis=1)
+            # Rare errors make an interval wider than its variance alone would.
+            observed = None if standing.margin is None else (standing.margin / QUANTILE) ** 2
+            scale = 1.0 if observed is None else observed / (now + others.sum())
+            # The shots so far are worth `worth` shots in the chosen settings.
+            worth = each / max(now / then - 1, 1e-3)
+            parts.append([scale * now * worth, worth, *scale * others])
+        costs, worths, *rest = np.transpose(parts)
+        self._states = ErrorBudget(costs**2, worths)
+        known, gates, floor = np.max(rest, axis=1)
+        own = np.array([costs.sum()]), np.array([worths.sum()])
+        if calibration is None:
+            self.budget = ErrorBudget(*own, known + gates + floor)
+        else:
+            costs = np.append(own[0], calibration * (known, gates))
+            self.budget = ErrorBudget(costs, np.append(own[1], calibration), floor)
+
+    def shares(self, shots: float) -> Shares:
+        """Share out further shots among the states' settings and the calibration."""
+        states, *calibration = self.budget.split(shots)
+        parts = zip(self._allocations, self._states.split(states), strict=True)
+        return Shares(
+            [each.settings for each in self._allocations],
+            [part * allocation.shares for allocation, part in parts],
+            np.array(calibration or (0.0, 0.0)),
+        )
+
+    def step_towards(self, precision: float, spent: int, *, is_early: bool) -> float:
+        """Size the next round of a run that is to end at a precision.
+
+        Args:
+            precision: How far an end of a 95% interval may lie from the estimate.
+            spent: The shots so far.
+            is_early: Whether only the first round is known, whose forecast is too rough to follow
+                all the way.
+
+        Returns:
+            The shots. There are none if nearly all of the variance is such as no shots remove.
+        """
+        floor = self.budget.floor
+        wanted = max((precision / QUANTILE) ** 2, 1.1 * floor)
+        if not is_early and 1.1 * floor == wanted and self.budget.variance(0) < 1.2 * floor:
+            return 0.0
+        needed = self.budget.shots_for(wanted) * (0.5 if is_early else 1.05)
+        return float(np.clip(needed, _LEAST_GROWTH * spent, _MOST_GROWTH * spent))
+
+
+def shots_guess(precision: float, spread: float) -> int:
+    """Count the shots that give a precision, if one shot has the variance `spread`."""
+    return int(spread * (QUANTILE / precision) ** 2) + 1

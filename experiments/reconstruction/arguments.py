@@ -1,0 +1,258 @@
+"""The arguments of tomography, checked and turned into the fields of a request."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from qiskit import QuantumCircuit
+
+from qdecide.circuits.transforms.user import StateSource, user_state
+from qdecide.estimators.arrays import ComplexArray, FloatArray
+from qdecide.estimators.checks import qubit_indices, real_array, whole_number
+from qdecide.estimators.data.calibration import Calibration
+from qdecide.estimators.data.limits import MAX_OUTCOMES, MAX_PRODUCT_POVM_QUBITS, check_qubits
+from qdecide.estimators.errors import InputError
+from qdecide.estimators.measurements.design import measurement_design
+from qdecide.estimators.measurements.povm import Povm
+from qdecide.estimators.reconstruction.bayesian import checked_draws
+from qdecide.estimators.reconstruction.estimate import checked_method
+from qdecide.estimators.reconstruction.posterior.priors import spectral_prior
+from qdecide.estimators.reconstruction.quantities import (
+    observable_matrix,
+    target_matrix,
+    target_root,
+)
+from qdecide.estimators.text import quoted
+from qdecide.experiments.backends.ideal import ideal_state
+from qdecide.experiments.io.circuit_files import as_circuit
+from qdecide.experiments.io.files import PathLike
+from qdecide.experiments.reconstruction.request import MAX_POINTS, MAX_REPEATS, Source, with_values
+from qdecide.experiments.runs.experiment import MAX_BUDGET
+
+MAX_OBSERVABLES = 256
+
+CircuitLike: TypeAlias = StateSource | PathLike
+Target: TypeAlias = CircuitLike | ArrayLike
+ParameterValues: TypeAlias = Mapping[Any, ArrayLike] | ArrayLike
+Settings: TypeAlias = int | Sequence[str] | Mapping[str, int]
+Fields: TypeAlias = dict[str, Any]
+
+
+def source_fields(
+    circuit: CircuitLike | Sequence[CircuitLike],
+    qubits: Sequence[int] | None,
+    parameter_values: ParameterValues | None = None,
+    postselect: Mapping[int, int] | None = None,
+    physical_qubits: Sequence[int] | None = None,
+) -> Fields:
+    """Check what is to be measured, and where."""
+    is_list = isinstance(circuit, list | tuple)
+    given: Sequence[Any] = circuit if isinstance(circuit, list | tuple) else [circuit]
+    if not 0 < len(given) <= MAX_POINTS:
+        raise InputError(f"a sweep takes from 1 to {MAX_POINTS:,} circuits, not {len(given):,}")
+    if is_list and parameter_values is not None:
+        raise InputError("parameter_values go with one circuit, not with a list")
+    heralds = _heralds(postselect)
+    keep = parameter_values is not None
+    circuits = [as_circuit(each) for each in given]
+    states = [user_state(c, qubits, keep_parameters=keep, keep_clbits=heralds) for c in circuits]
+    if len(widths := sorted({state.qubits for state in states})) > 1:
+        raise InputError(
+            f"the circuits of a sweep have {widths[0]} and {widths[1]} qubits: "
+            "say with qubits which to measure"
+        )
+    pins = None if physical_qubits is None else tuple(qubit_indices(physical_qubits, 2**31))
+    if pins is not None and len(pins) != widths[0]:
+        raise InputError(
+            f"physical_qubits must name one for each of the {widths[0]} measured qubits, "
+            f"not {len(pins)}"
+        )
+    values = {} if parameter_values is None else _values(circuits[0], parameter_values)
+    if any(each.is_parameterized() for each in states[0].circuit.get_instructions("delay")):
+        # A device must know a delay's length to schedule the circuit.
+        rows = [dict(zip(values, row, strict=True)) for row in np.transpose([*values.values()])]
+        states = [replace(states[0], circuit=with_values(states[0].circuit, row)) for row in rows]
+    sources = [
+        Source(preparation=s.circuit, origin=s.origin, laid_out=s.laid_out, dropped=s.dropped)
+        for s in states
+    ]
+    return {
+        "sources": sources,
+        "values": values,
+        "is_sweep": is_list or keep,
+        "qubits": widths[0],
+        "postselect": heralds,
+        "physical_qubits": pins,
+    }
+
+
+def _heralds(postselect: object) -> dict[int, int]:
+    if postselect is None:
+        return {}
+    if not isinstance(postselect, Mapping) or not postselect:
+        raise InputError(
+            f"postselect must map bits to 0 or 1, as in {{2: 0}}, not {quoted(postselect)}"
+        )
+    return {
+        whole_number("a classical bit", bit, least=0): whole_number("its value", value, 0, 1)
+        for bit, value in postselect.items()
+    }
+
+
+def _values(circuit: Any, given: ParameterValues) -> dict[str, FloatArray]:
+    names = [parameter.name for parameter in getattr(circuit, "parameters", ())]
+    if not names:
+        raise InputError("parameter_values were given, but the circuit has no parameters")
+    if any(name.startswith("basis[") for name in names):
+        raise InputError("the parameter vector 'basis' is tomography's own: rename the circuit's")
+    columns = {}
+    if isinstance(given, Mapping):
+        for key, value in given.items():
+            # A ParameterVector has a column for each of its elements.
+            table, elements = real_array("parameter_values", value), getattr(key, "params", None)
+            if elements is None:
+                columns[getattr(key, "name", key)] = table
+            elif table.shape[-1:] == (len(elements),):
+                columns |= {each.name: table[..., i] for i, each in enumerate(elements)}
+    else:
+        table = real_array("parameter_values", given)
+        table = table[:, None] if table.ndim == len(names) == 1 else table
+        if table.shape[1:] == (len(names),):
+            columns = dict(zip(names, table.T, strict=True))
+    lengths = {column.shape for column in columns.values()} - {()}
+    if columns.keys() != set(names) or len(lengths) != 1 or len(shape := lengths.pop()) != 1:
+        raise InputError(
+            f"parameter_values need equally many values for each of {quoted(names)}: "
+            "a list under each parameter, or a row for each point"
+        )
+    whole_number("the number of parameter_values", shape[0], most=MAX_POINTS)
+    return {name: np.broadcast_to(columns[name], shape) for name in names}
+
+
+def measurement_fields(measurement: str | Povm, qubits: int, settings: Settings | None) -> Fields:
+    """Check how the qubits are to be measured."""
+    povm, *others = measurement_design(measurement, 3).settings
+    if others:
+        check_qubits(qubits)
+        return {} if settings is None else _settings(settings, qubits)
+    if settings is not None:
+        raise InputError("settings are for the Pauli measurement: a POVM has only one")
+    width = povm.dim.bit_length() - 1
+    if povm.dim != 2**width:
+        raise InputError(f"a POVM in dimension {povm.dim} does not act on whole qubits")
+    if qubits % width:
+        raise InputError(
+            f"a POVM on {width} qubits cannot measure {qubits}: "
+            f"the number must be a multiple of {width}"
+        )
+    check_qubits(qubits, MAX_PRODUCT_POVM_QUBITS)
+    if (outcomes := len(povm) ** (qubits // width)) > MAX_OUTCOMES:
+        raise InputError(f"tomography takes at most {MAX_OUTCOMES:,} outcomes, not {outcomes:,}")
+    return {"effects": povm.effects}
+
+
+def _settings(settings: Settings, qubits: int) -> Fields:
+    if isinstance(settings, Integral):
+        return {"subset": whole_number("the number of settings", settings, most=3**qubits)}
+    if not isinstance(settings, list | tuple | Mapping) or not settings:
+        raise InputError(
+            "settings must be Pauli labels, a mapping from them to shots, or how many to draw, "
+            f"not {quoted(settings)}"
+        )
+    labels = [label.strip().upper() if isinstance(label, str) else "" for label in settings]
+    for label, given in zip(labels, settings, strict=True):
+        if len(label) != qubits or label.strip("XYZ"):
+            raise InputError(
+                f"the setting {quoted(given)} needs X, Y or Z for each of {qubits} qubits"
+            )
+    if len(set(labels)) < len(labels):
+        raise InputError("a setting is listed twice: give it more shots instead")
+    if not isinstance(settings, Mapping):
+        return {"labels": labels}
+    shots = [whole_number("the shots of a setting", n, most=MAX_BUDGET) for n in settings.values()]
+    return {"labels": labels, "weights": np.divide(shots, max(shots))}
+
+
+def calibration_fields(calibration: object, repeats: int | None) -> Fields:
+    """Check how the measurement is to be calibrated."""
+    if not isinstance(calibration, bool | Calibration | None):
+        raise InputError(
+            f"calibration must be True, False or a Calibration, not {quoted(calibration)}"
+        )
+    if repeats is not None:
+        repeats = whole_number("calibration_repeats", repeats, most=MAX_REPEATS)
+    return {
+        "repeats": repeats,
+        "calibrate" if isinstance(calibration, bool) else "calibration": calibration,
+    }
+
+
+def method_fields(method: str, prior: str, effective_draws: int | None, qubits: int) -> Fields:
+    """Check how a state of so many qubits is to be estimated."""
+    method = checked_method(method, prior)
+    if not isinstance(prior, str):
+        raise InputError(
+            "tomography takes a prior by name: for your own, give the result's data to "
+            "estimate_state"
+        )
+    spectral_prior(prior, 2**qubits)
+    if method == "minimax" and qubits > 1:
+        raise InputError(f"the minimax estimator takes one qubit, not {qubits}")
+    draws = None if effective_draws is None else checked_draws(effective_draws, 2**qubits)
+    return {"method": method, "prior": prior, "effective_draws": draws}
+
+
+def question_fields(
+    target: Target | Sequence[Target] | None,
+    observables: Sequence[Any] | None,
+    chosen: Sequence[int] | None,
+    fields: Fields,
+) -> Fields:
+    """Check what is wanted of the states that the other `fields` describe."""
+    dim, targets = 2 ** fields["qubits"], []
+    points = len(next(iter(fields["values"].values()), fields["sources"]))
+    if target is not None:
+        try:
+            targets = [_target_factor(target, dim, chosen)]
+        except InputError:
+            if (
+                not fields["is_sweep"]
+                or not isinstance(target, list | tuple)
+                or len(target) != points
+            ):
+                raise
+            targets = [_target_factor(each, dim, chosen) for each in target]
+    if observables is None:
+        return {"targets": targets}
+    if not isinstance(observables, list | tuple) or not 0 < len(observables) <= MAX_OBSERVABLES:
+        raise InputError(
+            f"observables must be a list of up to {MAX_OBSERVABLES} Pauli labels or operators, "
+            f"not {quoted(observables)}"
+        )
+    matrices = [observable_matrix(each, dim) for each in observables]
+    pairs = zip(observables, matrices, strict=True)
+    stored = [each.strip().upper() if isinstance(each, str) else matrix for each, matrix in pairs]
+    return {"targets": targets, "observables": stored}
+
+
+def _target_factor(target: Any, dim: int, chosen: Sequence[int] | None) -> ComplexArray:
+    """A matrix A with A A† the target, which for a pure one is far smaller to store."""
+    if isinstance(target, QuantumCircuit | str | os.PathLike):
+        state = user_state(circuit := as_circuit(target))
+        if 2**state.qubits > dim and chosen is not None:
+            state = user_state(circuit, chosen)
+        if 2**state.qubits != dim:
+            raise InputError(
+                f"the target has {state.qubits} qubits, and the state {dim.bit_length() - 1}"
+            )
+        if (target := ideal_state(state.circuit, dim)) is None:
+            raise InputError(
+                "the state of the target circuit cannot be computed: give it as a state"
+            )
+    elif isinstance(target, list | tuple) and any(isinstance(t, QuantumCircuit) for t in target):
+        raise InputError("a list of targets needs a sweep with one point for each")
+    return target_root(target_matrix(target, dim))

@@ -1,0 +1,189 @@
+"""What a user asks of tomography, as it is stored in a run's folder."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field, NonNegativeInt, PositiveInt
+from qiskit import QuantumCircuit
+
+from qdecide.circuits.povm.naimark import povm_circuit
+from qdecide.circuits.reconstruction.readout import BasisReadout, PovmReadout, Readout
+from qdecide.estimators.arrays import ComplexArray, FloatArray
+from qdecide.estimators.data.calibration import Calibration, Detector
+from qdecide.estimators.data.effects import span
+from qdecide.estimators.design.bases import pauli_angles
+from qdecide.estimators.design.optimal import Question, steadied
+from qdecide.estimators.measurements.povm import Povm
+from qdecide.estimators.reconstruction.quantities import fidelity_operator, observable_matrix
+from qdecide.estimators.reconstruction.result import StateEstimate
+from qdecide.estimators.schema import ComplexField, FloatField, Record
+from qdecide.experiments.backends.ideal import ideal_state
+from qdecide.experiments.io.circuit_files import CircuitField
+from qdecide.experiments.runs.experiment import Study
+
+MAX_REPEATS = 1000
+MAX_POINTS = 1000
+
+
+class Source(Record):
+    """A user's circuit, as `UserState` describes it."""
+
+    preparation: CircuitField
+    origin: tuple[NonNegativeInt, ...]
+    laid_out: bool
+    dropped: NonNegativeInt
+
+
+class TomographyRequest(Study[Any]):
+    """The states to measure, how to measure them, and how to estimate them.
+
+    Each state is a point: one of several sources, or the one source at a row of `values`.
+
+    Attributes:
+        sources: The circuits. Each has the state on its first `qubits` qubits.
+        values: The value of each of the circuit's parameters at every point.
+        is_sweep: Whether the result is a list of states, even if there is only one.
+        qubits: The number of qubits of a state.
+        physical_qubits: Where those must stand on the device.
+        postselect: The value that some of the circuit's classical bits must have.
+        effects: The POVM on each system. Without one, each qubit is measured in a basis.
+        labels: The Pauli settings to measure, if not all.
+        weights: The shots of each of those, as a share of the most that any gets.
+        subset: The number of Pauli settings to draw at random, if not all.
+        calibrate: Whether to calibrate in the run. None leaves that to the device.
+        repeats: How many times a setting's shots each known state gets, if the user says.
+        calibration: A saved calibration.
+        targets: For each point, or once for all, a matrix A whose A A† is the target state.
+        observables: The matrices or Pauli labels whose expectations are wanted.
+        method: As in `estimate_state`.
+        prior: As in `estimate_state`.
+        effective_draws: As in `estimate_state`.
+    """
+
+    unit: ClassVar[str] = "shots"
+
+    sources: Annotated[list[Source], Field(min_length=1, max_length=MAX_POINTS)]
+    values: dict[str, FloatField] = Field(default_factory=dict)
+    is_sweep: bool = False
+    qubits: PositiveInt
+    physical_qubits: tuple[NonNegativeInt, ...] | None = None
+    postselect: dict[NonNegativeInt, Literal[0, 1]] = Field(default_factory=dict)
+    effects: ComplexField | None = None
+    labels: list[Annotated[str, Field(pattern="^[XYZ]+$")]] | None = None
+    weights: FloatField | None = None
+    subset: PositiveInt | None = None
+    calibrate: bool | None = None
+    repeats: Annotated[int, Field(gt=0, le=MAX_REPEATS)] | None = None
+    calibration: Calibration | None = None
+    targets: list[ComplexField] = Field(default_factory=list)
+    observables: list[str | ComplexField] = Field(default_factory=list)
+    method: str
+    prior: str
+    effective_draws: PositiveInt | None = None
+
+    @property
+    def points(self) -> int:
+        """The number of states."""
+        return next((len(column) for column in self.values.values()), len(self.sources))
+
+    @property
+    def rows(self) -> int:
+        """The number of settings that a round measures alike, over all points."""
+        return self.points * (self.subset or len(self.settings))
+
+    @cached_property
+    def povm(self) -> Povm | None:
+        """The POVM on each system."""
+        return None if self.effects is None else Povm(self.effects)
+
+    @cached_property
+    def readout(self) -> Readout:
+        """The measurement as a circuit."""
+        if self.povm is None:
+            return BasisReadout(self.qubits)
+        return PovmReadout(self.qubits, povm_circuit(self.povm))
+
+    @cached_property
+    def settings(self) -> FloatArray:
+        """The settings that were listed, or else all of the readout's."""
+        return self.readout.settings() if self.labels is None else pauli_angles(self.labels)
+
+    def source(self, point: int) -> Source:
+        """Return the circuit of a point."""
+        return self.sources[point % len(self.sources)]
+
+    def values_at(self, point: int) -> dict[str, float]:
+        """Return the value of each parameter at a point."""
+        return {name: float(column[point]) for name, column in self.values.items()}
+
+    def preparation(self, point: int) -> QuantumCircuit:
+        """Return the circuit of a point, with its parameters assigned."""
+        return with_values(self.source(point).preparation, self.values_at(point))
+
+    def ideal(self, point: int) -> ComplexArray | None:
+        """Compute the state of a point on a perfect device, where `ideal_state` can."""
+        if point not in self._ideals:
+            dim = 2**self.qubits
+            self._ideals[point] = ideal_state(self.preparation(point), dim, self.postselect)
+        return self._ideals[point]
+
+    @cached_property
+    def _ideals(self) -> dict[int, ComplexArray | None]:
+        return {}
+
+    def target(self, point: int) -> ComplexArray | None:
+        """Return the target that was given for a point, or else its ideal state."""
+        if not self.targets:
+            return self.ideal(point)
+        factor = self.targets[point % len(self.targets)]
+        return np.asarray(factor @ factor.conj().T)
+
+    def named_observables(self) -> dict[str, str | ComplexArray]:
+        """Return the observables under their labels, or else their places in the list."""
+        named = enumerate(self.observables)
+        return {each if isinstance(each, str) else f"observable {i}": each for i, each in named}
+
+    @property
+    def determines_state(self) -> bool:
+        """Whether the settings measure every parameter of a state."""
+        if self.povm is None:
+            return self.rows == self.points * 3**self.qubits
+        return span(self.povm.effects) == self.povm.dim**2
+
+    def has_question(self) -> bool:
+        """Tell whether there is a fidelity or an expectation for which to choose the shots."""
+        if self.labels or not self.determines_state:
+            return False
+        return bool(self.observables) or all(self.target(p) is not None for p in range(self.points))
+
+    def question(self, point: int, state: ComplexArray, detectors: Sequence[Detector]) -> Question:
+        """State what is wanted of a point as linear functions, near a rough `state`."""
+        operators = [observable_matrix(each, len(state)) for each in self.observables]
+        if (target := self._asked_target(point)) is not None:
+            state = steadied(state, target)
+            operators.insert(0, fidelity_operator(state, target))
+        return Question(state, np.array(operators), detectors, measurement=self.readout.measurement)
+
+    def margin(self, point: int, estimate: StateEstimate) -> float:
+        """Find the farthest that an end of an interval that is wanted lies from its estimate."""
+        intervals = [estimate.expectation(each) for each in self.observables]
+        if (target := self._asked_target(point)) is not None:
+            intervals.append(estimate.fidelity(target))
+        return max(max(high - mean, mean - low) for mean, low, high in intervals)
+
+    def _asked_target(self, point: int) -> ComplexArray | None:
+        """The ideal state stands in for a target only where nothing else was asked."""
+        return self.target(point) if self.targets or not self.observables else None
+
+    def expectation(self) -> str:
+        states = f"{self.points} states" if self.is_sweep else "the state"
+        return f"{states} of {self.qubits} qubit{'s' * (self.qubits > 1)}"
+
+
+def with_values(circuit: QuantumCircuit, values: Mapping[str, float]) -> QuantumCircuit:
+    """Assign those of the values that the circuit has parameters for. Whole ones may be delays."""
+    own = {each: values[each.name] for each in circuit.parameters if each.name in values}
+    whole = {each: int(value) for each, value in own.items() if value.is_integer()}
+    return circuit.assign_parameters(own | whole) if own else circuit
