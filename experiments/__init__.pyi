@@ -17,6 +17,7 @@ from .io.circuit_files import read_circuit as read_circuit
 from .papers.report import Reproduction as Reproduction
 from .papers.report import reproduce as reproduce
 from .provenance import Provenance as Provenance
+from .reconstruction import marginal_tomography as marginal_tomography
 from .reconstruction import tomography as tomography
 from .risk.api import measure_risk as measure_risk
 from .risk.api import risk_study as risk_study

@@ -10,5 +10,8 @@ MODULES = {
     "cluster-inputs": "clustering.user_circuits.experiment",
     "cluster-rival": "clustering.baselines",
     "cluster-survival": "clustering.survival",
-    "tomography": "reconstruction.experiment",
+    "tomography": "reconstruction.format_1",
+    "state-tomography": "reconstruction.experiment",
+    "adaptive-tomography": "reconstruction.adaptive",
+    "marginal-tomography": "reconstruction.marginals",
 }

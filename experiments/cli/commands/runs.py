@@ -61,7 +61,9 @@ def resume(
     folder: Folder,
     budget: Annotated[
         int | None,
-        typer.Option("--trials", "--shots", help="Extend the run to this many in all."),
+        typer.Option(
+            "--trials", "--shots", "--total-shots", help="Extend the run to this many in all."
+        ),
     ] = None,
     retry: Annotated[bool, typer.Option("--retry", help="Send failed jobs again.")] = False,
     workers: options.Workers = None,
