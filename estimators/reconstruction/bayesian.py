@@ -75,7 +75,7 @@ class BayesianMean(Method):
     def _estimate(self, crossfit: CrossFit, seed: int) -> StateEstimate:
         dim = crossfit.likelihood.dim
         if dim > MAX_DIM:
-            return self._unsampled(crossfit, seed)
+            return self._unsampled(crossfit)
         usual = 400 if dim <= 4 else 100 if dim <= 64 else LEAST_EFFECTIVE_DRAWS
         wanted = checked_draws(self.effective_draws or usual, dim)
         if isinstance(self.prior, Prior):
@@ -114,12 +114,15 @@ class BayesianMean(Method):
             is_credible=self._is_own,
         )
 
-    def _unsampled(self, crossfit: CrossFit, seed: int) -> StateEstimate:
+    def _unsampled(self, crossfit: CrossFit) -> StateEstimate:
         limit = f"posterior is sampled for at most {MAX_QUBITS} qubits"
         if self != BayesianMean():
             raise InputError(f"the {limit}: use the method 'hedged' or 'ml'")
         remark = f"The {limit}, so the matrix is the hedged fit. The intervals are the same."
-        return replace(HedgedLikelihood()._estimate(crossfit, seed), remarks=(remark,))
+        name = HedgedLikelihood.name
+        return StateEstimate(
+            state=crossfit.state, method=name, crossfit=crossfit, remarks=(remark,)
+        )
 
 
 def checked_draws(effective_draws: int, dim: int) -> int:

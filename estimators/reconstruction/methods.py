@@ -30,7 +30,8 @@ class _PointFit(Method):
     def _fit(self, crossfit: CrossFit) -> ComplexArray: ...
 
     def _estimate(self, crossfit: CrossFit, seed: int) -> StateEstimate:
-        return StateEstimate(state=self._fit(crossfit), method=self.name, crossfit=crossfit)
+        state = self._fit(crossfit)
+        return StateEstimate(state=state, method=self.name, crossfit=crossfit, reports_fit=True)
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,9 @@ class Estimate:
             bias_up=np.maximum(unsure, 0),
         )
 
-    def ends(self, level: float, least: float = -np.inf, most: float = np.inf) -> FloatArray:
+    def ends(
+        self, level: float, least: FloatArray | float = -np.inf, most: float = np.inf
+    ) -> FloatArray:
         """The estimate and both ends along a new first axis, for a quantity of the given range."""
         down = _margin(self.variance, -self.step_down, level)
         up = _margin(self.variance, self.step_up, level) + self.bend * normal_quantile(level) ** 2
@@ -87,7 +89,7 @@ def _margin(variance: FloatArray, step: FloatArray, level: float) -> FloatArray:
     return np.asarray(size * np.where(step > 0, long, short))
 
 
-def _inside(value: FloatArray, margin: FloatArray, least: float) -> FloatArray:
+def _inside(value: FloatArray, margin: FloatArray, least: FloatArray | float) -> FloatArray:
     """`value + margin`, widened so that it stays above `least` when noise puts `value` below."""
     beyond = np.maximum(least - value, 0)
     return np.asarray(value + margin + beyond**2 / np.maximum(beyond + margin, 1e-300))

@@ -21,8 +21,10 @@ IN_SAMPLE = 0.3
 MOST_RAISED = 1.3
 # All directions but the leading one may together weigh this many standard errors too much.
 SLACK = 0.3
-# The fit's share of the state: the least one, and its growth with the share that was missed.
-LEAST_SHARE, SHARE_PER_MISS = 0.1, 3.0
+# The fit always makes up this much of the state, divided by the dimension.
+LEAST_SHARE = 0.8
+# It makes up all of the state once the posterior has missed this share of the noise.
+WHOLE_MISS = 1 / 3
 
 
 def corrected_draws(draws: ComplexArray, crossfit: CrossFit) -> ComplexArray:
@@ -52,7 +54,8 @@ def corrected_mean(mean: ComplexArray, crossfit: CrossFit) -> ComplexArray:
         return missing * min(1, room / (missing.sum() + 1e-300)), weights[0]
 
     missing, leading = shortfalls(mean)
-    share = min(LEAST_SHARE + SHARE_PER_MISS * missing.sum() / (missing.sum() + 1 - leading), 1)
+    missed = missing.sum() / (missing.sum() + 1 - leading)
+    share = min(LEAST_SHARE / len(mean) + (missed / WHOLE_MISS) ** 2, 1)
     if values[0] < min(leading, least_leading):
         share = min(share, max(leading - least_leading, 0) / (leading - values[0]))
     mixed = (1 - share) * mean + share * crossfit.state
