@@ -34,6 +34,7 @@ plugins:
             separate_signature: true
             show_signature_annotations: true
             members_order: source
+            inherited_members: true
             filters: ["!^_", "!^model_"]
 
 nav:
