@@ -13,7 +13,7 @@ from scipy.linalg import eigh_tridiagonal
 from scipy.special import gammaln, softmax, xlogy
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
-from qdecide.estimators.checks import flag, number_between, whole_number
+from qdecide.estimators.checks import number_between, whole_number
 from qdecide.estimators.clustering.costs import Cost, cost_table
 from qdecide.estimators.clustering.guessing import guess_sizes
 from qdecide.estimators.clustering.source import (
@@ -23,7 +23,8 @@ from qdecide.estimators.clustering.source import (
     checked_size,
     smaller_as_ones,
 )
-from qdecide.estimators.clustering.success import fair_binomial
+from qdecide.estimators.states import purity
+from qdecide.estimators.statistics.measured import ROUNDING
 from qdecide.estimators.statistics.seeds import Seed, generator
 from qdecide.estimators.symmetric_group.irreps import coupling_matrix, paths, schur_vector
 
@@ -62,10 +63,12 @@ def guess_distribution(
 
 def guess_tables(systems: int, size: int, squared: FloatArray, sizes: Sequence[int]) -> FloatArray:
     """Stack `guess_distribution` over squared overlaps, for the rule that guesses `sizes[k]`."""
-    ones = _ones_probabilities(size, squared)
+    ones = ones_probabilities(size, squared)
     shapes = np.zeros_like(ones)
     for count in np.flatnonzero(ones.any(axis=0)).tolist():
-        shapes[:, : count + 1] += np.outer(ones[:, count], _shapes(systems, size, count))
+        shapes[:, : count + 1] += np.outer(
+            ones[:, count], shape_probabilities(systems, size, count)
+        )
     tables = np.zeros((len(squared), systems // 2 + 1, size + 1))
     for shape in np.flatnonzero(shapes.any(axis=0)).tolist():
         shared = _shared(systems, size, shape, sizes[shape])
@@ -125,7 +128,7 @@ def sample_costs(
     # A shape is at most the number of ones, so with too few the guess has the wrong size.
     open_trials = ones == size if cost == "error" else np.full(trials, True)
     size, ones = size[open_trials], ones[open_trials]
-    shape = _draw_each(partial(_shapes, systems), (size, ones), rng)
+    shape = _draw_each(partial(shape_probabilities, systems), (size, ones), rng)
     guessed = sizes[shape]
     shared = _draw_each(partial(_shared, systems), (size, shape, guessed), rng)
     if cost != "error":
@@ -134,8 +137,8 @@ def sample_costs(
     return costs
 
 
-def _shapes(systems: int, size: int, ones: int) -> FloatArray:
-    """The probability of each shape, if `ones` ones lie evenly among `size` of the qubits."""
+def shape_probabilities(systems: int, size: int, ones: int) -> FloatArray:
+    """Give the probability of each shape, if `ones` ones lie evenly among `size` qubits."""
     k = np.arange(ones + 1)
     falling = gammaln(systems - ones - k + 1) + gammaln(size - k + 1)
     falling -= gammaln(ones - k + 1) + gammaln(systems - size - k + 1)
@@ -168,48 +171,11 @@ def product_guess_chances(vectors: ComplexArray, sizes: tuple[int, ...]) -> Floa
     return np.asarray(strings[values] + strings[~values])
 
 
-def survivor_fidelity(systems: int, *, estimated: bool = False) -> float:
-    """Compute the mean fidelity of what clustering leaves with the larger cluster's state.
-
-    The mean is over random qubits in unequal clusters. Where the guess is right, the shape pairs
-    each qubit of the smaller cluster into a singlet, and the others are perfect copies.
-
-    Args:
-        systems: The number of qubits.
-        estimated: Whether to take the state that a coherent-state measurement of all surviving
-            qubits estimates, in place of one such qubit.
-
-    Returns:
-        The mean fidelity.
-
-    Raises:
-        InputError: If `systems` is not from 2 to 1,000.
-
-    Example:
-        >>> round(survivor_fidelity(3), 4), round(survivor_fidelity(3, estimated=True), 4)
-        (0.9583, 0.7417)
-    """
-    systems, estimated = checked_size(systems, 2, most=1000)[0], flag("estimated", estimated)
-    sizes = range((systems + 1) // 2)
-    # For random qubits each number of ones is equally likely.
-    means = [_fidelities(systems, size, estimated).mean() for size in sizes]
-    return float(np.average(means, weights=fair_binomial(systems)[: len(sizes)]))
-
-
-def estimate_fidelity(systems: int, size: int, overlap: float) -> float:
-    """Give the estimate's mean fidelity for one source, whose smaller cluster has `size` qubits."""
-    ones = _ones_probabilities(size, np.array([overlap**2]))[0]
-    return float(ones @ _fidelities(systems, size, estimated=True))
-
-
-def _fidelities(systems: int, size: int, estimated: bool) -> FloatArray:
-    """The mean fidelity at each number of ones. Shape k leaves N - 2k qubits, w - k of them 1."""
-    means = []
-    for ones in range(size + 1):
-        k = np.arange(ones + 1)
-        fidelities = (systems - k - ones + estimated) / (systems - 2 * k + 2 * estimated)
-        means.append(_shapes(systems, size, ones) @ fidelities)
-    return np.array(means)
+def exact_guess_probabilities(states: ComplexArray, sizes: tuple[int, ...]) -> FloatArray | None:
+    """Apply `product_guess_chances` to density matrices. The result is None if any is mixed."""
+    if purity(states).min() < 1 - ROUNDING:
+        return None
+    return product_guess_chances(np.linalg.eigh(states)[1][..., -1], sizes)
 
 
 def _draw_each(
@@ -237,8 +203,8 @@ def _shared(systems: int, size: int, shape: int, guessed: int) -> FloatArray:
     return np.asarray(vector[:, 0] ** 2)
 
 
-def _ones_probabilities(size: int, squared: FloatArray) -> FloatArray:
-    """`[overlap, w]`: the binomial probability of w ones in the smaller cluster."""
+def ones_probabilities(size: int, squared: FloatArray) -> FloatArray:
+    """Give, at `[overlap, w]`, the binomial probability of w ones in the smaller cluster."""
     ones, same = np.arange(size + 1), squared[:, None]
     logs = _log_comb(size, ones) + xlogy(ones, 1 - same) + xlogy(size - ones, same)
     return np.asarray(softmax(logs, axis=1))

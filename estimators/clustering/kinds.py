@@ -11,14 +11,11 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import combinations
-from typing import TypeAlias
 
 from qdecide.estimators.checks import whole_number
 from qdecide.estimators.clustering.classical import partition_count
 from qdecide.estimators.errors import InputError
-
-# Positive whole numbers from the largest down: the rows of a shape, or the sizes of clusters.
-Partition: TypeAlias = tuple[int, ...]
+from qdecide.estimators.symmetric_group.young import Shape, partitions
 
 MAX_KINDS = 10**6
 MAX_SHAPES = 50_000
@@ -30,19 +27,7 @@ def checked_kinds(kinds: int) -> int:
     return whole_number("kinds", kinds, least=2, most=MAX_KINDS)
 
 
-def partitions(total: int, parts: int, largest: int | None = None) -> Iterator[Partition]:
-    """List the partitions of `total` into at most `parts` parts, none above `largest`.
-
-    They come in lexicographic order, so each comes after all that it dominates.
-    """
-    if total == 0:
-        yield ()
-        return
-    for first in range(-(-total // parts), min(total, largest or total) + 1):
-        yield from ((first, *rest) for rest in partitions(total - first, parts - 1, first))
-
-
-def size_probabilities(systems: int, kinds: int) -> dict[Partition, float]:
+def size_probabilities(systems: int, kinds: int) -> dict[Shape, float]:
     """Give the probability of each set of cluster sizes, when each system takes a random kind."""
     return {
         sizes: math.exp(
@@ -54,7 +39,7 @@ def size_probabilities(systems: int, kinds: int) -> dict[Partition, float]:
     }
 
 
-def sizes_to_guess(systems: int, dim: int, kinds: int) -> dict[Partition, Partition]:
+def sizes_to_guess(systems: int, dim: int, kinds: int) -> dict[Shape, Shape]:
     """Find the cluster sizes that the optimal measurement guesses in each shape.
 
     Args:
@@ -93,7 +78,7 @@ def classical_kinds_success(systems: int, dim: int, kinds: int) -> float:
     rising = [_log_rising(dim, size) for size in range(systems + 1)]
     priors = [_log_prior(systems, kinds, count) for count in range(min(systems, kinds) + 1)]
 
-    def total(counts: Partition, splits: dict[Partition, float]) -> float:
+    def total(counts: Shape, splits: dict[Shape, float]) -> float:
         """`splits` holds the largest product of factorials for each set of cluster sizes so far."""
         if not (left := systems - sum(counts)):
             likeliest = max(
@@ -111,9 +96,9 @@ def classical_kinds_success(systems: int, dim: int, kinds: int) -> float:
     return total((), {(): 0.0})
 
 
-def _with_symbol(splits: dict[Partition, float], count: int, kinds: int) -> dict[Partition, float]:
+def _with_symbol(splits: dict[Shape, float], count: int, kinds: int) -> dict[Shape, float]:
     """Place `count` equal symbols: some alone, and the others in one cluster, old or new."""
-    grown: dict[Partition, float] = {}
+    grown: dict[Shape, float] = {}
     for alone in range(min(count, kinds)):
         gain = _log_factorials(count - alone)
         for sizes, value in splits.items():
@@ -125,15 +110,16 @@ def _with_symbol(splits: dict[Partition, float], count: int, kinds: int) -> dict
     return grown
 
 
-def _best_weights(systems: int, dim: int, kinds: int) -> dict[Partition, tuple[float, Partition]]:
+def _best_weights(systems: int, dim: int, kinds: int) -> dict[Shape, tuple[float, Shape]]:
     """For each shape, the log of the largest prior over a projector's rank, and its sizes."""
     if partition_count(systems, kinds, MAX_SHAPES) > MAX_SHAPES:
         raise InputError(
             f"{systems:,} systems of {kinds:,} kinds have more than {MAX_SHAPES:,} sets of cluster "
             "sizes, which is the limit"
         )
-    best: dict[Partition, tuple[float, Partition]] = {}
-    for shape in partitions(systems, kinds):
+    best: dict[Shape, tuple[float, Shape]] = {}
+    # In this order each shape comes after all that it dominates.
+    for shape in reversed(partitions(systems, kinds)):
         rank = sum(_log_rising(dim, size) for size in shape) - _log_factorials(*shape)
         own = _log_prior(systems, kinds, len(shape)) - rank, shape
         below = max((best[each] for each in _one_box_lower(shape) if each in best), default=own)
@@ -141,7 +127,7 @@ def _best_weights(systems: int, dim: int, kinds: int) -> dict[Partition, tuple[f
     return {shape: found for shape, found in best.items() if len(shape) <= dim}
 
 
-def _one_box_lower(shape: Partition) -> Iterator[Partition]:
+def _one_box_lower(shape: Shape) -> Iterator[Shape]:
     for long, short in combinations(sorted({*shape, 0}, reverse=True), 2):
         if long - short > 1:
             rows = [*shape, 0]
@@ -150,7 +136,7 @@ def _one_box_lower(shape: Partition) -> Iterator[Partition]:
             yield tuple(sorted(filter(None, rows), reverse=True))
 
 
-def _log_shape_dimension(shape: Partition, dim: int) -> float:
+def _log_shape_dimension(shape: Shape, dim: int) -> float:
     """The product of a shape's dimensions for U(d) and for the symmetric group, by its hooks."""
     lengths = [row + len(shape) - 1 - index for index, row in enumerate(shape)]
     hooks = _log_factorials(*lengths) - sum(math.log(a - b) for a, b in combinations(lengths, 2))

@@ -138,12 +138,3 @@ def mean_states(systems: int, dim: int) -> FloatArray:
         projector = joined / joined.sum(axis=1)
         states.append(projector / np.trace(projector))
     return np.array(states)
-
-
-def draw_source(
-    systems: int, dim: int, draws: int, rng: np.random.Generator
-) -> tuple[ComplexArray, IntArray]:
-    """Pairs of states, (draws, 2, dim), and which of the two each system is in."""
-    from qdecide.estimators.states import haar_vectors
-
-    return haar_vectors(dim, (draws, 2), rng), rng.integers(2, size=(draws, systems))

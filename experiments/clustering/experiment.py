@@ -1,157 +1,264 @@
-"""The study of the quantum clustering protocol, with the classical one beside it."""
+"""The study of the quantum clustering protocol on random systems, beside the classical one."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from pydantic import Field, NonNegativeFloat, PrivateAttr
 from qiskit import QuantumCircuit
 from qiskit.primitives import BitArray
 
-from qdecide.circuits.clustering.local import symbol_circuit
+from qdecide.circuits.clustering.local import classical_circuit
 from qdecide.circuits.clustering.measurement import ClusteringCircuit
+from qdecide.circuits.line_preparation import line_state_angles
 from qdecide.circuits.preparation import product_state_angles
-from qdecide.estimators.clustering.classical import classical_guesses
+from qdecide.estimators.arrays import IntArray
 from qdecide.estimators.clustering.costs import cost_table, costs_of
 from qdecide.estimators.clustering.guessing import optimal_guessing
-from qdecide.estimators.clustering.source import (
-    all_clusterings,
-    draw_source,
-    is_same_clustering,
-    system_states,
-)
+from qdecide.estimators.clustering.kinds import MAX_KINDS
+from qdecide.estimators.clustering.source import all_clusterings, is_same_clustering, system_states
+from qdecide.estimators.clustering.strata import Source, StratumTallies, draw_source
 from qdecide.estimators.clustering.success import clustering_success
 from qdecide.estimators.schema import IntField
-from qdecide.estimators.statistics.measured import Tally, pooled
+from qdecide.experiments.backends.compiling import compile_for
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.tasks import Block, Task, to_integers
-from qdecide.experiments.clustering.fields import Chance, PreparedDim, Systems
-from qdecide.experiments.clustering.result import (
-    ClusteringResult,
-    with_resolution,
+from qdecide.experiments.clustering.blocks import Blocks
+from qdecide.experiments.clustering.fields import PreparedDim, Probability, Systems
+from qdecide.experiments.clustering.result import ClusteringResult
+from qdecide.experiments.clustering.simulation_cost import (
+    block_draw_seconds,
+    check_simulable,
+    draw_seconds,
+    method_for,
 )
-from qdecide.experiments.clustering.simulation_cost import check_simulable, draw_seconds, method_for
-from qdecide.experiments.clustering.variants import OPTIMAL, choose, variant_circuit, with_source
+from qdecide.experiments.clustering.variants import (
+    AUTO,
+    OPTIMAL,
+    Choice,
+    choose,
+    variant_circuit,
+    with_source,
+)
 from qdecide.experiments.provenance import Provenance
-from qdecide.experiments.runs.experiment import (
-    Choices,
-    Study,
-    vector_parameters,
-)
-from qdecide.experiments.runs.shared_draws import (
-    SharedDrawExperiment,
-    Shots,
-    sharing,
-)
+from qdecide.experiments.runs.experiment import Choices, Study, vector_parameters
+from qdecide.experiments.runs.shared_draws import SharedDrawExperiment, Shots, sharing
+
+# With fewer draws than this, an error taken across them would itself be rough.
+_SOUND_DRAWS = 300
+# The classical draws for each quantum one, where those are few.
+_CLASSICAL_REPEATS = 20
 
 
 class ClusteringStudy(Study[ClusteringResult]):
-    """Each draw is two random states and a random clustering; each shot is one guess."""
+    """A request to cluster random systems. `clustering_study` describes its fields."""
 
     systems: Systems
     dim: PreparedDim
     cost: str = "error"
-    variant: str = "auto"
+    variant: str = AUTO
     shots: Shots | None = None
+    kinds: Annotated[int, Field(ge=2, le=MAX_KINDS)] = 2
+    radius: Probability = 1
 
     @cached_property
     def analytic(self) -> float:
         """The optimal success, or the least expected cost."""
         if self.cost == "error":
-            return clustering_success(self.systems, self.dim)
+            return self._success("quantum")
         return optimal_guessing(self.systems, self.dim, self.cost).expected_cost
 
     @cached_property
     def classical(self) -> float | None:
         """The success of the best classical protocol, where the cost is the error."""
-        is_success = self.cost == "error"
-        return clustering_success(self.systems, self.dim, "classical") if is_success else None
+        return self._success("classical") if self.cost == "error" else None
 
     def resolve(self, device: Device, budget: int) -> "ClusteringExperiment":
-        check_simulable(self.systems, self.dim, device)
-        chosen: dict[str, Any] = {"variant": OPTIMAL}
-        if self.cost == "error":
+        is_two_pure = (self.kinds, self.radius) == (2, 1)
+        if self.cost == "error" and is_two_pure:
             choice = choose(self.variant, self.systems, self.dim, device)
+        else:
+            check_simulable(self.systems, self.dim, device, self.kinds)
+            choice = Choice(OPTIMAL, self.analytic if self.cost == "error" else None)
+        if choice.blocks is None:
+            seconds = draw_seconds(self.measurement(choice.variant), device)
+        else:
+            seconds = block_draw_seconds(choice.blocks.sizes, self.dim, device)
+        is_symmetric = is_two_pure and choice.variant == OPTIMAL and not device.is_noisy
+        experiment = ClusteringExperiment(
+            study=self,
+            **{name: value for name, value in vars(choice).items() if name != "compiled"},
+            **self._sharing(budget, seconds, self.source(choice.blocks), is_symmetric=is_symmetric),
             # A noisy run is set beside the exact classical optimum, not a noisy classical run.
-            chosen = vars(choice) | {"with_classical": not device.is_noisy}
-        measurement = variant_circuit(chosen["variant"], self.systems, self.dim, self.cost)
-        # Under noise the lead over the classical protocol is small, and takes more draws to show.
-        seconds = 20 if device.is_noisy else 10
-        shared = sharing(budget, draw_seconds(measurement, device), self.shots, seconds)
-        return ClusteringExperiment(study=self, **chosen, **shared)
+            with_classical=self.cost == "error" and self.kinds == 2 and not device.is_noisy,
+            stratified=True,
+        )
+        experiment._compiled = choice.compiled
+        return experiment
 
     def expectation(self) -> str:
         if self.classical is None:
             return f"mean cost {self.analytic:.4f} without noise"
         return f"optimum {self.analytic:.4f}, classical {self.classical:.4f}"
 
+    def source(self, blocks: Blocks | None) -> Source:
+        """Describe the source, with the strata that suit any blocks."""
+        return Source(
+            self.systems, self.dim, self.kinds, self.radius, blocks.sizes if blocks else ()
+        )
 
-class ClusteringExperiment(SharedDrawExperiment[list[Tally], ClusteringResult]):
-    """The circuit that was chosen for a device, its decoding table and its exact successes."""
+    def measurement(self, variant: str) -> ClusteringCircuit:
+        """Build the optimal circuit or a short one, without the preparation."""
+        return variant_circuit(variant, self.systems, self.dim, self.cost, self.kinds)
+
+    def _success(self, protocol: str) -> float:
+        return clustering_success(
+            self.systems, self.dim, protocol, kinds=self.kinds, radius=self.radius
+        )
+
+    def _sharing(
+        self, budget: int, seconds: float, source: Source, *, is_symmetric: bool
+    ) -> dict[str, Any]:
+        """Choose the shots of a draw and the draws of a block, which must cover the strata."""
+        shared, strata = sharing(budget, seconds, self.shots), len(source.strata)
+        shots = shared["shots"]
+        if is_symmetric and budget < _SOUND_DRAWS * shots:
+            shots = self.shots or math.ceil(budget / (3 * strata))
+            return {"shots": shots, "block_draws": 3 * strata, "independent_shots": True}
+        shots = self.shots or min(shots, max(1, budget // max(_SOUND_DRAWS, 6 * strata)))
+        draws = max(shared["block_draws"], (8 if shots < 1000 else 2) * strata)
+        return {"shots": shots, "block_draws": draws}
+
+
+@dataclass(frozen=True)
+class _Score:
+    """The tallies of the quantum circuit, and of the classical one if it ran."""
+
+    quantum: StratumTallies
+    classical: StratumTallies | None = None
+
+
+class ClusteringExperiment(SharedDrawExperiment[_Score, ClusteringResult]):
+    """The circuit that was chosen for a device. Each draw is a source, and each shot one guess.
+
+    The fields from `variant` to `blocks` are those of a `Choice`.
+
+    Attributes:
+        with_classical: Whether the classical protocol runs too.
+        stratified: Whether the draws are stratified. In folders of format 1 they are not.
+        independent_shots: Whether errors are taken across shots, which needs few draws. Without
+            noise the optimal measurement treats all draws of a stratum exactly alike.
+    """
 
     kind: ClassVar[str] = "cluster"
 
     study: ClusteringStudy
     variant: str
+    noiseless: NonNegativeFloat | None = None
+    predicted: Probability | None = None
+    predicted_stderr: Probability | None = None
     table: IntField | None = None
-    noiseless: Chance | None = None
-    predicted: Chance | None = None
+    blocks: Blocks | None = None
     with_classical: bool = False
+    stratified: bool = False
+    independent_shots: bool = False
+    # The quantum circuit, where choosing it has transpiled it already.
+    _compiled: QuantumCircuit | None = PrivateAttr(None)
 
     @cached_property
     def measurement(self) -> ClusteringCircuit:
-        """The quantum circuit, without the preparation."""
-        return variant_circuit(self.variant, self.study.systems, self.study.dim, self.study.cost)
+        """The quantum circuit without the preparation, unless it is in blocks."""
+        return self.study.measurement(self.variant)
+
+    @cached_property
+    def source(self) -> Source:
+        """The source of the systems."""
+        return self.study.source(self.blocks)
 
     def simulation_method(self) -> str:
-        return method_for(self.measurement)
+        return "statevector" if self.blocks else method_for(self.measurement)
 
     def circuits(self) -> dict[str, QuantumCircuit]:
-        size, circuits = (self.study.systems, self.study.dim), {"quantum": self.measurement.circuit}
-        if self.with_classical:
-            circuits["classical"] = symbol_circuit(*size).circuit
-        return {name: with_source(each, *size) for name, each in circuits.items()}
+        size = self.study.systems, self.study.dim
+        blocks = self.blocks
+        quantum = blocks.circuit() if blocks else with_source(self.measurement.circuit, *size)
+        if not self.with_classical:
+            return {"quantum": quantum}
+        return {
+            "quantum": quantum,
+            "classical": with_source(classical_circuit(*size).circuit, *size),
+        }
+
+    def compile(self, device: Device) -> dict[str, QuantumCircuit]:
+        ready = {} if self._compiled is None else {"quantum": self._compiled}
+        return {
+            name: ready[name] if name in ready else compile_for(device, circuit)
+            for name, circuit in self.circuits().items()
+        }
 
     def block(self, size: int, choices: Choices, rng: np.random.Generator) -> Block:
-        draws, shots = self.block_shape(size)
-        pairs, labels = draw_source(self.study.systems, self.study.dim, draws, rng)
-        states = vector_parameters(state=product_state_angles(system_states(pairs, labels)))
-        names = ("quantum", "classical")[: 1 + self.with_classical]
-        tasks = [Task(name, shots, states) for name in names]
-        return Block(tasks, {"pairs": pairs, "labels": labels})
-
-    def score(self, block: Block, shots: Sequence[BitArray]) -> list[Tally]:
-        systems, dim, cost = self.study.systems, self.study.dim, self.study.cost
-        outcomes = [to_integers(bits) for bits in shots]
-        if self.table is None:
-            guesses = [self.measurement.guesses(outcomes[0])]
+        (draws, shots), source = self.block_shape(size), self.source
+        if self.stratified:
+            strata = source.allocate(draws, self._least_draws, rng)
+            pairs, labels, states = source.draw(strata, rng)
+            metadata = {"pairs": pairs, "labels": labels, "strata": strata}
         else:
-            guesses = [all_clusterings(systems)[self.table[outcomes[0]]]]
+            pairs, labels = draw_source(source.systems, source.dim, draws, rng)
+            states, metadata = system_states(pairs, labels), {"pairs": pairs, "labels": labels}
+        angles = (line_state_angles if self.blocks else product_state_angles)(states)
+        tasks = [Task("quantum", shots, vector_parameters(state=angles))]
         if self.with_classical:
-            guesses.append(classical_guesses(symbol_circuit(systems, dim).readings(outcomes[1])))
-        truth = block.metadata["labels"][:, None]
-        if cost == "error":
-            scores = [is_same_clustering(guess, truth) for guess in guesses]
-        else:
-            scores = [costs_of(cost_table(systems, dim, cost), guesses[0], truth)]
-        return [Tally.of(each.mean(axis=1), shots[0].num_shots) for each in scores]
+            if self.independent_shots:
+                # The classical success does vary within a stratum, so it takes draws of its own.
+                _, labels, states = source.draw(strata.repeat(_CLASSICAL_REPEATS), rng)
+                metadata["classical_labels"], shots = labels, -(-shots // _CLASSICAL_REPEATS)
+            angles = product_state_angles(states)
+            tasks.append(Task("classical", shots, vector_parameters(state=angles)))
+        return Block(tasks, metadata)
 
-    def conclude(self, scores: Sequence[list[Tally]], provenance: Provenance) -> ClusteringResult:
+    def score(self, block: Block, shots: Sequence[BitArray]) -> _Score:
+        study, labels = self.study, block.metadata["labels"]
+        strata = block.metadata.get("strata", np.zeros(len(labels), dtype=np.int64))
+        is_covering = self.stratified and self.source.is_covered(len(labels), self._least_draws)
+        guesses = self._guesses(shots[0])
+        if study.cost == "error":
+            scores: Any = is_same_clustering(guesses, labels[:, None])
+        else:
+            table = cost_table(study.systems, study.dim, study.cost)
+            scores = costs_of(table, guesses, labels[:, None])
+        quantum = StratumTallies.of(scores, strata, is_covering, by_shot=self.independent_shots)
+        if not self.with_classical:
+            return _Score(quantum)
+        guesses = classical_circuit(study.systems, study.dim).guesses(
+            shots[1], block.metadata["pairs"]
+        )
+        truths = block.metadata.get("classical_labels", labels)
+        scores = is_same_clustering(guesses, truths[:, None])
+        strata = strata.repeat(len(truths) // len(labels))
+        return _Score(quantum, StratumTallies.of(scores, strata, is_covering))
+
+    def conclude(self, scores: Sequence[_Score], provenance: Provenance) -> ClusteringResult:
         study = self.study
-        found = [with_resolution(pooled(tallies)) for tallies in zip(*scores, strict=True)]
+        classical = [score.classical for score in scores if score.classical]
         return ClusteringResult(
             study.systems,
             study.dim,
             "quantum",
             study.cost,
             self.variant,
-            found[0],
+            self.source.mean([score.quantum for score in scores]),
             study.analytic,
             provenance,
             classical=study.classical,
-            classical_measured=found[1] if self.with_classical else None,
+            classical_measured=self.source.mean(classical) if classical else None,
             noiseless=self.noiseless,
             predicted=self.predicted,
+            predicted_stderr=self.predicted_stderr,
+            kinds=study.kinds,
+            radius=study.radius,
         )
 
     def expectation(self) -> str:
@@ -162,3 +269,15 @@ class ClusteringExperiment(SharedDrawExperiment[list[Tally], ClusteringResult]):
             f"success {noisy} with noise and {self.noiseless:.4f} without, by the {self.variant} "
             f"circuit; {self.study.expectation()}"
         )
+
+    @property
+    def _least_draws(self) -> int:
+        """The draws that a stratum needs for its error."""
+        return 1 if self.independent_shots and self.shots > 1 else 2
+
+    def _guesses(self, shots: BitArray) -> IntArray:
+        if self.blocks:
+            return self.blocks.decoder(shots.to_bool_array(order="little"))
+        if self.table is not None:
+            return all_clusterings(self.study.systems)[self.table[to_integers(shots)]]
+        return self.measurement.guesses(to_integers(shots))

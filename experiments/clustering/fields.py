@@ -11,4 +11,4 @@ MAX_PREPARED_DIM = 256
 
 Systems = Annotated[int, Field(ge=2, le=MAX_QUBITS)]
 PreparedDim = Annotated[int, Field(ge=2, le=MAX_PREPARED_DIM)]
-Chance = Annotated[float, Field(ge=0, le=1)]
+Probability = Annotated[float, Field(ge=0, le=1)]

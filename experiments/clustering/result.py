@@ -1,6 +1,6 @@
-"""A measured clustering success, or cost, beside the exact one."""
+"""What a run on random systems measured, beside the exact values."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from qdecide.estimators.statistics.measured import Measured
 from qdecide.experiments.provenance import Provenance
@@ -8,11 +8,25 @@ from qdecide.experiments.provenance import Provenance
 
 @dataclass(frozen=True)
 class ClusteringResult:
-    """The share of wholly right guesses or, under another `cost`, the mean cost.
+    """The probability of a wholly right guess or, under another cost, the mean cost.
 
-    `analytic` is the protocol's optimum. `noiseless` is the exact value of the `circuit` that ran,
-    and `predicted` its exact value under the device's calibrated noise. `classical` is the exact
-    success of the best classical protocol, and `classical_measured` its success on the same states.
+    Attributes:
+        systems: The number of systems.
+        dim: Their dimension.
+        protocol: The protocol that ran.
+        cost: The name of the cost.
+        circuit: The name of the circuit that ran, or None if none did.
+        measured: The sampled figure, with its standard error.
+        analytic: The protocol's exact optimum.
+        provenance: The backend, the seed and the folder of the run.
+        classical: The exact success of the best protocol that measures in one fixed basis.
+        classical_measured: Its sampled success, in runs without noise on two kinds of state.
+        noiseless: The success of the circuit that ran, without noise.
+        predicted: Its success under the noise that the device reports.
+        predicted_stderr: The error of `predicted` for blocks, where that and `noiseless` are Monte
+            Carlo sums. For other circuits both are exact, and this is None.
+        kinds: The number of unknown states.
+        radius: Their Bloch radius, which is 1 for pure states.
     """
 
     systems: int
@@ -27,6 +41,9 @@ class ClusteringResult:
     classical_measured: Measured | None = None
     noiseless: float | None = None
     predicted: float | None = None
+    predicted_stderr: float | None = None
+    kinds: int = 2
+    radius: float = 1
 
     @property
     def distance(self) -> float:
@@ -34,19 +51,18 @@ class ClusteringResult:
         return self.measured.distance(self.analytic)
 
 
-def with_resolution(success: Measured) -> Measured:
-    """A share of trials that is 0 or 1 has no spread, but is known only to one part in them."""
-    if success.stderr == 0 and success.mean in (0, 1):
-        return replace(success, stderr=1 / success.trials)
-    return success
-
-
 @dataclass(frozen=True)
 class SurvivalResult:
-    """The fidelity of a qubit that the measurement leaves, with the larger cluster's state.
+    """The fidelity of what clustering leaves with the larger cluster's state.
 
-    `measured` and `analytic` are over all trials with unequal clusters. `when_right` is over those
-    with a right guess, where theory gives 1.
+    Attributes:
+        measured: The sampled fidelity, over all trials with unequal clusters.
+        analytic: Its exact value.
+        when_right: The sampled fidelity over those trials whose guess is right.
+        provenance: The backend, the seed and the folder of the run.
+        systems: The number of qubits.
+        analytic_when_right: The exact value of `when_right`, which is 1 for a surviving qubit.
+        estimate: Whether the fidelity is that of an estimate, and not of a surviving qubit.
     """
 
     measured: Measured
@@ -54,3 +70,5 @@ class SurvivalResult:
     when_right: Measured
     provenance: Provenance
     systems: int
+    analytic_when_right: float
+    estimate: bool

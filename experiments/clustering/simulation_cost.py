@@ -1,49 +1,96 @@
-"""What it takes to simulate a clustering circuit, which decides how many shots share a draw."""
+"""What it takes to simulate a clustering circuit, which decides how many shots share a draw.
+
+The times are formulas and are never measured, so that a seed decides a run on any machine.
+"""
+
+from collections.abc import Sequence
 
 from qdecide.circuits.bits import qubits_for
-from qdecide.circuits.clustering.measurement import ClusteringCircuit
-from qdecide.circuits.schur.cascade import shape_width
+from qdecide.circuits.clustering.local import LocalCircuit
+from qdecide.circuits.clustering.measurement import (
+    ClusteringCircuit,
+    checked_circuit_size,
+    circuit_width,
+)
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.backends.device import Device
 
 # One draw of 16 systems takes seconds, and one of 18 at least tens of seconds.
 MAX_SIMULATED_QUBIT_SYSTEMS = 16
-MAX_SIMULATED_QUDIT_WIDTH = 24
+MAX_SIMULATED_WIDTH = 24
+# What a further row of parameters costs on a device.
+_DEVICE_ROW_SECONDS = 2e-3
 
 
-def check_simulable(systems: int, dim: int, device: Device) -> None:
-    """Refuse, before any circuit is built, a size that Aer cannot finish."""
+def check_simulable(systems: int, dim: int, device: Device, kinds: int = 2) -> None:
+    """Refuse, before it is built, an optimal circuit that does not exist or Aer cannot finish."""
+    checked_circuit_size(systems, dim, kinds)
     if not device.is_builtin_simulator:
         return
-    register = sum(n.bit_length() for n in range(systems)) + 2 * shape_width(systems) - 1
-    if dim == 2:
+    if (dim, kinds) == (2, 2):
         fits, limit = (
             systems <= MAX_SIMULATED_QUBIT_SYSTEMS,
             f"{MAX_SIMULATED_QUBIT_SYSTEMS} systems",
         )
     else:
-        fits = systems * qubits_for(dim) + register <= MAX_SIMULATED_QUDIT_WIDTH
-        limit = f"a circuit of {MAX_SIMULATED_QUDIT_WIDTH} qubits"
+        fits, limit = (
+            is_within(MAX_SIMULATED_WIDTH, systems, dim, kinds),
+            f"a circuit of {MAX_SIMULATED_WIDTH} qubits",
+        )
     if not fits:
         raise InputError(
-            f"{systems} systems of dimension {dim} cannot be simulated: the limit is {limit}; "
-            "for random systems, --without-circuits samples the exact distribution"
+            f"the optimal circuit for {systems} systems of dimension {dim} cannot be simulated: "
+            f"the limit is {limit}; for random systems in two pure states, --circuit blocks runs "
+            "shorter circuits, and --without-circuits samples the exact distribution"
         )
 
 
+def is_within(width: int, systems: int, dim: int, kinds: int = 2) -> bool:
+    """Tell whether the optimal circuit has at most `width` qubits."""
+    return systems * qubits_for(dim) <= width and circuit_width(systems, dim, kinds) <= width
+
+
 def method_for(measurement: ClusteringCircuit) -> str:
-    """The cascade keeps little entanglement, so a wide one is best a matrix product state."""
+    """Name Aer's method. The cascade keeps little entanglement, so a wide one suits an MPS."""
     is_wide = measurement.dim == 2 and measurement.circuit.num_qubits > 15
     return "matrix_product_state" if is_wide else "statevector"
 
 
 def draw_seconds(measurement: ClusteringCircuit, device: Device) -> float:
-    """Roughly the time to simulate one draw. A formula, so that a seed decides a run anywhere."""
+    """Estimate the time of one draw of the optimal circuit or a short one."""
     width, gates = measurement.circuit.num_qubits, measurement.circuit.num_nonlocal_gates()
     if device.is_paid:
-        return 2e-3
+        return _DEVICE_ROW_SECONDS
+    if device.is_noisy and device.is_builtin_simulator:
+        return _noisy_seconds(min(width, 12))
     if device.is_noisy:
         return float(1e-3 + 2e-8 * (gates + width) * 4.0 ** min(width, 12))
     if method_for(measurement) == "matrix_product_state":
         return 0.25 * 1.65 ** (measurement.systems - 12)
     return float(5e-4 + 3e-9 * gates * 2.0**width)
+
+
+def block_draw_seconds(sizes: Sequence[int], dim: int, device: Device) -> float:
+    """Estimate the time of one draw of blocks, with the search for the angles of its two states."""
+    width = qubits_for(dim)
+    if device.is_noisy and not device.is_paid:
+        return 3e-7 * 8.0**width + noisy_block_seconds(sizes, dim)
+    return 3e-7 * 8.0**width + _DEVICE_ROW_SECONDS * len(sizes)
+
+
+def noisy_block_seconds(sizes: Sequence[int], dim: int) -> float:
+    """Estimate the time in which the noise of blocks is simulated for one row."""
+    return sum(_noisy_seconds(size * qubits_for(dim)) for size in sizes)
+
+
+def local_draw_seconds(measurement: LocalCircuit, dim: int, device: Device) -> float:
+    """Estimate the time of one draw of a baseline, whose systems are simulated apart."""
+    circuit = measurement.circuit
+    seconds = 3e-4 + 2e-5 * (circuit.size() + 2 * measurement.systems * dim)
+    if device.is_noisy and not device.is_paid:
+        seconds += 2e-8 * circuit.size() * 4.0 ** (circuit.num_qubits // measurement.systems)
+    return float(seconds)
+
+
+def _noisy_seconds(width: int) -> float:
+    return 5e-4 + 3e-8 * 4.0**width

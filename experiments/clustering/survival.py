@@ -9,10 +9,21 @@ from qiskit import QuantumCircuit
 from qiskit.primitives import BitArray
 
 from qdecide.circuits.clustering.measurement import ClusteringCircuit, checked_circuit_size
-from qdecide.circuits.clustering.survival import survival_circuit
+from qdecide.circuits.clustering.survival import (
+    EstimatingCircuit,
+    estimating_circuit,
+    survival_circuit,
+)
 from qdecide.circuits.preparation import product_state_angles
-from qdecide.estimators.clustering.distribution import survivor_fidelity
-from qdecide.estimators.clustering.source import draw_source, is_same_clustering, system_states
+from qdecide.estimators.checks import flag
+from qdecide.estimators.clustering.source import system_states
+from qdecide.estimators.clustering.strata import draw_source
+from qdecide.estimators.clustering.survivors import (
+    fidelities_with,
+    larger_states,
+    survival_tallies,
+    survivor_fidelity,
+)
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.experiments.backends.device import Device
@@ -22,11 +33,7 @@ from qdecide.experiments.clustering.result import SurvivalResult
 from qdecide.experiments.clustering.simulation_cost import check_simulable, draw_seconds, method_for
 from qdecide.experiments.clustering.variants import with_source
 from qdecide.experiments.provenance import Provenance
-from qdecide.experiments.runs.experiment import (
-    Choices,
-    Study,
-    vector_parameters,
-)
+from qdecide.experiments.runs.experiment import Choices, Study, vector_parameters
 from qdecide.experiments.runs.options import RunOptions
 from qdecide.experiments.runs.plan import plan
 from qdecide.experiments.runs.shared_draws import (
@@ -38,23 +45,74 @@ from qdecide.experiments.runs.shared_draws import (
 
 
 def measure_survival(
-    systems: int, *, trials: int = 20_000, shots: int | None = None, **options: Unpack[RunOptions]
+    systems: int,
+    *,
+    estimate: bool = False,
+    trials: int = 20_000,
+    shots: int | None = None,
+    **options: Unpack[RunOptions],
 ) -> SurvivalResult:
-    """Cluster qubits, then test a qubit from the register set aside against the larger cluster."""
-    study = SurvivalStudy(systems=checked_circuit_size(systems, 2)[0], shots=checked_shots(shots))
+    """Cluster random qubits, and measure what that leaves of the larger cluster's state.
+
+    Args:
+        systems: The number of qubits.
+        estimate: Whether the circuit estimates that state from all the surviving qubits. Otherwise
+            it tests one of them against the state, after the guess is made.
+        trials: The number of guesses.
+        shots: The trials that share each draw of the states. By default they keep the run short.
+        **options: The backend, seed, folder, executor and progress, as `RunOptions` describes.
+
+    Returns:
+        The mean fidelity with that state, beside the exact one.
+
+    Raises:
+        InputError: If an argument is wrong, or no trial had unequal clusters and a right guess.
+
+    Example:
+        >>> measure_survival(3, trials=500, shots=5, seed=1).when_right.mean
+        1.0
+    """
+    study = survival_study(systems, estimate=estimate, shots=shots)
     return plan(study, trials, **options).run()
 
 
+def survival_study(
+    systems: int, *, estimate: bool = False, shots: int | None = None
+) -> Study[SurvivalResult]:
+    """Make the study behind `measure_survival`, for `plan`.
+
+    Args:
+        systems: The number of qubits.
+        estimate: Whether the circuit estimates the state, in place of testing one qubit.
+        shots: The trials that share each draw of the states.
+
+    Returns:
+        The study.
+
+    Raises:
+        InputError: If an argument is wrong.
+    """
+    systems, _ = checked_circuit_size(systems, 2)
+    return SurvivalStudy(
+        systems=systems, estimate=flag("estimate", estimate), shots=checked_shots(shots)
+    )
+
+
 class SurvivalStudy(Study[SurvivalResult]):
-    """The true state sets only the final test, which comes after the guess is made."""
+    """A request to measure what survives. `survival_study` makes it, and describes its fields."""
 
     systems: Systems
     shots: Shots | None = None
+    estimate: bool = False
 
     @cached_property
     def measurement(self) -> ClusteringCircuit:
         """The circuit, without the preparation."""
-        return survival_circuit(self.systems)
+        return (estimating_circuit if self.estimate else survival_circuit)(self.systems)
+
+    def analytic(self, *, when_right: bool = False) -> float:
+        """Compute the exact mean fidelity, over all guesses or over the right ones."""
+        return survivor_fidelity(self.systems, estimate=self.estimate, when_right=when_right)
 
     def resolve(self, device: Device, budget: int) -> "SurvivalExperiment":
         check_simulable(self.systems, 2, device)
@@ -62,7 +120,7 @@ class SurvivalStudy(Study[SurvivalResult]):
         return SurvivalExperiment(study=self, **sharing(budget, seconds, self.shots))
 
     def expectation(self) -> str:
-        return f"fidelity {survivor_fidelity(self.systems):.4f} without noise"
+        return f"fidelity {self.analytic():.4f} without noise"
 
 
 class SurvivalExperiment(SharedDrawExperiment[list[list[Tally]], SurvivalResult]):
@@ -81,29 +139,21 @@ class SurvivalExperiment(SharedDrawExperiment[list[list[Tally]], SurvivalResult]
     def block(self, size: int, choices: Choices, rng: np.random.Generator) -> Block:
         draws, shots = self.block_shape(size)
         pairs, labels = draw_source(self.study.systems, 2, draws, rng)
-        larger = (2 * labels.sum(axis=1, keepdims=True) > self.study.systems).astype(np.int64)
-        parameters = vector_parameters(
-            state=product_state_angles(system_states(pairs, labels)),
-            test=-product_state_angles(system_states(pairs, larger)),
-        )
-        return Block([Task("survival", shots, parameters)], {"pairs": pairs, "labels": labels})
+        vectors = {"state": product_state_angles(system_states(pairs, labels))}
+        if not self.study.estimate:
+            vectors["test"] = -product_state_angles(larger_states(pairs, labels)[:, None])
+        task = Task("survival", shots, vector_parameters(**vectors))
+        return Block([task], {"pairs": pairs, "labels": labels})
 
     def score(self, block: Block, shots: Sequence[BitArray]) -> list[list[Tally]]:
-        outcomes = to_integers(shots[0])
-        labels = block.metadata["labels"]
-        passed = outcomes >> shots[0].num_bits - 1 == 0
-        unequal = np.broadcast_to(
-            2 * labels.sum(axis=1, keepdims=True) != self.study.systems, passed.shape
-        )
-        right = is_same_clustering(self.study.measurement.guesses(outcomes), labels[:, None])
-        tallies = []
-        for counted in (unequal, unequal & right):
-            trials, passes = counted.sum(axis=1), (counted & passed).sum(axis=1)
-            used = trials > 0
-            tallies.append(
-                [Tally.of(passes[used] / trials[used], trials[used])] if used.any() else []
-            )
-        return tallies
+        measurement, outcomes = self.study.measurement, to_integers(shots[0])
+        pairs, labels = block.metadata["pairs"], block.metadata["labels"]
+        if isinstance(measurement, EstimatingCircuit):
+            directions = measurement.directions(outcomes)
+            fidelities = fidelities_with(directions, larger_states(pairs, labels))
+        else:
+            fidelities = 1.0 - (outcomes >> shots[0].num_bits - 1)
+        return survival_tallies(fidelities, measurement.guesses(outcomes), labels)
 
     def conclude(
         self, scores: Sequence[list[list[Tally]]], provenance: Provenance
@@ -111,7 +161,12 @@ class SurvivalExperiment(SharedDrawExperiment[list[list[Tally]], SurvivalResult]
         overall, right = ([t for block in scores for t in block[figure]] for figure in (0, 1))
         if not right:
             raise InputError("no trial had unequal clusters and a right guess: ask for more trials")
-        systems = self.study.systems
         return SurvivalResult(
-            pooled(overall), survivor_fidelity(systems), pooled(right), provenance, systems
+            pooled(overall),
+            self.study.analytic(),
+            pooled(right),
+            provenance,
+            self.study.systems,
+            self.study.analytic(when_right=True),
+            self.study.estimate,
         )

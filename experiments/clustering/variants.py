@@ -1,6 +1,8 @@
 """The circuits that can cluster on a device, and the one whose predicted success is best."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -13,105 +15,198 @@ from qdecide.circuits.clustering.measurement import (
     noiseless_chances,
     short_measurement,
 )
-from qdecide.circuits.clustering.short import short_circuits
+from qdecide.circuits.clustering.short import ShortCircuit, short_circuits
 from qdecide.circuits.preparation import product_state_angles, product_state_circuit
 from qdecide.estimators.arrays import FloatArray, IntArray
-from qdecide.estimators.clustering.costs import Cost
-from qdecide.estimators.clustering.source import clustering_index, mean_states
+from qdecide.estimators.clustering.source import clustering_index
 from qdecide.estimators.clustering.success import clustering_success
+from qdecide.estimators.clustering.tables import noisy_mean_states, table_success
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.measurements.channels import apply_to_each, linear_map, probe_vectors
-from qdecide.estimators.states import projectors
+from qdecide.estimators.measurements.channels import probe_vectors
+from qdecide.estimators.progress import report_progress
 from qdecide.experiments.backends.compiling import compile_for
 from qdecide.experiments.backends.device import Device
+from qdecide.experiments.clustering.blocks import (
+    BLOCKS,
+    DEFAULT_BLOCK_QUBITS,
+    Blocks,
+    block_sizes,
+    placed_blocks,
+)
+from qdecide.experiments.clustering.simulation_cost import check_simulable, is_within
+from qdecide.experiments.runs.experiment import vector_parameters
 
-OPTIMAL = "optimal"
-# Decoding a short circuit takes a table of all its outcomes, and the states as dense matrices.
-_MAX_SHORT_WIDTH = 10
+AUTO, OPTIMAL = "auto", "optimal"
+# Decoding by a table takes all the outcomes, and the states as dense matrices.
+_MAX_TABLE_WIDTH = 10
+# How far the true success of blocks may lie above its estimate from the expected errors.
+_ESTIMATE_MARGIN = 1.03
 
 
 @dataclass(frozen=True)
 class Choice:
-    """A variant, the row of `all_clusterings` for each outcome, and its successes."""
+    """A circuit, its decoding and its success.
+
+    Attributes:
+        variant: The circuit's name.
+        noiseless: Its success without noise.
+        predicted: Its success under the noise that the device reports.
+        predicted_stderr: The error of that, where it is not exact.
+        table: The row of `all_clusterings` for each outcome, if a table decodes it.
+        blocks: Its blocks, if it has any.
+        compiled: The circuit as it was transpiled for the prediction.
+    """
 
     variant: str
-    table: IntArray | None
-    noiseless: float
-    predicted: float | None
+    noiseless: float | None = None
+    predicted: float | None = None
+    predicted_stderr: float | None = None
+    table: IntArray | None = None
+    blocks: Blocks | None = None
+    compiled: QuantumCircuit | None = None
 
 
 def variant_names(systems: int, dim: int) -> list[str]:
-    """The optimal circuit, and the short ones: for qudits, a copy on each bit."""
-    shorts = short_circuits(systems)
-    fits = [
-        each.name for each in shorts if each.gates.num_qubits * qubits_for(dim) <= _MAX_SHORT_WIDTH
-    ]
-    return [*fits, OPTIMAL]
+    """List the names that `circuit` takes for a size."""
+    cuts = block_sizes(systems, dim)
+    return [AUTO, OPTIMAL, *_shorts(systems, dim), *[BLOCKS] * bool(cuts), *cuts]
 
 
 def variant_circuit(
-    variant: str, systems: int, dim: int, cost: Cost = "error"
+    variant: str, systems: int, dim: int, cost: str = "error", kinds: int = 2
 ) -> ClusteringCircuit:
-    """The circuit with one of `variant_names`."""
-    if variant == OPTIMAL:
-        return clustering_circuit(systems, dim, cost)
-    if variant not in (names := variant_names(systems, dim)):
-        raise InputError(
-            f"no circuit {variant!r} for this size: choose from auto, {', '.join(names)}"
-        )
-    (short,) = (each for each in short_circuits(systems) if each.name == variant)
-    return short_measurement(short, dim)
+    """Build the optimal circuit or a short one, by its name."""
+    if variant != OPTIMAL:
+        return short_measurement(_shorts(systems, dim)[variant], dim)
+    return clustering_circuit(systems, dim, cost, kinds=kinds)
 
 
 def with_source(measurement: QuantumCircuit, systems: int, dim: int) -> QuantumCircuit:
-    """A measurement of systems whose states are parameters."""
+    """Put a preparation, whose states are parameters, before a measurement."""
     source = product_state_circuit(systems, dim)
     return prepared(source, measurement, source.num_qubits)
 
 
 def choose(variant: str, systems: int, dim: int, device: Device) -> Choice:
-    """Assess a variant; for `"auto"`, the best by the device's calibration data alone."""
-    if variant != "auto" or not device.is_calibrated:
-        variant = OPTIMAL if variant == "auto" else variant
-        return _assess(variant, variant_circuit(variant, systems, dim), device)
-    built = {name: variant_circuit(name, systems, dim) for name in variant_names(systems, dim)}
-    room = device.target.num_qubits
-    fitting = [name for name, each in built.items() if each.circuit.num_qubits <= room]
-    choices = [_assess(name, built[name], device) for name in fitting or built]
+    """Assess the circuits that a name allows, and take the best by the device's properties alone.
+
+    They are tried from the most promising, and none is transpiled that could no longer win.
+    """
+    candidates = sorted(_candidates(variant, systems, dim, device), key=lambda each: -each[0])
+    if not candidates:
+        raise InputError(
+            f"{device.name} has no room for the blocks of {systems} systems of dimension {dim}, "
+            "each of which needs a line of working qubits"
+        )
+    best = candidates[0][1]()
+    for done, (ceiling, assess) in enumerate(candidates[1:], 1):
+        report_progress("Choosing the circuit", done, len(candidates))
+        if device.is_calibrated and ceiling > (best.predicted or 0):
+            best = max(best, assess(), key=lambda choice: choice.predicted or 0)
+    report_progress("Choosing the circuit", len(candidates), len(candidates))
+    return best
+
+
+def _shorts(systems: int, dim: int) -> dict[str, ShortCircuit]:
+    """The short circuits that a table can decode. For qudits, a copy acts on each bit."""
+    most = _MAX_TABLE_WIDTH // qubits_for(dim)
+    return {each.name: each for each in short_circuits(systems) if each.gates.num_qubits <= most}
+
+
+def _allowed(
+    variant: str, systems: int, dim: int, device: Device
+) -> tuple[list[str], dict[str, tuple[int, ...]]]:
+    """The whole circuits, and the cuts into blocks, among which a name asks to choose."""
+    if variant != AUTO:
+        cuts = {
+            name: x for name, x in block_sizes(systems, dim).items() if variant in (BLOCKS, name)
+        }
+        return [] if cuts else [variant], cuts
+    # Blocks of qubits lose to the classical protocol, and one block of two bits is a short circuit.
+    suits_blocks = dim > 4 or (dim > 2 and systems > 3)
+    cuts = block_sizes(systems, dim, DEFAULT_BLOCK_QUBITS) if suits_blocks else {}
+    if not device.is_calibrated:
+        # Noise that is not reported is taken to be enough to spoil the circuit for five qudits.
+        return ([], cuts) if cuts and device.is_noisy and systems > 4 else ([OPTIMAL], {})
+    room = device.target.num_qubits // qubits_for(dim)
+    shorts = _shorts(systems, dim).values() if dim <= 4 else ()
+    wholes = [each.name for each in shorts if each.gates.num_qubits <= room]
     # A circuit too wide to predict is also too long to win.
-    return max(choices, key=lambda choice: choice.predicted or 0)
+    if not (cuts or wholes) or is_within(_MAX_TABLE_WIDTH, systems, dim):
+        wholes.append(OPTIMAL)
+    return wholes, cuts
 
 
-def _assess(variant: str, measurement: ClusteringCircuit, device: Device) -> Choice:
-    circuit, systems, dim = measurement.circuit, measurement.systems, measurement.dim
-    if circuit.num_qubits > _MAX_SHORT_WIDTH:
-        return Choice(variant, None, clustering_success(systems, dim), None)
-    outcomes = np.arange(2**circuit.num_clbits)
-    table, predicted = clustering_index(measurement.guesses(outcomes)), None
-    noisy = _noisy_chances(circuit, systems, dim, device) if device.is_calibrated else None
-    if noisy is not None:
-        table = table if variant == OPTIMAL else noisy.argmax(axis=0)
-        predicted = float(noisy[table, outcomes].sum() / len(noisy))
-    if variant == OPTIMAL:
-        return Choice(variant, table, clustering_success(systems, dim), predicted)
-    clean = noiseless_chances(circuit, systems, dim)
-    return Choice(variant, table, float(clean[table, outcomes].sum() / len(clean)), predicted)
+def _candidates(
+    variant: str, systems: int, dim: int, device: Device
+) -> Iterator[tuple[float, Callable[[], Choice]]]:
+    """For each circuit: a success that it cannot exceed on the device, and how to assess it."""
+    wholes, cuts = _allowed(variant, systems, dim, device)
+    built: list[QuantumCircuit] = []
+    for name in wholes:
+        if name == OPTIMAL:
+            check_simulable(systems, dim, device)
+        measurement = variant_circuit(name, systems, dim)
+        fits = measurement.circuit.num_qubits <= (device.target.num_qubits or np.inf)
+        if measurement.circuit not in built and (fits or not built):
+            built.append(measurement.circuit)
+            choice = _noiseless_choice(name, measurement)
+            yield choice.noiseless or 0, partial(_with_prediction, choice, measurement, device)
+    for name, blocks, estimate in placed_blocks(cuts, dim, device):
+        yield estimate * _ESTIMATE_MARGIN, partial(_block_choice, name, blocks, device)
 
 
-def _noisy_chances(
-    measurement: QuantumCircuit, systems: int, dim: int, device: Device
-) -> FloatArray | None:
-    """`[x, v]`: the chance of outcome v in clustering x, with noise in the preparation too."""
-    from qdecide.experiments.backends.prediction import Prediction, is_predictable
+def _block_choice(name: str, blocks: Blocks, device: Device) -> Choice:
+    choice = Choice(name, blocks.noiseless().mean, blocks=blocks, compiled=blocks.compile(device))
+    if not device.is_calibrated:
+        return choice
+    predicted = blocks.predicted(choice.compiled, device)
+    return replace(choice, predicted=predicted.mean, predicted_stderr=predicted.stderr)
 
-    logical, width = with_source(measurement, systems, dim), qubits_for(dim)
-    compiled = compile_for(device, logical)
+
+def _noiseless_choice(name: str, measurement: ClusteringCircuit) -> Choice:
+    if name == OPTIMAL:
+        return Choice(name, clustering_success(measurement.systems, measurement.dim))
+    return _with_table(Choice(name), measurement, _own_table(measurement))
+
+
+def _with_prediction(choice: Choice, measurement: ClusteringCircuit, device: Device) -> Choice:
+    from qdecide.experiments.backends.prediction import is_predictable
+
+    systems, dim = measurement.systems, measurement.dim
+    if not device.is_calibrated or measurement.circuit.num_qubits > _MAX_TABLE_WIDTH:
+        return choice
+    compiled = compile_for(device, with_source(measurement.circuit, systems, dim))
     if not is_predictable(compiled):
-        return None
+        return replace(choice, compiled=compiled)
+    noisy = _noisy_probabilities(compiled, systems, dim, device)
+    if choice.variant == OPTIMAL:
+        return replace(
+            choice, predicted=table_success(noisy, _own_table(measurement)), compiled=compiled
+        )
+    table = noisy.argmax(axis=0)
+    choice = replace(choice, predicted=table_success(noisy, table), compiled=compiled)
+    return _with_table(choice, measurement, table)
+
+
+def _own_table(measurement: ClusteringCircuit) -> IntArray:
+    return clustering_index(measurement.guesses(np.arange(2**measurement.circuit.num_clbits)))
+
+
+def _with_table(choice: Choice, measurement: ClusteringCircuit, table: IntArray) -> Choice:
+    clean = noiseless_chances(measurement.circuit, measurement.systems, measurement.dim)
+    return replace(choice, table=table, noiseless=table_success(clean, table))
+
+
+def _noisy_probabilities(
+    compiled: QuantumCircuit, systems: int, dim: int, device: Device
+) -> FloatArray:
+    """`[x, v]`: the probability of outcome v in clustering x, with noise in the preparation too."""
+    from qdecide.experiments.backends.prediction import Prediction
+
+    width, probes = qubits_for(dim), probe_vectors(dim)
     prediction = Prediction(compiled, device.target, systems * width)
-    probes, names = probe_vectors(dim), [parameter.name for parameter in logical.parameters]
     groups = [range(system * width, (system + 1) * width) for system in range(systems)]
-    rows = product_state_angles(np.repeat(probes[:, None], systems, axis=1))
-    made = prediction.prepared(dict(zip(names, rows.T, strict=True)), groups)
-    channels = [linear_map(projectors(probes), made[:, system]) for system in range(systems)]
-    return prediction.chances(apply_to_each(channels, mean_states(systems, dim).astype(complex)))
+    angles = product_state_angles(np.repeat(probes[:, None], systems, axis=1))
+    made = prediction.prepared(vector_parameters(state=angles), groups)
+    return prediction.chances(noisy_mean_states(probes, made))

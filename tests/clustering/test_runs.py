@@ -15,9 +15,12 @@ from qdecide.experiments import (
     measure_clustering,
     measure_survival,
     plan,
-    run_status,
+    resume,
 )
-from qdecide.experiments.runs.blocks import BlockStore
+from qdecide.experiments.backends.compiling import compile_for
+from qdecide.experiments.backends.tasks import to_integers
+from qdecide.experiments.clustering import experiment, variants
+from qdecide.experiments.runs.migration import readable
 
 
 def qubit(tilt, turn=0.0):
@@ -45,42 +48,79 @@ def test_mean_costs_on_circuits(cost):
     "protocol", ["classical", "known_classical", "known_quantum", "unambiguous"]
 )
 @pytest.mark.parametrize(("systems", "dim"), [(4, 2), (2, 5)])
-def test_rivals_on_circuits(protocol, systems, dim):
+def test_baselines_on_circuits(protocol, systems, dim):
     result = measure_clustering(systems, dim, protocol=protocol, trials=6000, shots=10, seed=1)
     assert abs(result.distance) < 4.5
 
 
+def stored(folder):
+    """The first block of a run, and the outcomes of its first task."""
+    with readable(folder) as store:
+        return store.read_block(0), to_integers(store.read_shots(0)[0])
+
+
 def test_unambiguous_identification_never_errs(tmp_path):
     measure_clustering(2, 3, protocol="unambiguous", trials=2000, shots=20, seed=1, out=tmp_path)
-    labels = np.load(tmp_path / "draws/000000.npz")["truth_labels"][:, None, :]
-    readings = np.load(tmp_path / "bits/000000.npz")["circuit_0"][..., None] >> [0, 3] & 7
+    block, outcomes = stored(tmp_path)
+    readings = outcomes[..., None] >> [0, 3] & 7
     conclusive = readings < 4
     assert 0.3 < conclusive.mean() < 0.7
-    assert ((readings > 0) == labels)[conclusive].all()
+    assert ((readings > 0) == block.metadata["labels"][:, None, :])[conclusive].all()
 
 
 def test_each_draw_of_nine_systems_succeeds_as_its_own_states_predict(tmp_path):
-    """Parameters reach their qubits through a matrix product state's fusion and routing."""
-    measure_clustering(9, trials=20_000, shots=2000, seed=1, out=tmp_path)
-    run = run_status(tmp_path)
-    store = BlockStore(tmp_path, run.study, run.manifest.block_sizes)
-    block, (bits, _) = store.read_block(0), store.read_bits(0)
-    guesses = clustering_circuit(9).guesses(bits)
-    for pair, labels, own in zip(
-        block.truths["pairs"], block.truths["labels"], guesses, strict=True
-    ):
+    """This is also why errors may be taken across shots: no frame or place changes the success."""
+    result = measure_clustering(9, trials=20_000, shots=2000, seed=1, out=tmp_path)
+    block, outcomes = stored(tmp_path)
+    guesses, drawn = clustering_circuit(9).guesses(outcomes), block.metadata
+    for pair, labels, own in zip(drawn["pairs"], drawn["labels"], guesses, strict=True):
         size = min(labels.sum(), 9 - labels.sum())
         exact = guess_distribution(9, size, abs(np.vdot(*pair)))[size, size]
         right = (own == labels ^ labels[0]).all(axis=1).sum()
         assert binomtest(right, 2000, min(exact, 1)).pvalue > 1e-6
+    assert abs(result.distance) < 4.5
+    assert result.measured.stderr < 0.0025
+    assert abs(result.classical_measured.distance(result.classical)) < 4.5
 
 
-def test_errors_across_shared_draws_have_unit_variance():
-    errors = [
-        measure_clustering(3, trials=2000, shots=20, seed=seed).distance for seed in range(80)
-    ]
-    assert abs(np.mean(errors)) < 4.5 / 80**0.5
-    assert abs(np.var(errors) - 1) < 4.5 * (2 / 80) ** 0.5
+@pytest.mark.parametrize("trials", [1, 3, 7, 8, 30])
+def test_runs_too_short_for_the_strata_still_give_a_share(trials):
+    found = measure_clustering(4, trials=trials, seed=trials).measured
+    assert (found.trials, 0 <= found.mean <= 1, found.stderr > 0) == (trials, True, True)
+
+
+def test_a_stratified_run_extends(tmp_path):
+    first = measure_clustering(3, trials=1000, shots=10, seed=1, out=tmp_path)
+    longer = resume(tmp_path, budget=4015)
+    assert longer.measured.trials == 4015
+    assert longer.measured.stderr < 0.7 * first.measured.stderr
+    assert abs(longer.distance) < 4.5
+
+
+@pytest.mark.parametrize(
+    ("source", "exact"),
+    [
+        ("--systems 3 --dim 3 --kinds 3", 0.329218106996),
+        ("--systems 3 --radius 0.9", 0.385),
+        ("--systems 4 --radius 0.5", 0.165310329861),
+    ],
+)
+def test_kinds_and_mixed_states_on_circuits(source, exact, qdecide):
+    found = qdecide(f"cluster {source} --trials 12000 --shots 12 --seed 1 --json").json
+    assert found["analytic"] == pytest.approx(exact)
+    assert abs(found["distance"]) < 4.5
+    assert found["stderr"] < 0.008
+    assert found["classical"] < exact
+
+
+def test_the_estimate_after_clustering_has_its_exact_fidelity(qdecide):
+    found = qdecide("cluster --systems 3 --estimate --trials 12000 --shots 10 --seed 1 --json").json
+    # Three copies give 4/5 and one gives 2/3, and they come with a right guess in the ratio 3 : 2.
+    assert found["when_right_analytic"] == pytest.approx(0.6 * 4 / 5 + 0.4 * 2 / 3)
+    assert abs(found["distance"]) < 4.5
+    assert (
+        abs(found["when_right"] - found["when_right_analytic"]) < 4.5 * found["when_right_stderr"]
+    )
 
 
 @pytest.mark.parametrize("systems", [3, 4])
@@ -112,7 +152,7 @@ def test_sampled_guesses_follow_their_distribution():
 
 
 @pytest.mark.parametrize(("truth", "cost"), [("010011", "hamming"), ("010010001", "error")])
-def test_a_users_systems_against_their_exact_chances(truth, cost):
+def test_a_users_systems_against_their_exact_probabilities(truth, cost):
     """Nine systems go through the matrix product state, its fusion and its routing."""
     states = {"0": qubit(0.4, 1.0), "1": qubit(2.9, -2.0)}
     result = cluster_circuits([states[label] for label in truth], cost=cost, trials=5000, seed=1)
@@ -120,8 +160,8 @@ def test_a_users_systems_against_their_exact_chances(truth, cost):
         assert abs(result.guesses[guess].distance(result.exact[guess])) < 4.5
     assert result.together[1, 4] > result.together[1, 0]
     np.testing.assert_array_equal(np.diag(result.together), 1)
+    assert result.best == tuple(map(int, truth))
     if cost == "error":
-        assert result.best == tuple(map(int, truth))
         assert result.order == (0, 2, 3, 5, 6, 7, 1, 4, 8)
 
 
@@ -161,6 +201,14 @@ def test_the_predicted_success_on_a_device_beats_classical(systems, least):
     assert least <= study.predicted < study.noiseless
 
 
+def test_a_run_transpiles_only_the_circuit_that_can_win(monkeypatch):
+    calls = []
+    for module in (experiment, variants):
+        monkeypatch.setattr(module, "compile_for", lambda *a: calls.append(a) or compile_for(*a))
+    assert plan(clustering_study(3), 100, backend="fake_boston").experiment.variant == "short-7"
+    assert len(calls) == 1
+
+
 def test_a_noisy_run_agrees_with_its_prediction_and_not_with_the_optimum():
     result = measure_clustering(3, backend="fake_manila", trials=60_000, shots=20, seed=1)
     assert abs(result.measured.distance(result.predicted)) < 4.5
@@ -174,7 +222,16 @@ def test_a_noisy_run_agrees_with_its_prediction_and_not_with_the_optimum():
         ("--systems 1", "at least 2"),
         ("--systems 40", "cannot be simulated"),
         ("--systems 5 --dim 16", "cannot be simulated"),
-        ("--systems 7 --dim 3", "at most 6"),
+        ("--systems 7 --dim 3", "--circuit blocks"),
+        ("--systems 7 --kinds 3", "at most 6"),
+        ("--systems 3 --kinds 1", "kinds"),
+        ("--systems 3 --dim 3 --radius 0.5", "two kinds of qubit"),
+        ("--systems 3 --radius 0.5 --cost trace", "two pure states"),
+        ("--systems 3 --kinds 3 --circuit short-5", "two pure states"),
+        ("--systems 3 --kinds 3 --without-circuits", "--kinds does not go with"),
+        ("--systems 3 --dim 4 --estimate", "--dim does not go with"),
+        ("--systems 3 --qubits 0", "--qubits does not go with"),
+        ("--systems 4 --dim 8 --backend fake_manila", "no room"),
         ("--systems 12 --backend fake_boston", "simulated"),
         ("--systems 3 --trials 0", "trials"),
         ("--systems 3 --cost l2", "unknown cost"),

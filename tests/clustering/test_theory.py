@@ -1,9 +1,11 @@
 import math
+from collections import Counter
 from itertools import combinations, product
 
 import numpy as np
 import pytest
 from scipy.integrate import quad
+from scipy.special import factorial
 from support.brute import clusterings, dense_cost, mean_state
 
 from qdecide.estimators import (
@@ -16,6 +18,7 @@ from qdecide.estimators import (
     success_asymptote,
 )
 from qdecide.estimators.clustering.costs import COSTS, cost_table, costs_of
+from qdecide.estimators.states import PAULIS
 from qdecide.estimators.symmetric_group.irreps import paths, schur_vector
 
 PROTOCOLS = ("quantum", "classical", "known_quantum", "unambiguous", "known_classical")
@@ -150,14 +153,14 @@ def lowest_eigenvalue_gap(systems, size, shape):
 
 @pytest.mark.parametrize(("systems", "dim"), [(2, 2), (5, 2), (4, 3), (5, 4), (3, 6)])
 def test_the_classical_rule_is_the_likeliest_guess_and_gives_its_success(systems, dim):
-    def chance(symbols):
+    def probability(symbols):
         ways = math.prod(map(math.factorial, np.bincount(symbols, minlength=dim).tolist()))
         return ways / math.perm(dim - 1 + len(symbols), len(symbols))
 
     total = 0
     for string in map(np.array, product(range(dim), repeat=systems)):
         joint = {
-            x: chance(string[np.array(x) == 0]) * chance(string[np.array(x) == 1])
+            x: probability(string[np.array(x) == 0]) * probability(string[np.array(x) == 1])
             for x in clusterings(systems)
         }
         assert joint[cluster_symbols(string)] == pytest.approx(max(joint.values()))
@@ -185,6 +188,92 @@ def test_large_sizes_approach_the_asymptotes(protocol):
     assert ratio == pytest.approx(1, abs=3 / systems**0.5)
 
 
+@pytest.mark.parametrize(
+    ("systems", "source", "expected"),
+    [
+        (3, {"dim": 3, "kinds": 3}, 0.329218106996),
+        (4, {"dim": 3, "kinds": 3}, 0.185185185185),
+        (4, {"dim": 4, "kinds": 3}, 0.2125),
+        (4, {"dim": 4, "kinds": 4}, 0.149780273438),
+        (6, {"dim": 8, "kinds": 3}, 0.115417703941),
+        (3, {"radius": 0.9}, 0.385),
+        (4, {"radius": 0.5}, 0.165310329861),
+        (5, {"radius": 0.8}, 0.154193333333),
+        (40, {"radius": 0}, 2.0**-39),
+    ],
+)
+def test_kinds_and_mixed_states_against_reference_values(systems, source, expected):
+    assert clustering_success(systems, **source) == pytest.approx(expected, rel=1e-10, abs=0)
+
+
+def assert_is_the_optimum(claimed, weighted):
+    """Some POVM reaches the claim, and a dual certificate shows that none can beat it."""
+    effects = np.array([np.eye(len(weighted[0]))] * len(weighted))
+    for _ in range(600):
+        effects = weighted @ effects @ weighted
+        values, vectors = np.linalg.eigh(effects.sum(axis=0))
+        root = vectors / np.sqrt(values) @ vectors.conj().T
+        effects = root @ effects @ root
+    dual = (weighted @ effects).sum(axis=0)
+    shortfall = np.linalg.eigvalsh(weighted - (dual + dual.conj().T) / 2).max()
+    assert np.trace(dual).real == pytest.approx(claimed, abs=1e-7)
+    assert shortfall * len(dual) < 1e-6
+
+
+def weighted_states_of_kinds(systems, dim, kinds):
+    states = Counter(
+        tuple(labels.index(each) for each in labels)
+        for labels in product(range(kinds), repeat=systems)
+    )
+    return np.array([mean_state(x, dim) * ways / kinds**systems for x, ways in states.items()])
+
+
+@pytest.mark.parametrize(("systems", "dim", "kinds"), [(3, 2, 4), (3, 3, 3), (4, 2, 3), (2, 5, 9)])
+def test_kinds_against_a_dense_optimiser(systems, dim, kinds):
+    weighted = weighted_states_of_kinds(systems, dim, kinds)
+    assert_is_the_optimum(clustering_success(systems, dim, kinds=kinds), weighted)
+
+
+@pytest.mark.parametrize(
+    ("systems", "dim", "kinds"), [(3, 2, 9), (4, 3, 3), (5, 2, 4), (5, 3, 5), (4, 4, 4), (6, 2, 5)]
+)
+def test_the_classical_optimum_for_kinds_takes_the_likeliest_of_all_guesses(systems, dim, kinds):
+    strings = np.array(list(product(range(dim), repeat=systems)))
+    labellings = Counter(
+        tuple(labels.index(each) for each in labels)
+        for labels in product(range(kinds), repeat=systems)
+    )
+    joint = []
+    for labels, ways in labellings.items():
+        probability = ways / kinds**systems
+        for cluster in set(labels):
+            symbols = strings[:, np.equal(labels, cluster)]
+            counts = (symbols[..., None] == np.arange(dim)).sum(axis=1)
+            size = symbols.shape[1]
+            probability *= factorial(counts).prod(axis=1) / math.perm(dim + size - 1, size)
+        joint.append(probability)
+    found = clustering_success(systems, dim, "classical", kinds=kinds)
+    assert found == pytest.approx(np.max(joint, axis=0).sum())
+
+
+@pytest.mark.parametrize(("systems", "radius"), [(2, 0.3), (3, 0.75), (4, 0.6), (5, 0.9)])
+def test_mixed_qubits_against_a_dense_optimiser(systems, radius):
+    states = np.array([mean_state(labels, 2) for labels in clusterings(systems)])
+    for qubit in range(systems):
+        # A state of radius r is a pure one after a depolarising channel.
+        paulis = [
+            np.kron(np.kron(np.eye(2**qubit), p), np.eye(2 ** (systems - qubit - 1)))
+            for p in PAULIS
+        ]
+        states = (1 + 3 * radius) / 4 * states + (1 - radius) / 4 * sum(
+            p @ states @ p for p in paulis
+        )
+    weighted = states / len(states)
+    assert_is_the_optimum(clustering_success(systems, radius=radius), weighted)
+    classical = np.einsum("xii->xi", weighted).real.max(axis=0).sum()
+    assert clustering_success(systems, 2, "classical", radius=radius) == pytest.approx(classical)
+
+
 def test_sorting_puts_the_larger_cluster_first():
     assert sorting_order((0, 1, 1, 0, 1)) == (1, 2, 4, 0, 3)
 
@@ -197,6 +286,10 @@ def test_sorting_puts_the_larger_cluster_first():
         (lambda: clustering_success(3, 1), "dim must be at least 2"),
         (lambda: clustering_success(3, 2, "magic"), "unknown protocol"),
         (lambda: clustering_success(10**6, 50, "classical"), "terms"),
+        (lambda: clustering_success(60, 9, kinds=50), "sets of cluster sizes"),
+        (lambda: clustering_success(19, 3, "classical", kinds=3), "at most 18"),
+        (lambda: clustering_success(3, 2, "unambiguous", radius=0.5), "quantum or classical"),
+        (lambda: clustering_success(3, kinds=3, radius=0.5), "two kinds of qubit"),
         (lambda: optimal_guessing(100), "at most 64"),
         (lambda: optimal_guessing(4, cost="l2"), "unknown cost"),
         (lambda: optimal_guessing(4, cost=lambda g, t: g[0] != t[0]), "not covariant"),

@@ -21,15 +21,30 @@ def cluster(
         typer.Argument(help="Your own systems: an OpenQASM or QPY file for each."),
     ] = None,
     systems: Annotated[
-        int | None, typer.Option(help="The number of systems, each in one of two random states.")
+        int | None, typer.Option(help="The number of systems, each in one of the random states.")
     ] = None,
     dim: Annotated[int | None, typer.Option(help="Their dimension: 2 by default.")] = None,
+    kinds: Annotated[int, typer.Option(help="The number of random states.")] = 2,
+    radius: Annotated[
+        float, typer.Option(help="The Bloch radius of the random states, for mixed qubits.")
+    ] = 1,
+    qubits: Annotated[
+        str | None,
+        typer.Option(help="The qubits of each file that hold its system, as in 2,0. Default: all."),
+    ] = None,
+    estimate: Annotated[
+        bool,
+        typer.Option("--estimate", help="Also estimate the larger cluster's state, for qubits."),
+    ] = False,
     cost: Annotated[str, typer.Option(help="error, hamming, trace or infidelity.")] = "error",
     protocol: Annotated[
         str, typer.Option(help="quantum, classical, known_quantum, known_classical or unambiguous.")
     ] = "quantum",
     circuit: Annotated[
-        str, typer.Option(help="optimal, a short one such as short-5, or the best for the backend.")
+        str,
+        typer.Option(
+            help="optimal, short-5, blocks-3+2 or the like; blocks or auto take the best."
+        ),
     ] = "auto",
     trials: options.Trials = 40_000,
     shots: Annotated[
@@ -41,37 +56,50 @@ def cluster(
     ] = False,
 ) -> None:
     """Cluster random systems, or your own, and set the result beside the exact one."""
-    from qdecide.experiments.cli.running import run_study
+    from qdecide.experiments.cli.running import presented, run_study
 
     if files:
         from qdecide.experiments.clustering.user_circuits.api import input_study
 
-        _refuse(context, "circuit files", "systems dim protocol circuit shots without_circuits")
-        run_study(input_study(files, cost=cost), trials, flags)
+        unused = "systems dim kinds radius protocol circuit shots without_circuits"
+        _refuse(context, "circuit files", unused)
+        chosen = None if qubits is None else options.qubit_list(qubits)
+        run_study(input_study(files, qubits=chosen, cost=cost, estimate=estimate), trials, flags)
         return
     if systems is None:
         raise InputError("give --systems N, or a circuit file for each of your own systems")
+    _refuse(context, "--systems", "qubits")
+    if estimate:
+        from qdecide.experiments.clustering.survival import survival_study
+
+        unused = "kinds radius cost protocol circuit without_circuits" + " dim" * (dim != 2)
+        _refuse(context, "--estimate", unused)
+        run_study(survival_study(systems, estimate=True, shots=shots), trials, flags)
+        return
     from qdecide.experiments.clustering.api import clustering_study, clustering_without_circuits
 
     dim = 2 if dim is None else dim
     if not without_circuits:
         study = clustering_study(
-            systems, dim, protocol=protocol, cost=cost, circuit=circuit, shots=shots
+            systems,
+            dim,
+            protocol=protocol,
+            cost=cost,
+            circuit=circuit,
+            kinds=kinds,
+            radius=radius,
+            shots=shots,
         )
         run_study(study, trials, flags)
         return
     from qdecide.experiments.cli.terminal import deliver
-    from qdecide.experiments.clustering.report import clustering_section, clustering_summary
     from qdecide.experiments.io.files import check_new_folder
 
-    _refuse(
-        context, "--without-circuits", "protocol circuit shots backend workers scheduler dry_run"
-    )
+    unused = "kinds radius protocol circuit shots backend workers scheduler dry_run"
+    _refuse(context, "--without-circuits", unused)
     folder = None if flags.out is None else check_new_folder(flags.out)
     result = clustering_without_circuits(systems, dim, cost=cost, trials=trials, seed=flags.seed)
-    deliver(
-        clustering_section(result), clustering_summary(result), as_json=flags.as_json, out=folder
-    )
+    deliver(*presented(result), as_json=flags.as_json, out=folder)
 
 
 def _refuse(context: typer.Context, mode: str, unused: str) -> None:

@@ -1,8 +1,10 @@
 """How the guesses for a user's own systems are shown."""
 
+from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
-from qdecide.experiments.clustering.user_circuits.result import InputResult
+from qdecide.experiments.clustering.user_circuits.result import MISFIT, InputResult
 from qdecide.experiments.report.comparison import run_line
 from qdecide.experiments.report.content import Cell, Section, Table
 from qdecide.experiments.report.presenting import section_of, summary_of
@@ -12,9 +14,19 @@ _SHOWN_GUESSES = 10
 
 @summary_of.register
 def input_summary(result: InputResult) -> dict[str, Any]:
-    """The keys under `--json`."""
+    """Give the keys under `--json`."""
     exact = result.exact or {}
     return {
+        "best": result.best,
+        "confidence": result.confidence,
+        "runners_up": [
+            {"labels": labels, "probability": probability}
+            for labels, probability in result.runners_up.items()
+        ],
+        "overlap": result.overlap
+        and dict(zip(("mean", "low", "high"), result.overlap, strict=True)),
+        "fits": result.fits,
+        "state": result.state and asdict(result.state),
         "guesses": [
             {
                 "labels": guess,
@@ -28,7 +40,7 @@ def input_summary(result: InputResult) -> dict[str, Any]:
         "together_stderr": result.together_stderr,
         "order": result.order,
         "dropped_measurements": result.dropped,
-        "trials": result.guesses[result.best].trials,
+        "trials": next(iter(result.guesses.values())).trials,
         "backend": result.provenance.backend,
         "seed": result.provenance.seed,
     }
@@ -36,12 +48,13 @@ def input_summary(result: InputResult) -> dict[str, Any]:
 
 @section_of.register
 def input_section(result: InputResult) -> Section:
-    """The result for the terminal and the report."""
-    names, dropped = result.names, result.dropped
-    exact = result.exact or {}
+    """Lay out the result for the terminal and the report."""
+    names, exact = result.names, result.exact or {}
+    ranking = {result.best: result.confidence, **result.runners_up}
+    clusterings = [(_spaced(labels), round(share, 6)) for labels, share in ranking.items()]
     columns = ("labels", "share", "stderr", "exact")
     rows = [
-        (" ".join(map(str, guess)), found.mean, found.stderr, exact.get(guess))
+        (_spaced(guess), found.mean, found.stderr, exact.get(guess))
         for guess, found in result.guesses.items()
     ]
     pairs: list[tuple[Cell, ...]] = [
@@ -49,16 +62,42 @@ def input_section(result: InputResult) -> Section:
         for i, (name, row) in enumerate(zip(names, result.together.round(3).tolist(), strict=True))
     ]
     error = result.together_stderr.max()
-    caption = f"Chance that two systems are put together, each ± {error:.3f} or less"
-    notes = [f"{dropped} final measurements were dropped."] * (dropped > 0)
+    caption = f"How often a guess put two systems together, each ± {error:.3f} or less"
     return Section(
         "Clustering your systems",
         [
-            *notes,
-            Table("likeliest-guesses", "The most frequent guesses", columns, rows[:_SHOWN_GUESSES]),
+            *_findings(result),
+            Table(
+                "clusterings", "Most probable clusterings", ("labels", "probability"), clusterings
+            ),
+            Table(
+                "likeliest-guesses", "Most frequent single guesses", columns, rows[:_SHOWN_GUESSES]
+            ),
             Table("guesses", "Every guess", columns, rows, shown=False),
             Table("together", caption, ("system", "circuit", *map(str, range(len(names)))), pairs),
-            f"Sorted by the first guess: {', '.join(names[i] for i in result.order)}.",
-            run_line(result.guesses[result.best], result.provenance),
+            run_line(next(iter(result.guesses.values())), result.provenance),
         ],
     )
+
+
+def _findings(result: InputResult) -> Iterator[str]:
+    sure = "above 0.9999" if result.confidence > 0.9999 else f"of {result.confidence:.4g}"
+    yield f"The best clustering is {_spaced(result.best)}, with a confidence {sure}."
+    yield f"Sorted by it: {', '.join(result.names[index] for index in result.order)}."
+    if result.overlap is not None:
+        yield f"The two states' overlap, not squared, is {result.overlap}."
+    if not result.fits:
+        yield MISFIT
+    if (state := result.state) is not None:
+        bloch = ", ".join(f"{each:z.3f}" for each in state.bloch)
+        yield f"The larger cluster's Bloch vector is about ({bloch}), from {state.trials:,} trials."
+        if (found := state.fidelity) is not None:
+            exact = "" if state.exact is None else f", and exactly {state.exact:.4f} without noise"
+            mean = f"{found.mean:.4f} ± {found.stderr:.2g}"
+            yield f"One trial's own estimate has the mean fidelity {mean}{exact}."
+    if result.dropped:
+        yield f"{result.dropped} final measurements were dropped."
+
+
+def _spaced(labels: tuple[int, ...]) -> str:
+    return " ".join(map(str, labels))
