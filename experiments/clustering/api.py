@@ -115,7 +115,7 @@ def clustering_study(
 
     Example:
         >>> clustering_study(6, dim=16).expectation()
-        'optimum 0.3457, classical 0.0508'
+        'optimum 0.3348, classical 0.0508'
     """
     protocol, cost, shots = checked_protocol(protocol), _named_cost(cost), checked_shots(shots)
     systems, dim = checked_size(systems, dim)

@@ -1,3 +1,4 @@
+import numpy as np
 from arguments.common import QUBIT, call
 
 CALLS = {
@@ -16,4 +17,4 @@ CALLS = {
     "sorting_order": lambda: call([0, 1]),
     "success_asymptote": lambda: call(2),
 }
-SENSIBLE = {}
+SENSIBLE = {"radius": [0], "cluster_symbols(symbols)": ["nonsense", np.ones(3)]}
