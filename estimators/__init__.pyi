@@ -11,6 +11,9 @@ from .bayes.prior import polyhedron_prior as polyhedron_prior
 from .bayes.prior import sphere_prior as sphere_prior
 from .bayes.risk import exact_risk as exact_risk
 from .clustering.classical import cluster_symbols as cluster_symbols
+from .clustering.decision import Decision as Decision
+from .clustering.decision import MisfitWarning as MisfitWarning
+from .clustering.decision import decide_clustering as decide_clustering
 from .clustering.distribution import guess_distribution as guess_distribution
 from .clustering.distribution import sample_guesses as sample_guesses
 from .clustering.guessing import Guessing as Guessing
@@ -19,6 +22,8 @@ from .clustering.source import sorting_order as sorting_order
 from .clustering.success import clustering_success as clustering_success
 from .clustering.success import helstrom_success as helstrom_success
 from .clustering.success import success_asymptote as success_asymptote
+from .clustering.survivors import ClusterState as ClusterState
+from .clustering.survivors import survivor_fidelity as survivor_fidelity
 from .data.dataset import Dataset as Dataset
 from .data.forms import as_dataset as as_dataset
 from .data.records import CountRecord as CountRecord

@@ -10,6 +10,7 @@ from .clustering.api import measure_clustering as measure_clustering
 from .clustering.result import ClusteringResult as ClusteringResult
 from .clustering.result import SurvivalResult as SurvivalResult
 from .clustering.survival import measure_survival as measure_survival
+from .clustering.survival import survival_study as survival_study
 from .clustering.user_circuits.api import cluster_circuits as cluster_circuits
 from .clustering.user_circuits.api import input_study as input_study
 from .clustering.user_circuits.result import InputResult as InputResult

@@ -24,7 +24,7 @@ from qdecide.circuits.schur.permutations import MAX_ANY_ROWS, MAX_QUDITS
 from qdecide.circuits.synthesis import circuit_columns
 from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.checks import whole_number
-from qdecide.estimators.clustering.costs import Cost, checked_cost
+from qdecide.estimators.clustering.costs import CostFunction, checked_cost
 from qdecide.estimators.clustering.guessing import guess_sizes
 from qdecide.estimators.clustering.kinds import checked_kinds
 from qdecide.estimators.clustering.source import (
@@ -86,7 +86,7 @@ class ClusteringCircuit(StagedCircuit):
 
 
 def clustering_circuit(
-    systems: int, dim: int = 2, cost: Cost = "error", *, kinds: int = 2
+    systems: int, dim: int = 2, cost: CostFunction = "error", *, kinds: int = 2
 ) -> ClusteringCircuit:
     """Build the measurement with the least expected cost.
 
@@ -204,12 +204,12 @@ def short_measurement(short: ShortCircuit, dim: int = 2) -> ClusteringCircuit:
         builder.add(stage, range(bit, size, width))
     stages = builder.measured(range(size), "clustering")
     circuit = flattened(stages)
-    likeliest = noiseless_chances(circuit, systems, dim).round(12).argmax(axis=0)
+    likeliest = noiseless_probabilities(circuit, systems, dim).round(12).argmax(axis=0)
     rule = partial(by_table, all_clusterings(systems)[likeliest])
     return ClusteringCircuit(circuit, systems, dim, rule, stages=stages)
 
 
-def noiseless_chances(circuit: QuantumCircuit, systems: int, dim: int) -> FloatArray:
+def noiseless_probabilities(circuit: QuantumCircuit, systems: int, dim: int) -> FloatArray:
     """Compute the probability of each outcome of a circuit in each clustering, without noise.
 
     Args:

@@ -16,18 +16,18 @@ from qdecide.estimators.symmetric_group.irreps import seed_overlaps, shape_weigh
 
 COSTS = ("error", "hamming", "trace", "infidelity")
 # A name, or a function of the guess and the truth, each a tuple of 0/1 labels.
-Cost: TypeAlias = str | Callable[[tuple[int, ...], tuple[int, ...]], float]
+CostFunction: TypeAlias = str | Callable[[tuple[int, ...], tuple[int, ...]], float]
 
 _EXHAUSTIVE_SYSTEMS = 7
 _SPOT_CHECKS = 4
 
 
-def checked_cost(cost: Cost) -> Cost:
+def checked_cost(cost: CostFunction) -> CostFunction:
     """Return one of `COSTS`, or the function that was given, or refuse the cost."""
     return cost if callable(cost) else one_of("cost", cost, COSTS, besides="a function")
 
 
-def cost_table(systems: int, dim: int, cost: Cost) -> FloatArray:
+def cost_table(systems: int, dim: int, cost: CostFunction) -> FloatArray:
     """Tabulate a covariant cost.
 
     Args:

@@ -16,7 +16,7 @@ from scipy.special import chdtrc, comb, logit, logsumexp, softmax
 
 from qdecide.estimators.arrays import FloatArray, IntArray, row_chunks
 from qdecide.estimators.checks import number_between, real_array
-from qdecide.estimators.clustering.costs import Cost
+from qdecide.estimators.clustering.costs import CostFunction
 from qdecide.estimators.clustering.evidence import CellModel, OverlapEvidence
 from qdecide.estimators.clustering.guessing import MAX_GUESSING_SYSTEMS, guess_sizes
 from qdecide.estimators.clustering.source import (
@@ -66,7 +66,7 @@ class Decision:
 
 
 def decide_clustering(
-    guesses: ArrayLike, *, dim: int = 2, cost: Cost = "error", noise: float = 0
+    guesses: ArrayLike, *, dim: int = 2, cost: CostFunction = "error", noise: float = 0
 ) -> Decision:
     """Combine guesses of the optimal measurement, all for the same systems, into one decision.
 

@@ -14,7 +14,7 @@ from scipy.special import gammaln, softmax, xlogy
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
 from qdecide.estimators.checks import number_between, whole_number
-from qdecide.estimators.clustering.costs import Cost, cost_table
+from qdecide.estimators.clustering.costs import CostFunction, cost_table
 from qdecide.estimators.clustering.guessing import guess_sizes
 from qdecide.estimators.clustering.source import (
     all_clusterings,
@@ -33,7 +33,7 @@ MAX_DENSE_SYSTEMS = 10
 
 
 def guess_distribution(
-    systems: int, size: int, overlap: float, *, dim: int = 2, cost: Cost = "error"
+    systems: int, size: int, overlap: float, *, dim: int = 2, cost: CostFunction = "error"
 ) -> FloatArray:
     """Compute the distribution of the optimal measurement's guesses for one source.
 
@@ -82,7 +82,7 @@ def sample_guesses(
     trials: int,
     *,
     dim: int = 2,
-    cost: Cost = "error",
+    cost: CostFunction = "error",
     seed: Seed = None,
 ) -> IntArray:
     """Draw guesses of the optimal measurement from `guess_distribution`, without a circuit.
@@ -118,7 +118,7 @@ def sample_guesses(
 
 
 def sample_costs(
-    systems: int, dim: int, cost: Cost, trials: int, rng: np.random.Generator
+    systems: int, dim: int, cost: CostFunction, trials: int, rng: np.random.Generator
 ) -> FloatArray:
     """Draw whole trials, of the source and then the optimal measurement, and give their costs."""
     labelled = rng.binomial(systems, 0.5, trials)
@@ -146,7 +146,7 @@ def shape_probabilities(systems: int, size: int, ones: int) -> FloatArray:
     return np.asarray(softmax(dimension + falling))
 
 
-def product_guess_chances(vectors: ComplexArray, sizes: tuple[int, ...]) -> FloatArray | None:
+def product_guess_probabilities(vectors: ComplexArray, sizes: tuple[int, ...]) -> FloatArray | None:
     """Give the probability of each of `all_clusterings`, for pure states of shape (systems, dim).
 
     The result is None if the systems are too many, or if their states span more than a qubit.
@@ -172,10 +172,10 @@ def product_guess_chances(vectors: ComplexArray, sizes: tuple[int, ...]) -> Floa
 
 
 def exact_guess_probabilities(states: ComplexArray, sizes: tuple[int, ...]) -> FloatArray | None:
-    """Apply `product_guess_chances` to density matrices. The result is None if any is mixed."""
+    """Apply `product_guess_probabilities` to density matrices, or give None if any is mixed."""
     if purity(states).min() < 1 - ROUNDING:
         return None
-    return product_guess_chances(np.linalg.eigh(states)[1][..., -1], sizes)
+    return product_guess_probabilities(np.linalg.eigh(states)[1][..., -1], sizes)
 
 
 def _draw_each(

@@ -13,7 +13,7 @@ from itertools import product
 import numpy as np
 
 from qdecide.estimators.arrays import FloatArray
-from qdecide.estimators.clustering.costs import Cost, checked_cost, cost_table
+from qdecide.estimators.clustering.costs import CostFunction, checked_cost, cost_table
 from qdecide.estimators.clustering.source import checked_size
 from qdecide.estimators.clustering.success import fair_binomial
 from qdecide.estimators.errors import InputError
@@ -51,7 +51,7 @@ class Guessing:
         )
 
 
-def optimal_guessing(systems: int, dim: int = 2, cost: Cost = "hamming") -> Guessing:
+def optimal_guessing(systems: int, dim: int = 2, cost: CostFunction = "hamming") -> Guessing:
     """Find the quantum protocol with the least expected cost: Table I of the clustering paper.
 
     Args:
@@ -95,7 +95,7 @@ def optimal_guessing(systems: int, dim: int = 2, cost: Cost = "hamming") -> Gues
     )
 
 
-def guess_sizes(systems: int, dim: int, cost: Cost) -> tuple[int, ...]:
+def guess_sizes(systems: int, dim: int, cost: CostFunction) -> tuple[int, ...]:
     """Give the size to guess in each shape, or refuse a cost that needs another kind of POVM."""
     if checked_cost(cost) == "error":
         return tuple(range(systems // 2 + 1))

@@ -110,7 +110,7 @@ class Prediction:
         saved = [result.data(row) for row in range(len(result.results))]
         return np.array([[own[str(index)] for index in range(len(groups))] for own in saved])
 
-    def chances(self, states: ComplexArray) -> FloatArray:
+    def probabilities(self, states: ComplexArray) -> FloatArray:
         """Compute the outcome probabilities for some states of the inputs at the barrier.
 
         Args:

@@ -12,7 +12,7 @@ from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.clustering.measurement import (
     ClusteringCircuit,
     clustering_circuit,
-    noiseless_chances,
+    noiseless_probabilities,
     short_measurement,
 )
 from qdecide.circuits.clustering.short import ShortCircuit, short_circuits
@@ -194,7 +194,7 @@ def _own_table(measurement: ClusteringCircuit) -> IntArray:
 
 
 def _with_table(choice: Choice, measurement: ClusteringCircuit, table: IntArray) -> Choice:
-    clean = noiseless_chances(measurement.circuit, measurement.systems, measurement.dim)
+    clean = noiseless_probabilities(measurement.circuit, measurement.systems, measurement.dim)
     return replace(choice, table=table, noiseless=table_success(clean, table))
 
 
@@ -209,4 +209,4 @@ def _noisy_probabilities(
     groups = [range(system * width, (system + 1) * width) for system in range(systems)]
     angles = product_state_angles(np.repeat(probes[:, None], systems, axis=1))
     made = prediction.prepared(vector_parameters(state=angles), groups)
-    return prediction.chances(noisy_mean_states(probes, made))
+    return prediction.probabilities(noisy_mean_states(probes, made))

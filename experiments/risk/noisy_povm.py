@@ -25,6 +25,6 @@ def noisy_povm(
     prediction, probes = Prediction(compiled, device.target, width), probe_vectors(dim)
     embedded = projectors(np.pad(probes, ((0, 0), (0, 2**width - dim))))
     made = prediction.prepared({}, [range(width)])[0]
-    by_string = prediction.chances(np.concatenate([embedded, made]))
+    by_string = prediction.probabilities(np.concatenate([embedded, made]))
     table = by_string @ np.eye(len(measurement.povm))[measurement.outcomes]
     return povm_from_chances(projectors(probes), table[:-1]), table[-1]

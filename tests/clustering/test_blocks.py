@@ -11,7 +11,7 @@ from qiskit.quantum_info import Statevector, random_unitary
 from support.brute import clusterings, mean_state
 
 from qdecide.circuits.clustering.blocks import block_circuit, block_decoder
-from qdecide.circuits.clustering.measurement import noiseless_chances
+from qdecide.circuits.clustering.measurement import noiseless_probabilities
 from qdecide.circuits.line_preparation import line_state_angles, line_state_circuit
 from qdecide.estimators import clustering_success
 from qdecide.estimators.clustering.blocks import block_success
@@ -92,7 +92,7 @@ def read_in_order(circuit):
 @pytest.mark.parametrize(("sizes", "dim"), [((2, 2), 4), ((3, 1), 4), ((3,), 8), ((3, 2), 2)])
 def test_two_blocks_are_decoded_by_the_dense_likelihood(sizes, dim, on_line):
     circuit, decoder = block_circuit(sizes, dim, on_line=on_line), block_decoder(sizes, dim, 1)
-    dense = noiseless_chances(read_in_order(circuit), sum(sizes), dim)
+    dense = noiseless_probabilities(read_in_order(circuit), sum(sizes), dim)
     outcomes = np.arange(dense.shape[1])
     guesses = decoder(outcomes[:, None] >> np.arange(circuit.num_clbits) & 1)
     np.testing.assert_allclose(

@@ -30,7 +30,7 @@ from qdecide.circuits.clustering.short import short_circuits
 from qdecide.circuits.clustering.survival import estimating_circuit, survivor_circuit
 from qdecide.estimators import InputError, clustering_success, guess_distribution, optimal_guessing
 from qdecide.estimators.clustering.costs import COSTS
-from qdecide.estimators.clustering.distribution import product_guess_chances
+from qdecide.estimators.clustering.distribution import product_guess_probabilities
 from qdecide.estimators.clustering.source import clustering_index
 from qdecide.estimators.states import haar_vectors
 from qdecide.estimators.symmetric_group.young import partitions
@@ -123,7 +123,7 @@ def test_exact_cost_is_the_optimum(systems, dim, cost):
 def test_guesses_for_given_states_against_the_schur_basis(dim, sizes, truth):
     vectors = haar_vectors(dim, 2, np.random.default_rng(len(truth)))[list(map(int, truth))]
     probabilities = outcome_probabilities(circuit_for_sizes(len(truth), dim, sizes), vectors)
-    expected = product_guess_chances(vectors, sizes)
+    expected = product_guess_probabilities(vectors, sizes)
     for guess in clusterings(len(truth)):
         assert probabilities[guess] == pytest.approx(
             expected[clustering_index(np.array(guess))], abs=1e-9
@@ -143,7 +143,7 @@ def test_many_qudits_are_guessed_as_qubits_in_their_plane_would_be(sizes, levels
     levels = np.array([*map(int, levels)])
     circuit = circuit_for_sizes(len(levels), 3, sizes)
     rows, keys = amplitudes(circuit.circuit, [product_state(np.eye(3)[levels])])
-    expected = product_guess_chances(np.eye(2)[levels - 1], tuple(sizes))
+    expected = product_guess_probabilities(np.eye(2)[levels - 1], tuple(sizes))
     guesses = clustering_index(circuit.guesses(keys))
     found = np.bincount(guesses, np.abs(rows[:, 0]) ** 2, len(expected))
     np.testing.assert_allclose(found, expected, atol=1e-9)
@@ -264,7 +264,7 @@ def test_survivors_are_exact_copies_after_a_right_guess(truth):
     others = np.unique(values & ~sum(1 << q for q in measurement.survivors), return_inverse=True)[1]
     overlaps = np.zeros(len(values), dtype=complex)
     np.add.at(overlaps, others[right], (wanted[own].conj() * rows[:, 0])[right])
-    expected = product_guess_chances(pair[labels], range(len(truth) // 2 + 1))
+    expected = product_guess_probabilities(pair[labels], range(len(truth) // 2 + 1))
     probability = expected[clustering_index(labels)]
     assert (np.abs(rows[right]) ** 2).sum() == pytest.approx(probability, abs=1e-9)
     assert (np.abs(overlaps) ** 2).sum() == pytest.approx(probability, abs=1e-9)

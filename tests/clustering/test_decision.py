@@ -8,7 +8,7 @@ from support.brute import clusterings
 
 from qdecide.estimators import InputError, bloch_vector, sample_guesses
 from qdecide.estimators.clustering.decision import MisfitWarning, decide_clustering
-from qdecide.estimators.clustering.distribution import product_guess_chances
+from qdecide.estimators.clustering.distribution import product_guess_probabilities
 from qdecide.estimators.clustering.source import clustering_index
 from qdecide.experiments import analyse, cluster_circuits, resume
 
@@ -32,7 +32,7 @@ def test_the_posterior_against_dense_states(trials):
     for node, weight in zip(nodes, weights, strict=True):
         pair = np.sqrt([[1, 0], [(1 + node) / 2, (1 - node) / 2]]).astype(complex)
         for labels in evidence:
-            probabilities = product_guess_chances(pair[list(labels)], (0, 1, 2))
+            probabilities = product_guess_probabilities(pair[list(labels)], (0, 1, 2))
             evidence[labels] += weight * probabilities[clustering_index(guesses)].prod()
     found, total = decide_clustering(guesses), sum(evidence.values())
     for labels, probability in {found.best: found.confidence, **found.runners_up}.items():

@@ -14,7 +14,7 @@ from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.clustering.measurement import checked_circuit_size
 from qdecide.circuits.transforms.user import UserState, user_state
 from qdecide.estimators.checks import complex_array, flag
-from qdecide.estimators.clustering.costs import Cost, checked_cost
+from qdecide.estimators.clustering.costs import CostFunction, checked_cost
 from qdecide.estimators.clustering.decision import MisfitWarning
 from qdecide.estimators.clustering.guessing import guess_sizes
 from qdecide.estimators.errors import InputError
@@ -33,7 +33,7 @@ def cluster_circuits(
     circuits: Sequence[System],
     *,
     qubits: Qubits = None,
-    cost: Cost = "error",
+    cost: CostFunction = "error",
     estimate: bool = False,
     trials: int = 4000,
     **options: Unpack[RunOptions],
@@ -80,7 +80,7 @@ def input_study(
     circuits: Sequence[System],
     *,
     qubits: Qubits = None,
-    cost: Cost = "error",
+    cost: CostFunction = "error",
     estimate: bool = False,
 ) -> InputStudy:
     """Make the study behind `cluster_circuits`, for `plan`.
