@@ -96,12 +96,7 @@ class Cells:
 
         Returns:
             The effects.
-
-        Raises:
-            InputError: If detectors are given for single effects.
         """
-        if detectors and self.is_listed:
-            raise InputError("a calibration applies to whole settings, not to single projectors")
         tables, confusion = list(self.tables), None
         if 0 < len(detectors) < len(self.povms):
             confusion = detectors[0].confusion

@@ -52,7 +52,8 @@ class Dataset:
 
     def __post_init__(self) -> None:
         require_type("records", self.records, Iterable)
-        require_type("notes", self.notes, Iterable)
+        if not isinstance(self.notes, tuple | list) or {*map(type, self.notes)} - {str}:
+            raise InputError(f"notes must be a list of sentences, not {quoted(self.notes)}")
         self.__dict__.update(records=tuple(self.records), notes=tuple(dict.fromkeys(self.notes)))
         for record in self.records:
             require_type("each record", record, CountRecord)
@@ -215,7 +216,13 @@ class Dataset:
 
         Returns:
             A dataset for each value, in the order in which the values first occur.
+
+        Raises:
+            InputError: If no record has such a tag.
         """
+        one_of(
+            "tag", name, dict.fromkeys(["round", *(tag for r in self.records for tag in r.tags)])
+        )
         groups = defaultdict(list)
         for record in self.records:
             groups[_tag(record, name)].append(record)

@@ -69,7 +69,7 @@ def explicit_records(
             records.append(CountRecord(*whole, flat[rows]))
             continue
         listed = listed or Measurement(tuple(map(_completed, factors)))
-        fields = {"exposures": (weights * times)[rows], "background": extra[rows]}
+        fields: dict[str, Any] = {"exposures": (weights * times)[rows], "background": extra[rows]}
         records.append(CountRecord(listed, places[rows], flat[rows], **fields))
     return records
 
@@ -90,7 +90,7 @@ def _stack(effects: Any, count: int) -> ComplexArray:
         raise InputError("the effects of a setting are all zero")
     array = array / np.abs(array).max()
     if array.ndim == 3:
-        return array
+        return np.asarray(array)
     lengths = np.linalg.norm(array, axis=1, keepdims=True)
     if lengths.min() ** 2 < (1 - _ROUNDED_LENGTH) * lengths.max() ** 2:
         raise InputError(
@@ -140,7 +140,7 @@ def _product_factors(array: ComplexArray, weights: FloatArray) -> list[ComplexAr
     size = 3 if dim % 2 else 2
     if size ** (systems := round(math.log(dim, size))) != dim or systems == 1:
         return []
-    factors = []
+    factors: list[ComplexArray] = []
     for system in range(systems):
         shape = (dim // size ** (system + 1), size, size**system)
         if array.ndim == 2:

@@ -70,6 +70,8 @@ class Likelihood:
         """
         require_type("dataset", dataset, Dataset)
         cells = Cells.of(dataset)
+        if cells.is_listed and (detectors or dataset.calibration):
+            raise InputError("a calibration applies to whole settings, not to single projectors")
         detectors = _detectors(dataset) if detectors is None else detectors
         effects = cells.effects(detectors)
         is_zero = effects.probabilities(np.eye(effects.dim, dtype=complex)) <= LEAST_PROBABILITY
@@ -269,6 +271,10 @@ def _detectors(dataset: Dataset) -> Sequence[Detector]:
     if (calibration := dataset.calibration) is None:
         return ()
     parts = {part for each in dataset.measurements for part in each.parts if len(part) > 1}
-    part = next(iter(parts))
-    is_povm = len(part) != part.dim or bool(calibration.counts and len(calibration.counts[0]) == 6)
-    return calibration.detectors(part if is_povm else None, len(dataset.dims))
+    # Bases are calibrated on their own levels, and any other POVM on the six Pauli eigenstates.
+    on_eigenstates = any(len(table) % 6 == 0 for table in calibration.counts or ())
+    if not on_eigenstates and all(len(part) == part.dim for part in parts):
+        return calibration.detectors(None, len(dataset.dims))
+    if len(parts) > 1:
+        raise InputError("a POVM's calibration cannot apply to several different measurements")
+    return calibration.detectors(parts.pop(), len(dataset.dims))

@@ -35,7 +35,9 @@ def projector_letters(label: object) -> str | None:
         >>> projector_letters("|h+>")
         'HD'
     """
-    letters = _MARKS.sub("", label).upper().translate(_SYNONYMS) if isinstance(label, str) else ""
+    text = _MARKS.sub("", label).upper() if isinstance(label, str) else ""
+    # A dash between every two letters only keeps them apart.
+    letters = (text[::2] if re.fullmatch("[A-Z](-[A-Z])+", text) else text).translate(_SYNONYMS)
     return letters if re.fullmatch("[HVDARL]+", letters) else None
 
 
@@ -77,7 +79,7 @@ def projector_record(
             )
     outcomes = np.array(rows)[:, :: -1 if qubit0 == "right" else 1]
     measurement = Measurement((pauli_povm(),) * outcomes.shape[1])
-    times = 1 if exposures is None else exposures
+    times: Any = 1 if exposures is None else exposures
     return CountRecord(measurement, outcomes, counts, exposures=times, **fields)
 
 

@@ -64,11 +64,13 @@ class CountRecord:
         checked: dict[str, Any] = {
             "counts": counts,
             "outcomes": _outcome_table(self.outcomes, self.measurement.shape, len(counts)),
-            "round": whole_number("round", self.round, least=0),
+            "round": whole_number("round", self.round, least=0, most=2**31),
             "parity": flag("parity", self.parity),
         }
         if self.prepared is not None:
             require_type("prepared", self.prepared, Preparation)
+        if isinstance(self.physical_qubits, bytes):
+            raise InputError("physical_qubits must be a list of indices, not bytes")
         if self.physical_qubits is not None:
             checked["physical_qubits"] = tuple(qubit_indices(self.physical_qubits, 2**31))
         if self.parity and (max(self.measurement.shape) > 2 or self.exposures is not None):

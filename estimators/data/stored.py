@@ -50,7 +50,9 @@ def records_to_json(records: Sequence[CountRecord]) -> dict[str, Any]:
     stored = [
         _StoredRecord(
             parts=[povms.setdefault(part, len(povms)) for part in record.measurement.parts],
-            prepared=record.prepared and inputs.setdefault(record.prepared, len(inputs)),
+            prepared=None
+            if record.prepared is None
+            else inputs.setdefault(record.prepared, len(inputs)),
             outcomes=record.outcomes.astype(int),
             tags=dict(record.tags) or None,
             **{name: getattr(record, name) for name in _PLAIN},

@@ -227,7 +227,8 @@ def _counts(tallies: Sequence[Tally]) -> list[FloatArray]:
     arrays = [_numbers(tally) for tally in tallies]
     sums = np.array([array.sum() for array in arrays if array.any()])
     is_whole = is_count(np.abs(np.concatenate([[], *arrays]))).all()
-    has_shots = any(tally.shots is not None for tally in tallies)
+    # A certain outcome has the probability 1.0, and a single shot has the count 1.
+    has_shots = any(t.shots and isinstance(max(t.values, default=0), float) for t in tallies)
     whole = 1 if is_whole or (sums < 2).all() else 100
     are_shares = (np.abs(sums / whole - 1) <= _ROUNDED).all() and (has_shots or not is_whole)
     counts = []
@@ -251,19 +252,18 @@ def _counts(tallies: Sequence[Tally]) -> list[FloatArray]:
 
 
 def _numbers(tally: Tally) -> FloatArray:
-    kinds = set(map(type, tally.values))
-    if all(issubclass(kind, Real) and kind is not bool for kind in kinds):
-        # Python's own whole numbers may be too large for a float.
-        values = np.array(tally.values)
-        values = values.clip(-1e300, 1e300) if values.dtype == object else values
-        if np.isfinite(array := values.astype(float)).all():
-            return np.asarray(array.clip(-1e100, 1e100))
-    index, value = next(
-        (index, value)
-        for index, value in enumerate(tally.values)
-        if not isinstance(value, Real) or isinstance(value, bool) or not abs(value) < np.inf
-    )
-    raise tally.refusal(f"a count must be a whole number from 0 up, not {quoted(value)}", index)
+    values = tally.values
+    if not {*map(type, values)} <= {int, float} or not all(map(_is_finite, values)):
+        for index, value in enumerate(values):
+            if isinstance(value, bool) or not isinstance(value, Real) or not _is_finite(value):
+                reason = f"a count must be a whole number from 0 up, not {quoted(value)}"
+                raise tally.refusal(reason, index)
+    # Python's own whole numbers may be too large for a float.
+    return np.array(values, dtype=object).clip(-1e100, 1e100).astype(float)
+
+
+def _is_finite(number: Any) -> bool:
+    return bool(abs(number) < np.inf)
 
 
 def _shots(tally: Tally, what: str) -> float:

@@ -1,1 +1,1 @@
-"""POVMs, and designs that apply them to several copies."""
+"""POVMs, their products over several systems, and designs that apply them to several copies."""

@@ -34,7 +34,15 @@ LOG_ZERO = -1e200
 class Design:
     """Each POVM in `settings` measures `shots` copies.
 
+    It is the space of all data on one system, over which the Bayesian and minimax estimators sum.
     Counts are one vector, with the settings' outcomes in order. They are a sufficient statistic.
+
+    Args:
+        settings: The POVMs, all in one dimension.
+        shots: The copies that each measures.
+
+    Raises:
+        InputError: If there is no POVM, or `shots` is no whole number up to a million.
     """
 
     settings: tuple[Povm, ...]
@@ -77,14 +85,25 @@ class Design:
         return self.outcome_count * len(self.effects) <= MAX_TABLE_ENTRIES
 
     def most_copies(self, is_too_large: Callable[["Design"], bool]) -> int:
-        """The most copies, fewer than its own, with which this design would not be too large."""
+        """Find how far the design must shrink.
+
+        Args:
+            is_too_large: The test, which holds from some number of shots on.
+
+        Returns:
+            The most copies, fewer than its own, with which the design would pass.
+        """
         first = bisect_left(
             range(self.shots), True, key=lambda shots: is_too_large(Design(self.settings, shots))
         )
         return (first - 1) * len(self.settings)
 
     def check_enumerable(self) -> None:
-        """Refuse a design whose count vectors are too many to sum over."""
+        """Refuse a design whose count vectors are too many to sum over.
+
+        Raises:
+            InputError: If their table would pass the memory limit.
+        """
         if not self.is_enumerable:
             fitting = self.most_copies(lambda trial: not trial.is_enumerable)
             raise InputError(
@@ -93,14 +112,31 @@ class Design:
             )
 
     def all_counts(self) -> IntArray:
-        """Every count vector, one a row, in lexicographic order."""
+        """List every count vector.
+
+        Returns:
+            One a row, in lexicographic order.
+
+        Raises:
+            InputError: If they are too many.
+        """
         self.check_enumerable()
         tables = [compositions(self.shots, len(setting)) for setting in self.settings]
         rows = np.indices([len(table) for table in tables]).reshape(len(tables), -1)
         return np.hstack([table[row] for table, row in zip(tables, rows, strict=True)])
 
     def checked_counts(self, counts: ArrayLike) -> IntArray:
-        """Return counts of shape (..., outcomes) as integers, if this design can give them."""
+        """Check that the design can give some counts.
+
+        Args:
+            counts: Count vectors, of shape (..., outcomes).
+
+        Returns:
+            The same as integers.
+
+        Raises:
+            InputError: If they are not whole, or a setting's do not sum to `shots`.
+        """
         values = real_array("counts", counts)
         if values.shape[-1:] != (len(self.effects),):
             raise InputError(
@@ -118,7 +154,11 @@ class Design:
     def distinct_counts(self, outcomes: Sequence[IntArray]) -> tuple[IntArray, IntArray]:
         """Group each setting's outcomes, in order, into trials of `shots`.
 
-        Returns the different count vectors that occur, and the row of that table for each trial.
+        Args:
+            outcomes: For each setting, the outcome of each of its shots.
+
+        Returns:
+            The different count vectors that occur, and the row of that table for each trial.
         """
         trials = np.hstack(
             [
@@ -133,19 +173,38 @@ class Design:
         return counts, which
 
     def probabilities(self, states: ComplexArray) -> FloatArray:
-        """The chance of each effect within its setting, of shape (..., outcomes)."""
+        """Apply the Born rule.
+
+        Args:
+            states: Density matrices, of shape (..., d, d).
+
+        Returns:
+            The probability of each effect within its setting, of shape (..., outcomes).
+        """
         return np.concatenate([each.probabilities(states) for each in self.settings], axis=-1)
 
     def log_probabilities(self, states: ComplexArray) -> FloatArray:
-        """The logarithms of `probabilities`, with `LOG_ZERO` for an impossible outcome."""
+        """Take the logarithms of `probabilities`.
+
+        Args:
+            states: Density matrices, of shape (..., d, d).
+
+        Returns:
+            The logarithms, with a huge negative number for an impossible outcome.
+        """
         return log_chances(self.probabilities(states))
 
     def log_likelihoods(
         self, states: ComplexArray, width: int = 1
     ) -> Iterator[tuple[IntArray, FloatArray]]:
-        """All count vectors in chunks, each with its log chances under a list of states.
+        """Go through all count vectors in chunks.
 
-        A chunk is small enough for the caller to hold `width` numbers for each of its rows.
+        Args:
+            states: A list of density matrices.
+            width: How many numbers the caller holds for each row of a chunk.
+
+        Yields:
+            Some count vectors, and the log-probability of each (a row) under each state.
         """
         logs, counts = self.log_probabilities(states).T, self.all_counts()
         for part in row_chunks(len(counts), max(len(states), width)):
@@ -153,7 +212,14 @@ class Design:
             yield rows, rows @ logs + self.log_multiplicity(rows)[:, None]
 
     def log_multiplicity(self, counts: IntArray) -> FloatArray:
-        """The log of the number of outcome sequences that give each count vector."""
+        """Count the sequences of outcomes behind some count vectors.
+
+        Args:
+            counts: The vectors, of shape (..., outcomes).
+
+        Returns:
+            The logarithm of each one's number of sequences.
+        """
         factorials = self.log_factorials
         return np.asarray(len(self.settings) * factorials[-1] - factorials[counts].sum(axis=-1))
 
@@ -168,10 +234,24 @@ class Design:
 
 
 def measurement_design(measurement: str | Povm, copies: int, *, dim: int = 2) -> Design:
-    """The design that spends `copies` on a POVM, or on a measurement given by name.
+    """Spend some copies of a state on one measurement.
 
-    `"pauli"` is the three fixed settings, with a third of the copies each, and `"pauli6"` is
-    `pauli_povm()`. `dim` matters for `"sic"` and `"projective"` (the computational basis).
+    Args:
+        measurement: A POVM or a name. `"pauli"` is the three fixed settings, with a third of the
+            copies each, `"pauli6"` is `pauli_povm()`, and `"projective"` is the computational
+            basis. The others are `"sic"` and those of `polyhedron_povm`.
+        copies: The copies in all.
+        dim: The dimension, for `"sic"` and `"projective"`.
+
+    Returns:
+        The design.
+
+    Raises:
+        InputError: If the name is unknown, or the copies cannot be shared equally.
+
+    Example:
+        >>> measurement_design("pauli", 6).shots
+        2
     """
     copies = whole_number("copies", copies, least=0, most=MAX_COPIES)
     dim = whole_number("dim", dim, least=2)
@@ -187,7 +267,7 @@ def measurement_design(measurement: str | Povm, copies: int, *, dim: int = 2) ->
 
 
 def log_chances(chances: FloatArray) -> FloatArray:
-    """The logarithm of each chance, with `LOG_ZERO` for an impossible outcome."""
+    """The logarithm of each probability, with `LOG_ZERO` for an impossible outcome."""
     blank = np.full_like(chances, LOG_ZERO)
     return np.asarray(np.log(chances, out=blank, where=chances > ZERO_CHANCE))
 

@@ -11,7 +11,7 @@ from qdecide.estimators.checks import TOLERANCE, complex_array, positive_matrice
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.states import from_spectrum
 
-# An outcome with a smaller chance cannot be told from an impossible one.
+# An outcome with a smaller probability cannot be told from an impossible one.
 ZERO_CHANCE = 1e-15
 
 
@@ -117,7 +117,8 @@ class Povm:
     def is_two_design(self) -> bool:
         """Whether the effects are of rank one, with the second moments of uniform pure states.
 
-        SICs are, and for a qubit this is the estimation paper's optimal class.
+        Returns:
+            True for a SIC, and on a qubit for the estimation paper's whole optimal class.
         """
         if len(self) < self.dim**2:
             return False

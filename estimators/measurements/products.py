@@ -31,7 +31,7 @@ class ProductEffects:
     def __init__(self, tables: Sequence[ComplexArray], choices: IntArray) -> None:
         self.dim = math.prod(table.shape[-1] for table in tables)
         self._count = len(choices) * math.prod(table.shape[1] for table in tables)
-        blocks = min(len(tables), max(2, math.ceil(math.log2(self.dim) / 3)))
+        blocks = min(len(tables), max(2, int(math.log2(self.dim) / 3) + 1))
         self._stages: list[_Stage] = []
         branches = np.zeros(len(choices), dtype=np.int64)
         for systems in np.array_split(np.arange(len(tables)), blocks):
@@ -39,6 +39,7 @@ class ProductEffects:
             effects = _products([tables[system] for system in systems], kinds)
             pairs, branches = distinct_rows(np.column_stack([branches, kind]))
             self._stages.append(_Stage(effects, pairs[:, 0], pairs[:, 1]))
+        self._dims = [stage.dim for stage in self._stages]
 
     def __len__(self) -> int:
         return self._count
@@ -53,7 +54,7 @@ class ProductEffects:
             Tr(E ρ), of shape (..., effects): setting by setting, with the outcome of system 0
             varying fastest.
         """
-        table = _block_coordinates(states, [stage.dim for stage in self._stages])
+        table = _block_coordinates(states, self._dims)
         table = table.reshape(-1, 1, self.dim**2)
         for stage in self._stages:
             table = stage.forward(table)
@@ -71,7 +72,7 @@ class ProductEffects:
         table = weights.reshape(-1, self._count)
         for stage in reversed(self._stages):
             table = stage.backward(table)
-        matrices = _from_block_coordinates(table, [stage.dim for stage in self._stages])
+        matrices = _from_block_coordinates(table, self._dims)
         return matrices.reshape(*weights.shape[:-1], self.dim, self.dim)
 
 
@@ -113,7 +114,7 @@ class _Stage:
         if self._sum is not None:
             table = (table.mT @ rows).reshape(count, len(rows), -1)
             is_summed = len(rows) > self._branches
-            return np.stack([self._sum @ each for each in table]) if is_summed else table
+            return np.asarray([self._sum @ each for each in table] if is_summed else table)
         if len(self._used) < self._slots:
             full = np.zeros((count, self._slots, *table.shape[2:]), dtype=table.dtype)
             full[:, self._used] = table

@@ -31,7 +31,22 @@ def polyhedron(name: str) -> FloatArray:
 
 
 def bloch_povm(directions: ArrayLike, *, weights: ArrayLike | None = None) -> Povm:
-    """The POVM with effects μ (I + ω·σ), for Bloch vectors ω and weights μ (equal by default)."""
+    """Make a qubit's POVM with the effects μ (I + ω·σ).
+
+    Args:
+        directions: The Bloch vector ω of each effect.
+        weights: The μ of each, which sum to 1. By default they are equal.
+
+    Returns:
+        The POVM.
+
+    Raises:
+        InputError: If a vector is too long, or the weighted vectors do not sum to zero.
+
+    Example:
+        >>> len(bloch_povm([(0, 0, 1), (0, 0, -1)]))
+        2
+    """
     states = bloch_state(directions)
     shares = (
         np.ones(len(states)) / len(states) if weights is None else real_array("weights", weights)
@@ -42,12 +57,26 @@ def bloch_povm(directions: ArrayLike, *, weights: ArrayLike | None = None) -> Po
 
 
 def polyhedron_povm(name: str) -> Povm:
-    """The POVM on the vertices of the tetrahedron, octahedron, cube or icosahedron."""
+    """Make a qubit's POVM on the vertices of a regular polyhedron.
+
+    Args:
+        name: `"tetrahedron"`, `"octahedron"`, `"cube"` or `"icosahedron"`.
+
+    Returns:
+        The POVM, with equal weights.
+
+    Raises:
+        InputError: If the name is unknown.
+    """
     return bloch_povm(polyhedron(name))
 
 
 def pauli_povm() -> Povm:
-    """The six-outcome Pauli measurement of one qubit, in the order +X, -X, +Y, -Y, +Z, -Z."""
+    """Make the measurement of one qubit in a random Pauli basis.
+
+    Returns:
+        The POVM with six outcomes, in the order +X, -X, +Y, -Y, +Z, -Z.
+    """
     return polyhedron_povm("octahedron")
 
 
@@ -73,9 +102,24 @@ def second_moments(weights: FloatArray, vectors: FloatArray) -> FloatArray:
 def is_isotropic(weights: FloatArray, vectors: FloatArray, tolerance: float = TOLERANCE) -> bool:
     """Whether Bloch vectors have mean 0 and second moments I/3, which makes them unit vectors."""
     excess = np.append(weights @ vectors, second_moments(weights, vectors) - np.eye(3) / 3)
-    return bool(np.abs(excess).max() <= number_between("tolerance", tolerance, 0, np.inf))
+    return bool(np.abs(excess).max() <= number_between("tolerance", tolerance, 0, 1))
 
 
 def is_optimal_povm(povm: Povm, *, tolerance: float = TOLERANCE) -> bool:
-    """Whether a qubit POVM is in the class that Theorem 4 shows to be minimax for one copy."""
+    """Test whether a qubit's POVM is minimax for one copy, by Theorem 4 of the estimation paper.
+
+    Args:
+        povm: The POVM.
+        tolerance: How far its Bloch vectors' mean may be from 0, and their second moments from I/3.
+
+    Returns:
+        Whether it is in the theorem's class.
+
+    Raises:
+        InputError: If it is no POVM of a qubit.
+
+    Example:
+        >>> is_optimal_povm(pauli_povm())
+        True
+    """
     return is_isotropic(*bloch_form(povm), tolerance)

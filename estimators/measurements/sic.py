@@ -15,10 +15,23 @@ MAX_SIC_DIM = 32
 
 
 def sic_povm(dim: int = 2) -> Povm:
-    """A SIC-POVM: d² rank-one effects with equal overlaps, for 2 <= d <= 32.
+    """Make a SIC-POVM, which has d² effects of rank one with equal overlaps.
 
     It is the tetrahedron for d = 2, Hesse's SIC for d = 3 and Hoggar's for d = 8. Other dimensions
     have a stored numerical fiducial, with overlaps right to 1e-13.
+
+    Args:
+        dim: The dimension d.
+
+    Returns:
+        The POVM.
+
+    Raises:
+        InputError: If d is not from 2 to 32.
+
+    Example:
+        >>> sic_povm(3)
+        <Povm with 9 outcomes in dimension 3>
     """
     return _sic_povm(whole_number("dim", dim, least=2, most=MAX_SIC_DIM))
 

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 from qdecide.estimators.checks import flag, one_of, require_type
 from qdecide.estimators.data.calibration import Calibration
 from qdecide.estimators.data.dataset import CountsWithNotes, Dataset, LabelledCounts, Side
-from qdecide.estimators.data.forms import DataOptions, Reading
+from qdecide.estimators.data.reading import DataOptions, Reading
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.reconstruction.estimate import estimate_state
 from qdecide.estimators.reconstruction.result import StateEstimate
@@ -201,7 +201,8 @@ def _chosen(datasets: dict[str, Dataset], experiment: object) -> dict[str, Datas
     if experiment is None:
         return datasets
     wanted = str(experiment) if type(experiment) in (str, int) else None
-    names = [name for name in datasets if name and wanted in (name, name.rpartition(" = ")[2])]
+    names = [name for name in datasets if name and name == wanted]
+    names = names or [name for name in datasets if name and name.rpartition(" = ")[2] == wanted]
     if len(names) != 1:
         offer = f"choose from {_listed(datasets)}" if len(datasets) > 1 else "there is only one"
         raise InputError(f"unknown experiment {quoted(experiment)}: {offer}")

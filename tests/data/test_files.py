@@ -7,10 +7,11 @@ from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
 from qiskit.circuit import Parameter
 from qiskit.primitives import StatevectorSampler
 
-from qdecide.estimators import InputError
+from qdecide.estimators import InputError, bloch_vector, estimate_state
 from qdecide.experiments.reconstruction import (
     counts_from_experiment,
     counts_from_sampler,
+    datasets_from_experiment,
     estimate_file,
     read_calibration,
     read_counts,
@@ -156,6 +157,39 @@ def test_records_of_state_tomography():
         counts_from_experiment(
             [{"counts": {"0": 1}, "metadata": {"m_idx": [0], "p_idx": [1], "clbits": [0]}}]
         )
+
+
+def composite(kind, index, inner, counts, **more):
+    metadata = {"experiment_type": kind, "composite_index": index, "composite_metadata": inner}
+    return {"counts": counts, "metadata": metadata | more}
+
+
+def test_a_mitigated_tomography_brings_its_calibration():
+    kind, z = "MitigatedStateTomography", {"m_idx": [0], "clbits": [0], "cond_clbits": None}
+    records = [
+        composite(kind, [0], [{"state_label": "0"}], {"0": 90_000, "1": 10_000}),
+        composite(kind, [0], [{"state_label": "1"}], {"0": 20_000, "1": 80_000}),
+        *(composite(kind, [1], [z | {"m_idx": [i]}], {"0": 620, "1": 380}) for i in range(3)),
+    ]
+    counts = counts_from_experiment(records)
+    assert counts == {letter: {"0": 620, "1": 380} for letter in "XYZ"}
+    estimate = estimate_state(counts, method="linear")
+    assert np.allclose(bloch_vector(estimate.state), 0.2, atol=1e-3)
+    assert "Pauli's are assumed" in " ".join(estimate.notes)
+
+
+def test_parallel_and_conditional_tomographies_are_taken_apart():
+    inner = [{"m_idx": [1], "clbits": [0]}, {"m_idx": [2], "clbits": [1], "cond_clbits": [0]}]
+    counts = {"100": 1, "011": 2, "101": 4}
+    records = [composite("Parallel", [0, 1], inner, counts, composite_clbits=[[0], [1, 2]])]
+    assert {name: each.labelled() for name, each in datasets_from_experiment(records).items()} == {
+        "0": {"X": {"0": 1, "1": 6}},
+        "1, condition = 0": {"Y": {"1": 5}},
+        "1, condition = 1": {"Y": {"0": 2}},
+    }
+    assert counts_from_experiment(records, experiment=0) == {"X": {"0": 1, "1": 6}}
+    with pytest.raises(InputError, match="3 experiments"):
+        counts_from_experiment(records)
 
 
 def test_a_samplers_registers_parameters_and_metadata():

@@ -77,6 +77,15 @@ PROJECTORS = {
         ALL,
     ),
     "two analysers, no header": lines("", lambda p: f"{p[0]} {p[1]} {seen(p)}", SIXTEEN),
+    "dashes": lines("basis,counts", lambda p: f"{p[0]}-{p[1]},{seen(p)}", SIXTEEN),
+    "signs": lines(
+        "basis,counts", lambda p: f"{p.replace('D', '+').replace('A', '-')},{seen(p)}", ALL
+    ),
+    "signs in JSON": json.dumps({p.replace("D", "+").replace("A", "-"): seen(p) for p in ALL}),
+    "wave plates": lines(
+        "Mode 1,Mode 2,q1,q2,n", lambda p: f"|{p[0]}⟩,|{p[1]}⟩,0,0,{seen(p)}", SIXTEEN
+    ),
+    "Bob first": lines("Bob, Alice, counts", lambda p: f"{p[1]}, {p[0]}, {seen(p)}", ALL),
     "numbered photons": lines("pol_0,pol_1,counts", lambda p: f"{p[1]},{p[0]},{seen(p)}", ALL),
     "numbered rows and plates": lines(
         "Measurement,Mode 1,Mode 2,HWP1,QWP1,N",
@@ -113,7 +122,7 @@ PROJECTORS = {
     "efficiencies": lines(
         "label,counts,efficiency", lambda p: f"{p},{seen(p, time_of(p) / 5)},{time_of(p) / 5}", ALL
     ),
-    "probabilities": lines(
+    "projectors' probabilities": lines(
         "projector,probability,shots",
         lambda p: f"{p},{born(RHO, p):.6f},{SHOTS * time_of(p)}",
         SIXTEEN,
@@ -177,7 +186,9 @@ PAULIS = {
         lambda p, s: f"{p},{s},{round(SHOTS * (1 + s * EXPECTED[p]) / 2)}",
         [(p, s) for p in list(EXPECTED)[1:] for s in (1, -1)],
     ),
-    "signs": lines("basis,outcome,count", lambda s, b, n: f"{s},{signs(b)},{n}", entries()),
+    "signs as outcomes": lines(
+        "basis,outcome,count", lambda s, b, n: f"{s},{signs(b)},{n}", entries()
+    ),
     "probabilities": lines(
         "basis,outcome,probability,shots", lambda s, b, n: f"{s},{b},{n / SHOTS},{SHOTS}", entries()
     ),
@@ -216,6 +227,12 @@ PAULIS = {
         "basis,outcome,count,exposure",
         lambda s, b, n: f"{s},{b},{n * (1 + int(b, 2))},{1 + int(b, 2)}",
         entries(),
+    ),
+    "remarks": lines(
+        "basis,outcome,remark,count", lambda s, b, n: f"{s},{b},long time,{n}", entries()
+    ),
+    "exponents": lines(
+        "basis outcome count", lambda s, b, n: f"{s} {int(b):.18e} {n:.18e}", entries()
     ),
     "markdown": lines(
         "| basis | outcome | count |\n|---|---|---|",
@@ -435,6 +452,15 @@ def test_a_file_with_two_readings_names_the_option_that_settles_it(tmp_path, tex
         ("setting,outcome,count,note\nZ,0,1,250\nZ,1,2,750\n", "row 2: 1,250"),
         ("basis,counts,shots,day\nH,5,2000,May\nV,1,250,2000\nD,7,2000,May", "row 3: 1,250"),
         ("basis,counts\nHH,5\nHQ,7\n", "row 3: 'HQ'"),
+        ("basis,counts\nHQ,5\nHV,7\nVV,7\n", "row 2: 'HQ'"),
+        ("HH,NaN\nHV,7\nVV,7\n", "row 1 is neither"),
+        ("ket,count\n1 0,NaN\n0 1,7\n", "NaN"),
+        ("setting,outcome,count\nZ,0,\nZ,1,\n", "'count' is empty"),
+        (
+            lines("setting,outcome", lambda s, b, _: f"{s},{b}", entries()),
+            "no column holds its count",
+        ),
+        ("basis,counts,rate\nH,50,5\nV,70,14\n", "need their times"),
         ("basis,counts,note\nHH,5\nHQ,7\n", "row 3: 'HQ'"),
         ("basis,counts\nHH,5\nHVV,7\n", "row 3: 'HVV'"),
         ("basis,counts\nH,5\nV,-0.5\n", "row 3: .*raw counts"),

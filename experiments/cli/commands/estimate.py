@@ -103,7 +103,7 @@ def estimate(
         measurement=measured,
         qubits=None if qubits is None else options.qubit_list(qubits),
         postselect=None if postselect is None else state_options.postselected_bits(postselect),
-        calibration=calibration and read_calibration(calibration, qubit0=qubit0),
+        calibration=None if calibration is None else read_calibration(calibration, qubit0=qubit0),
         columns=_roles(columns or []),
         experiment=experiment,
         pool=pool,
@@ -113,7 +113,8 @@ def estimate(
     typed = observables or []
     # What is asked for is checked against every experiment before any is estimated.
     asked = [_quantities(each, target, typed, target_qubit0) for each in datasets.values()]
-    sections, summaries, seed = {}, {}, recorded_seed(seed)
+    sections: dict[str, Section] = {}
+    summaries, seed = {}, recorded_seed(seed)
     for (name, dataset), (reference, labels) in zip(datasets.items(), asked, strict=True):
         if len(datasets) > 1:
             report_progress("Experiments", len(sections), len(datasets))
@@ -126,7 +127,7 @@ def estimate(
         values = summary["observables"]
         summary["observables"] = {own: values[at] for own, at in zip(typed, labels, strict=True)}
     if len(datasets) == 1:
-        deliver(*sections.values(), *summaries.values(), as_json=as_json, out=out)
+        deliver(sections[name], summary, as_json=as_json, out=out)
     else:
         each = [{"name": name} | summary for name, summary in summaries.items()]
         deliver(_together(sections), {"experiments": each, "seed": seed}, as_json=as_json, out=out)

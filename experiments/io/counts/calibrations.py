@@ -11,7 +11,6 @@ from qdecide.experiments.io.counts.cells import is_number, parse_number, plain_o
 from qdecide.experiments.io.counts.columns import role_of, words
 from qdecide.experiments.io.counts.grids import Row
 
-_NUMBERS = ("count", "probability", "shots")
 _MATRIX_KEYS = ("confusion matrix", "assignment matrix", "matrix")
 
 
@@ -69,12 +68,19 @@ def calibration_of_rows(rows: Sequence[Row], qubit0: Side) -> Calibration:
         InputError: If the table has neither form.
     """
     body = [cells for _, cells in rows if sum(map(is_number, cells)) > 1 and cells[0][:1] != "#"]
-    roles = next(([role_of(c, {}) for c in cells] for _, cells in rows if len(cells) == 3), [])
-    if len({*map(len, body)}) != 1 or len(body) < 2 or ("input" in roles and len(body[0]) != 3):
-        raise InputError("it is no calibration: a table needs rows of numbers, all of one length")
-    if "input" in roles:
-        order = sorted(range(3), key=lambda at: (roles[at] != "input", roles[at] in _NUMBERS))
-        entries = [tuple(row[at] for at in order) for row in body]
+    headers = ([role_of(cell, {}) for cell in cells] for _, cells in rows[:50])
+    roles = next((each for each in headers if {"input", "count"} < {*each}), [])
+    if roles and body:
+        # The reading is under "outcome", or else under the first other heading, such as "measured".
+        others = [at for at, role in enumerate(roles) if role not in ("input", "count")]
+        read = roles.index("outcome") if "outcome" in roles else others[0]
+        places = roles.index("input"), read, roles.index("count")
+        entries = [tuple([*row, *[""] * len(roles)][at] for at in places) for row in body]
+    elif not body or {*map(len, body)} != {len(body)}:
+        raise InputError(
+            "it is no calibration: a table is a square matrix, or has the columns prepared, "
+            "outcome and count"
+        )
     elif is_number(body[0][0]):
         return calibration_of([[parse_number(c, "", False) for c in row] for row in body], qubit0)
     else:

@@ -10,8 +10,10 @@ from qdecide.estimators.data.tallies import setting_letters
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
 
+# Digits with any marks, perhaps complex or several as in a ket; hexadecimal; or signs alone.
 _NUMBER = re.compile(
-    r"""[='"|]*[-+−(]?(\.?\d[\d.,'’_\s]*(e[-+−]?\d+)?|0x[\da-f]+|0b[01]+)\s*(%|±.*)?["'>⟩)]*|[-+−]+""",
+    r"""[='"|(\[]*[-+−]?(\.?\d([-+\d.,'’_\seij]*[\dij.])?|0x[\da-f]+|0b[01]+)"""
+    r"""\s*(%|±.*)?["'>⟩)\]]*|[-+−]+""",
     re.IGNORECASE,
 )
 _GROUPED = re.compile(r"(-?[1-9]\d{0,2}([.,'’_\s])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?")
@@ -32,7 +34,7 @@ def label_of(cell: Any) -> Any:
         return None
     if (inner := re.fullmatch(r"[(\[](.+,.*)[)\]]", cell)) is not None:
         return label_of(tuple(re.findall(r"[^\s,'\"]+", inner[1])))
-    # Signs alone are an outcome, and "all" or "sum" are words.
+    # Signs alone are an outcome, and "alpha" or "ramp" are words.
     is_word = len(cell) > 2 and cell.isalpha() and not cell.isupper() and "p" in cell.lower()
     if is_word or not re.search("[a-zA-Z]", cell):
         return None
@@ -46,9 +48,12 @@ def is_projector(label: Any) -> bool:
 
 def plain_outcome(cell: Any) -> Any:
     """An outcome without the marks that keep it text in a spreadsheet, or that make it a float."""
-    if isinstance(cell, str):
-        return re.sub(r"[.,](?!000$)0+$", "", cell.strip("='\"|>⟩"))
-    return cell
+    if not isinstance(cell, str):
+        return cell
+    # An exponent is undone only if the digits before it are all there.
+    if (match := re.fullmatch(r"\d\.?(\d*)[eE]\+0*(\d)", cell)) and len(match[1]) >= int(match[2]):
+        return f"{float(cell):.10g}"
+    return re.sub(r"[.,](?!000$)0+$", "", cell.strip("='\"|>⟩"))
 
 
 def decimal_mark(cells: Iterable[Any], separator: str) -> str:

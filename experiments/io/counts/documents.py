@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from qdecide.estimators.data.projectors import projector_letters
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.schema import complex_from_json
 from qdecide.estimators.text import quoted
@@ -34,6 +35,8 @@ def is_document(text: str) -> bool:
 
 def parse_document(text: str) -> Any:
     """Read JSON, JSON Lines (as a list) or a printed Python value. Nothing in it is run."""
+    if not text.strip():
+        raise InputError("it is empty")
     text = text[start.end() :] if (start := _START.match(text)) else text
     decoder, values = json.JSONDecoder(object_pairs_hook=JsonObject), list[Any]()
     try:
@@ -94,7 +97,7 @@ class Document:
     def _walk(self, value: Any, context: _Row, name: str) -> Iterator[_Row]:
         """The entries in a value. `name` is the heading of the numbers that it holds."""
         has_setting = any(
-            self._role(key) in ("setting", "ket") and label_of(cell)
+            self._role(key) in ("setting", "ket") and _is_label(cell)
             for key, cell in context.items()
             if isinstance(cell, str | tuple)
         )
@@ -183,12 +186,12 @@ class Document:
         for key, item in pairs:
             if _heading(key) in context and not label_of(key) and self._role(key):
                 continue
-            if not label_of(key) and not isinstance(item, JsonObject):
+            if not _is_label(key) and not isinstance(item, JsonObject):
                 raise InputError(
                     f"key {quoted(key)} must be a setting that maps outcomes to counts; "
                     'beside other data, put the settings under "counts"'
                 )
-            if not label_of(key):
+            if not _is_label(key):
                 raise InputError(
                     f"unknown setting {quoted(key)}: write X, Y, Z or I for each qubit"
                 )
@@ -227,6 +230,11 @@ def _cell(item: Any, *, keep: bool = False) -> Any:
     if not keep and isinstance(item, list) and item and all(isinstance(each, str) for each in item):
         return tuple(item)
     return "" if item is None else item
+
+
+def _is_label(key: Any) -> bool:
+    """Where a label is expected, signs alone are the projectors D and A."""
+    return bool(label_of(key) or projector_letters(key))
 
 
 def _has_labels(value: JsonObject, *, settings_only: bool = False) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.checks import complex_array
-from qdecide.estimators.data.forms import Reading
+from qdecide.estimators.data.reading import Reading
 from qdecide.estimators.data.records import amounts
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
@@ -27,6 +27,8 @@ from qdecide.experiments.io.counts.fields import SETTLE, Fields
 
 # Times are in seconds and rates per second, unless a heading names one of these.
 _UNITS = {"ms": 1e-3, "us": 1e-6, "µs": 1e-6, "min": 60, "minutes": 60, "khz": 1e3, "kcps": 1e3}
+# What gives a column its place in a label: a number, a letter, or the first letter of a name.
+_RANK = re.compile(r"\b(?:\d+\b|[a-d]\b|a(?=lice)|b(?=ob)|c(?=harlie))")
 _NEEDS_TIMES = "needs its time: give a column 'seconds', or exposures= or --seconds"
 
 
@@ -120,7 +122,7 @@ class Entries:
     @cached_property
     def background(self) -> FloatArray | None:
         """The accidental counts expected in each row."""
-        counts, rates = self._extra("background", blank=0), self._extra("background rate", blank=0)
+        counts, rates = self._extra("background"), self._extra("background rate")
         column = self.fields.extras.get("background")
         if (
             column
@@ -147,11 +149,13 @@ class Entries:
 
     def ordered(self, columns: list[Column]) -> list[Column]:
         """Put columns of single qubits in the order of a label. Numbers from 0 name qubits."""
-        numbered = {"".join(re.findall(r"\d+", column.name)): column for column in columns}
-        if numbered.keys() != {str(qubit) for qubit in range(len(columns))}:
+        found = [_RANK.findall(words(column.name))[-1:] for column in columns]
+        ranked = {each[0].zfill(9): c for each, c in zip(found, columns, strict=True) if each}
+        if len(ranked) < len(columns):
             return columns
-        rising = [numbered[str(qubit)] for qubit in range(len(columns))]
-        return rising if self.reading.qubit0 == "left" else rising[::-1]
+        rising = [ranked[rank] for rank in sorted(ranked)]
+        is_from_zero = min(ranked, default="") == "0" * 9
+        return rising[::-1] if is_from_zero and self.reading.qubit0 == "right" else rising
 
     def _or_option(self, name: str, own: FloatArray | None) -> FloatArray | None:
         if (value := getattr(self.reading, name)) is None:
@@ -172,7 +176,7 @@ class Entries:
                 raise self.table.refusal(row, reason)
         unit = next((_UNITS[word] for word in words(column.name).split() if word in _UNITS), 1)
         has_unit = column.role in ("exposure", "rate", "background rate")
-        return np.array(numbers, dtype=float) * (unit if has_unit else 1)
+        return np.asarray(np.array(numbers, dtype=float) * (unit if has_unit else 1))
 
     def _parsed(self, column: Column, *, is_count: bool, blank: Any = "") -> list[Any]:
         numbers = []

@@ -40,6 +40,11 @@ class Fields:
         """Whether the rows bring their own kets or effects."""
         return any(each.role == "ket" and not _mostly(each, label_of) for each in self.labels)
 
+    @cached_property
+    def has_projectors(self) -> bool:
+        """Whether each row is the count behind one projector."""
+        return any(_mostly(each, _is_projector_cell) for each in self.outcomes or self.labels)
+
     @classmethod
     def of(cls, table: Table) -> Self:
         """Assign the columns.
@@ -60,12 +65,15 @@ class Fields:
             return columns
 
         labels = take(_labels(free))
-        outcomes = take(_outcomes(free))
         paulis = [each for each in labels if _mostly(each, _is_pauli_cell)]
+        # Beside projectors, a column such as q1 holds a wave plate's angle and no bit.
+        outcomes = take(_outcomes([each for each in free if paulis or each.role]))
         if paulis and not outcomes:
             # Beside a Pauli setting, H, V and the others name its outcomes.
             labels, outcomes = paulis, [each for each in labels if each not in paulis]
         value = _value(free, is_needed=not outcomes)
+        if value is None and (blank := _named(table.columns, *VALUE_ROLES)):
+            raise InputError(f"the column {quoted(blank[0].name)} is empty")
         take([value] if value else [])
         extras = {}
         for role in (*_NUMERIC, "qubit0", "circular", "input"):
@@ -156,7 +164,7 @@ def _outcomes(columns: list[Column]) -> list[Column]:
 
     found = _named(columns, "outcome")
     bits = [each for each in columns if _BIT.fullmatch(words(each.name)) and not each.is_certain]
-    found = found or [each for each in bits if _mostly(each, is_bit)]
+    found = found or [each for each in bits if all(map(is_bit, each.sample()))]
     if len(found) > 1 and all(_mostly(each, is_bit) for each in found):
         return found
     found = found or [

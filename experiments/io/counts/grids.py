@@ -53,13 +53,15 @@ def separator_of(text: str) -> str:
             rows = [cells for _, cells in islice(rows_of(text[:200_000], separator), 150)]
         except InputError:
             return 0
-        # The widest rows must not decide: a long title splits into many words.
-        fits = (
+        # Wide rows must not decide, since a title splits into many words.
+        fits = [
             [is_number(cell) or label_of(cell) is not None for cell in cells if cell]
             for cells in rows
-            if len(cells) > 1
-        )
-        return sum(min(sum(row), 2) + (sum(row) > 1 and all(row)) for row in fits)
+            if len(cells) > 1 and any(map(is_number, cells))
+        ]
+        # Spaces and colons also stand inside cells, so they must do clearly better.
+        trust = 2 if separator in " :=" else 3
+        return trust * sum(min(sum(row), 2) + (sum(row) > 1 and all(row)) for row in fits)
 
     return max(_SEPARATORS, key=score)
 

@@ -100,7 +100,8 @@ def first_header(above: list[Row], entry: Row, roles: Mapping[str, str]) -> list
     at, cells = next((row for row in rows[::-1] if not COMMENT.match(row[1][0])), (0, []))
     if len(cells) != len(first) or statement(cells, roles):
         return _made_up(first, line)
-    if any(map(is_number, cells)):
+    is_named = any(role_of(cell, roles) for cell in cells)
+    if any(map(is_number, cells)) or (not is_named and len(label_of(cells[0]) or "") > 1):
         raise InputError(f"row {at} is neither counts nor a header with known names")
     return cells
 
@@ -134,7 +135,9 @@ def title_of(above: list[Row]) -> str:
 def statement(cells: list[str], roles: Mapping[str, str]) -> tuple[str, str] | None:
     """The name and the value in a line such as "shots: 1000", which holds for the rows below."""
     match = _STATEMENT.fullmatch(_text(cells)[:200])
-    if match is None or re.search("total|^n$", match[1], re.IGNORECASE):
+    if match is None or len(match[1].split()) > 4 or label_of(match[1].split()[0]):
+        return None
+    if re.search("total|^n$", match[1], re.IGNORECASE):
         return None
     is_known = role_of(match[1], roles) in ("qubit0", "circular", "shots", "exposure")
     return (match[1], match[2]) if is_known else None

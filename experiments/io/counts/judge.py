@@ -11,13 +11,17 @@ from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.checks import real_array
 from qdecide.estimators.data.dataset import Dataset
 from qdecide.estimators.data.explicit_effects import explicit_records
-from qdecide.estimators.data.forms import Reading
-from qdecide.estimators.data.projectors import convention_note, input_of, projector_record
+from qdecide.estimators.data.projectors import (
+    convention_note,
+    input_of,
+    projector_letters,
+    projector_record,
+)
+from qdecide.estimators.data.reading import Reading
 from qdecide.estimators.data.records import is_count
 from qdecide.estimators.data.tallies import Tally
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
-from qdecide.experiments.io.counts.cells import is_projector, label_of
 from qdecide.experiments.io.counts.columns import GROUP, Column, Table, words
 from qdecide.experiments.io.counts.entries import Entries
 from qdecide.experiments.io.counts.fields import SETTLE, Fields, is_index
@@ -108,9 +112,7 @@ def _dataset(entries: Entries, rows: Sequence[int]) -> Dataset:
         return _of_kets(entries, rows)
     if not entries.fields.labels:
         return reading.of_array(entries.values[first])
-    if is_projector(
-        label_of(entries.outcomes[first] if entries.fields.outcomes else entries.settings[first])
-    ):
+    if entries.fields.has_projectors:
         return _of_projectors(entries, rows)
     if entries.kind == "":
         return _of_shots(entries, rows)
@@ -131,7 +133,7 @@ def _grouped(rows: Iterable[int], *columns: Sequence[Hashable]) -> list[list[int
 def _tally(entries: Entries, rows: Sequence[int], values: list[Any]) -> Tally:
     first, lines = rows[0], entries.table.rows
     shots = set() if entries.shots is None else {*entries.shots[rows]} - {0}
-    is_listed = entries.outcomes[first] is None
+    is_listed = entries.outcomes[first] is None or isinstance(values[0], list)
     return Tally(
         entries.settings[first],
         None if is_listed else [entries.outcomes[row] for row in rows],
@@ -146,6 +148,10 @@ def _of_shots(entries: Entries, rows: Sequence[int]) -> Dataset:
     alike = _grouped(rows, entries.inputs, entries.settings, entries.outcomes)
     counts = {each[0]: len(each) for each in alike}
     groups = _grouped(counts, entries.inputs, entries.settings)
+    # Among so few possible outcomes, real shots would repeat.
+    possible = len(groups) * 2 ** len(entries.settings[rows[0]])
+    if len(alike) == len(rows) > max(possible / 2, 8):
+        raise InputError(f"each outcome has one row, and no column holds its count: {SETTLE}")
     tallies = [_tally(entries, each, [counts[row] for row in each]) for each in groups]
     return entries.reading.counted([replace(tally, shots=None) for tally in tallies])
 
@@ -181,9 +187,11 @@ def _of_projectors(entries: Entries, rows: Sequence[int]) -> Dataset:
     entries.reading.allow("projectors", "qubit0", "circular", "exposures", "background", "shots")
     sides = entries.reading.qubit0, entries.reading.circular
     labels = entries.outcomes if entries.fields.outcomes else entries.settings
-    photons = len(label_of(labels[rows[0]]))
+    photons = Counter(len(projector_letters(labels[row]) or "") for row in rows).most_common(1)[0][
+        0
+    ]
     for row in rows:
-        if not is_projector(label := label_of(labels[row])) or len(label) != photons:
+        if len(projector_letters(labels[row]) or "") != photons:
             reason = f"{quoted(labels[row])} is not {photons} of the letters H, V, D, A, R and L"
             raise entries.table.refusal(row, reason)
     # A basis whose outcomes were all counted may have an intensity of its own.
@@ -232,6 +240,8 @@ def _poisson(entries: Entries, rows: list[int]) -> tuple[FloatArray, Any, Any]:
             "any accidentals beside them, rates with their times, or probabilities with shots",
         )
     times = shots if entries.times is None else entries.times
+    if times is None and any(column.role == "rate" for column in entries.fields.others):
+        raise InputError(f"beside rates, counts need their times, which may differ: {SETTLE}")
     return values, _exposures(entries, times, rows), _at(entries.background, rows)
 
 

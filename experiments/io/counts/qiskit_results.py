@@ -144,7 +144,7 @@ def _bases(data: Any, parts: list[_Part]) -> tuple[str, bool]:
 
 def _calibration(data: Any, part: _Part, siblings: list[_Part]) -> Calibration | None:
     """The readout circuits that come first in a tomography's batch, on its own qubits."""
-    labels = [each.metadata.get("state_label") or each.metadata.get("label") for each in siblings]
+    labels = [each.metadata.get("state_label", each.metadata.get("label", "")) for each in siblings]
     if not labels or not all(labels):
         return None
     width, kept = len(labels[0]), list(range(len(part.metadata["m_idx"])))
@@ -188,7 +188,7 @@ def counts_from_sampler(
     """
     if not isinstance(result, Iterable) or isinstance(result, Mapping | str):
         raise InputError(f"a Sampler's result is needed, not {type(result).__name__}")
-    if settings is not None and not np.iterable(settings):
+    if isinstance(settings, Mapping) or not (settings is None or np.iterable(settings)):
         raise InputError(f'settings must be a list, as in ["XX", "XY"], not {quoted(settings)}')
     if register is not None:
         require_type("register", register, str)

@@ -7,7 +7,7 @@ from typing import Any
 
 from qdecide.estimators.data.calibration import Calibration
 from qdecide.estimators.data.dataset import Dataset, Side
-from qdecide.estimators.data.forms import Reading
+from qdecide.estimators.data.reading import Reading
 from qdecide.estimators.data.stored import records_from_json
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.io.counts.calibrations import (

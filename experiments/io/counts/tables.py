@@ -13,7 +13,7 @@ from qdecide.experiments.io.counts.cells import is_number, is_projector, label_o
 from qdecide.experiments.io.counts.columns import VALUE_ROLES, Column, Table
 from qdecide.experiments.io.counts.grids import Row
 
-_MISSING = {"", "-", "nan", "na", "n/a", "none", "null"}
+_MISSING = {"", "-", "nan"}
 # What holds from some row of a table on, under the index of that row.
 _Marks = dict[int, str]
 
@@ -54,7 +54,10 @@ def tables_of(rows: Iterable[Row], separator: str, roles: Mapping[str, str]) -> 
         InputError: If a row does not fit its header.
     """
     bodies: dict[tuple[str, ...], _Body] = {}
-    body, header, above = None, None, list[Row]()
+    body: _Body | None = None
+    # A header that no entry has followed yet, and the other rows since the last entry.
+    header: list[str] | None = None
+    above: list[Row] = []
     labels, place, width = set[str](), 0, 0
     for line, cells in rows:
         # Most rows are one line below an entry, and have a label that was seen before.
@@ -170,19 +173,13 @@ def _melt(table: Table) -> None:
             kind = "an outcome" if heads is outcomes else "a setting"
             raise InputError(f"the column {quoted(column.name)} is not {kind}")
     # The corner above the rows' labels is often blank, or describes both directions.
-    if (
-        0 not in heads
-        and not (corner := columns[0]).is_certain
-        and corner.role in ("", *VALUE_ROLES)
-    ):
+    corners = [c for c in rest if c is columns[0] or re.fullmatch("(Unnamed.*|index)?", c.name)]
+    for corner in (c for c in corners[:1] if not c.is_certain and c.role in ("", *VALUE_ROLES)):
+        has_outcomes = heads is outcomes or any(column.role == "outcome" for column in rest)
         if any(map(label_of, corner.sample())):
             corner.role = "setting"
-        elif (
-            heads is labels
-            and not is_projector(first)
-            and not any(c.role == "outcome" for c in rest)
-        ):
-            corner.role = "outcome" if len(corner.cells) > 1 else ""
+        elif not has_outcomes and not is_projector(first) and len(corner.cells) > 1:
+            corner.role = "outcome"
     places = [
         (row, place)
         for row in range(len(columns[0].cells))

@@ -1,0 +1,251 @@
+"""The options that say how to read data, and the steps that programs' data and files share."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self, TypedDict, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qdecide.estimators.checks import one_of, qubit_indices, require_type, whole_number
+from qdecide.estimators.data.calibration import Calibration
+from qdecide.estimators.data.dataset import Dataset, Side
+from qdecide.estimators.data.limits import MAX_COUNTS
+from qdecide.estimators.data.outcomes import Notation
+from qdecide.estimators.data.projectors import (
+    Circular,
+)
+from qdecide.estimators.data.records import CountRecord, count_array
+from qdecide.estimators.data.tallies import (
+    Tally,
+    expectation_records,
+    tally_records,
+)
+from qdecide.estimators.errors import InputError
+from qdecide.estimators.measurements.design import MEASUREMENT_NAMES, Design, measurement_design
+from qdecide.estimators.measurements.measurement import Measurement
+from qdecide.estimators.measurements.povm import Povm
+from qdecide.estimators.text import quoted
+
+_WIDEST = 2**20
+
+
+class DataOptions(TypedDict, total=False):
+    """The keyword arguments that say how to read data. `as_dataset` describes each."""
+
+    measurement: str | Povm | Measurement | Design | None
+    effects: ArrayLike | Sequence[ArrayLike | Povm] | None
+    calibration: Calibration | None
+    qubit0: Side
+    qubits: Iterable[int] | None
+    postselect: Mapping[int, int] | None
+    shots: int | Mapping[Any, int] | None
+    exposures: Any
+    background: Any
+    circular: Circular
+    outcomes: Notation | None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The checked `DataOptions`, with their defaults."""
+
+    measurement: str | Povm | Measurement | Design | None = None
+    effects: Any = None
+    calibration: Calibration | None = None
+    qubit0: Side = "right"
+    qubits: Sequence[int] | None = None
+    postselect: Mapping[int, int] | None = None
+    shots: int | Mapping[Any, int] | None = None
+    exposures: Any = None
+    background: Any = None
+    circular: Circular = "plus"
+    outcomes: Notation | None = None
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        """Check the options, as far as that can be done without the data.
+
+        Args:
+            options: The keyword arguments of `as_dataset`.
+
+        Returns:
+            The options, with their defaults.
+
+        Raises:
+            InputError: If a name is unknown or a value makes no sense.
+        """
+        given = {name: value for name, value in options.items() if value is not None}
+        for name in options.keys() - DataOptions.__optional_keys__:
+            raise InputError(f"unknown argument {quoted(name)}")
+        for name, kind in (("qubit0", Side), ("circular", Circular), ("outcomes", Notation)):
+            if name in (given if name == "outcomes" else options):
+                given[name] = one_of(name, options[name], get_args(kind))
+        if not isinstance(given.get("measurement"), Povm | Measurement | Design | None):
+            name = given["measurement"]
+            given["measurement"] = one_of("measurement", name, MEASUREMENT_NAMES, besides="a Povm")
+        if "calibration" in given:
+            require_type("calibration", given["calibration"], Calibration)
+        if "qubits" in given:
+            given["qubits"] = qubit_indices(given["qubits"], _WIDEST)
+        if "postselect" in given:
+            require_type("postselect", given["postselect"], Mapping)
+            if {*qubit_indices(given["postselect"], _WIDEST)} & {*given.get("qubits", ())}:
+                raise InputError("a qubit cannot be both estimated and post-selected")
+        shots = given.get("shots", {})
+        for number in shots.values() if isinstance(shots, Mapping) else [shots]:
+            whole_number("shots", number, most=MAX_COUNTS)
+        return cls(**given)
+
+    def allow(self, form: str, *names: str) -> None:
+        """Refuse the options that would have no effect on one form of data.
+
+        Args:
+            form: What to call the data in a refusal.
+            *names: The options that apply, beside those that apply to every form.
+
+        Raises:
+            InputError: If another option was given.
+        """
+        for field in fields(self):
+            value = getattr(self, field.name)
+            is_given = value != field.default if isinstance(value, str) else value is not None
+            if is_given and field.name not in (*names, "calibration", "qubits", "postselect"):
+                raise InputError(f"{field.name} does not apply to {form}")
+
+    def counted(self, tallies: Sequence[Tally]) -> Dataset:
+        """Read settings with their counts or probabilities.
+
+        Args:
+            tallies: The settings.
+
+        Returns:
+            Their dataset, before `finished`.
+
+        Raises:
+            InputError: If they are wrong, or contradict the option `measurement`.
+        """
+        self.allow("labelled counts", "measurement", "qubit0", "shots", "outcomes")
+        wider: dict[str, Any] = {"heralds": self.postselect or (), "qubits": self.qubits or ()}
+        records = tally_records(self._with_shots(tallies), self.qubit0, self.outcomes, **wider)
+        for record in () if isinstance(self.measurement, Design | None) else records:
+            if self.measurement != ("sic" if "S" in (record.measurement.label or "") else "pauli"):
+                raise InputError(
+                    f"the settings' labels contradict the measurement {quoted(self.measurement)}: "
+                    "a POVM's counts are an array, in the order of its effects"
+                )
+        return Dataset(tuple(records))
+
+    def expected(self, tallies: Sequence[Tally]) -> Dataset:
+        """Read Pauli strings with their expectation values.
+
+        Args:
+            tallies: The strings.
+
+        Returns:
+            Their dataset, before `finished`.
+
+        Raises:
+            InputError: If they are wrong, or have no shots.
+        """
+        self.allow("expectation values", "qubit0", "shots")
+        note = "Each expectation value was taken to come from shots of its own."
+        records = expectation_records(self._with_shots(tallies), self.qubit0)
+        return Dataset(tuple(records), notes=(note,))
+
+    def of_array(self, counts: ArrayLike) -> Dataset:
+        """Read a count for each outcome of the option `measurement`.
+
+        Args:
+            counts: The flat list.
+
+        Returns:
+            Its dataset, before `finished`.
+
+        Raises:
+            InputError: If there is no such measurement, or it has another number of outcomes.
+        """
+        if (measurement := self.measurement) is None or measurement == "pauli":
+            raise InputError(
+                'counts must map settings to outcomes, as in {"XZ": {"00": 480, "11": 520}}, '
+                "unless a POVM's measurement or effects are given"
+            )
+        self.allow("an array of counts", "measurement")
+        table = count_array("counts", counts)
+        if isinstance(measurement, Design):
+            cuts = np.cumsum([len(povm) for povm in measurement.settings[:-1]])
+            pairs = zip(
+                measurement.settings, np.split(measurement.checked_counts(table), cuts), strict=True
+            )
+            return Dataset(tuple(CountRecord.from_table(Measurement((p,)), n) for p, n in pairs))
+        if not isinstance(measurement, Measurement):
+            (povm,) = measurement_design(measurement, 1).settings
+            measurement = Measurement((povm,) * product_systems(povm, len(table)))
+        notes = tuple(note for part in measurement.parts for note in part.notes)
+        return Dataset((CountRecord.from_table(measurement, table),), notes=notes)
+
+    def finished(self, dataset: Dataset) -> Dataset:
+        """Apply the options that suit every form.
+
+        Args:
+            dataset: All the data, in Qiskit's order.
+
+        Returns:
+            The post-selected data on the chosen qubits, with the calibration.
+
+        Raises:
+            InputError: If a qubit is out of range.
+        """
+        calibration, width = self.calibration or dataset.calibration, len(dataset.dims)
+        heralds = self.postselect or {}
+        kept = qubit_indices(self.qubits or sorted({*range(width)} - {*heralds}) or [0], width)
+        # A calibration may cover all the measured qubits, or only those that are kept.
+        is_of_kept = calibration is not None and calibration.systems == len(kept) < width
+        side: Side = "left" if "left" in (self.qubit0, dataset.qubit0) else "right"
+        dataset = replace(dataset, calibration=None if is_of_kept else calibration, qubit0=side)
+        if heralds:
+            dataset = dataset.postselected(heralds)
+        if self.qubits is not None:
+            dataset = dataset.marginal([q - sum(bit < q for bit in heralds) for q in kept])
+        return replace(dataset, calibration=calibration) if is_of_kept else dataset
+
+    def _with_shots(self, tallies: Sequence[Tally]) -> list[Tally]:
+        if self.shots is None:
+            return list(tallies)
+        shots = by_label("shots", self.shots, [tally.setting for tally in tallies])
+        pairs = zip(tallies, np.broadcast_to(shots, len(tallies)).tolist(), strict=True)
+        return [replace(tally, shots=number) for tally, number in pairs]
+
+
+def by_label(name: str, values: Any, labels: Iterable[Any]) -> Any:
+    """A mapping's values in the order of the labels. Anything else is in that order already."""
+    if not isinstance(values, Mapping):
+        return values
+    try:
+        return [values[label] for label in labels]
+    except KeyError as error:
+        raise InputError(f"{name} has no entry for {quoted(error.args[0])}") from None
+
+
+def product_systems(povm: Povm, outcomes: int) -> int:
+    """Find how many systems a POVM measured.
+
+    Args:
+        povm: The measurement of each system.
+        outcomes: The number of their joint outcomes.
+
+    Returns:
+        The number of systems.
+
+    Raises:
+        InputError: If no number of systems has that many outcomes.
+    """
+    systems = 1
+    while len(povm) ** systems < outcomes and len(povm) > 1:
+        systems += 1
+    if len(povm) ** systems != outcomes:
+        raise InputError(
+            f"the POVM has {len(povm)} outcomes, so the counts need {len(povm)}^n entries "
+            f"for n systems, not {outcomes}"
+        )
+    return systems
