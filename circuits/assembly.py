@@ -55,23 +55,6 @@ def ready_qubits(circuit: QuantumCircuit) -> list[int]:
     return [circuit.find_bit(qubit).index for qubit in circuit.data[ready_position(circuit)].qubits]
 
 
-def with_preparation(compiled: QuantumCircuit, preparation: QuantumCircuit) -> QuantumCircuit:
-    """Put another preparation in front of the very gates that measure in a compiled circuit.
-
-    Args:
-        compiled: A circuit from `prepared`, transpiled.
-        preparation: A circuit that was compiled for the same device.
-
-    Returns:
-        The new circuit.
-    """
-    circuit = compiled.copy_empty_like()
-    circuit.compose(preparation, range(preparation.num_qubits), inplace=True)
-    for instruction in compiled.data[ready_position(compiled) :]:
-        circuit.append(instruction)
-    return circuit
-
-
 def append_on(circuit: QuantumCircuit, part: QuantumCircuit, qubits: Sequence[int]) -> None:
     """Append a circuit, with classical bits of its own.
 
