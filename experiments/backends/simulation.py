@@ -42,7 +42,6 @@ _CHEAP_QUBITS = 10
 # Up to this many, a circuit without noise is simply given to Aer as it is.
 _PLAIN_QUBITS = 22
 _STATEVECTOR: dict[str, Any] = {"method": "statevector"}
-CHEAP_NOISY_QUBITS = 5
 
 
 def local_sampler(
