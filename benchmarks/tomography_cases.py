@@ -12,6 +12,7 @@ import numpy as np
 from scipy.linalg import expm
 
 from qdecide.estimators import sic_povm
+from qdecide.estimators.reconstruction import Calibration
 
 FAMILIES = ("ghz", "w", "graph", "product", "random")
 I, X, Y, Z = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])  # noqa: E741
@@ -133,6 +134,62 @@ NOISES: dict[str, Callable[[np.ndarray, Rng], np.ndarray]] = {
 }
 
 
+def collective_dephasing(state: np.ndarray, rng: Rng) -> np.ndarray:
+    """All qubits take one random phase, as under a drifting field."""
+    excited = np.bitwise_count(np.arange(len(state))).astype(float)
+    return state * np.exp(-_between(0.001, 0.05, rng) * (excited[:, None] - excited) ** 2)
+
+
+def failed_preparation(state: np.ndarray, rng: Rng) -> np.ndarray:
+    """One basis state comes instead, in 0.03 to 10% of the shots."""
+    rate = _between(0.0003, 0.1, rng)
+    return (1 - rate) * state + rate * np.diag(np.eye(len(state))[rng.integers(len(state))])
+
+
+def crosstalk(state: np.ndarray, rng: Rng) -> np.ndarray:
+    """Neighbours take a ZZ phase, and each qubit one from a spectator in either state."""
+    for qubit in _qubits(state):
+        pair = on(state, {qubit: Z, max(qubit - 1, 0): Z})
+        state = channel(state, expm(1j * rng.normal(0, 0.05) * pair))
+        state = flipped(state, {qubit: expm(1j * rng.normal(0, 0.2) * Z)}, 0.5)
+    return state
+
+
+def pauli_strings(state: np.ndarray, rng: Rng) -> np.ndarray:
+    """Five random Pauli strings strike, each in 0.05 to 5% of the shots."""
+    for letters in rng.integers(4, size=(5, len(_qubits(state)))):
+        errors = {qubit: (I, X, Y, Z)[letter] for qubit, letter in enumerate(letters)}
+        state = flipped(state, errors, _between(0.0005, 0.05, rng))
+    return state
+
+
+def hot_qubits(state: np.ndarray, rng: Rng) -> np.ndarray:
+    """Each qubit is replaced by a thermal one in 5 to 60% of the shots."""
+    for qubit in _qubits(state):
+        rate, excited = _between(0.05, 0.6, rng), rng.uniform(0, 0.5)
+        kraus = np.eye(4).reshape(4, 2, 2) * np.sqrt([1 - excited, excited])[:, None]
+        state = (1 - rate) * state + rate * channel(state, *(on(state, {qubit: k}) for k in kraus))
+    return state
+
+
+def power_law(state: np.ndarray, rng: Rng) -> np.ndarray:
+    """Eigenvalues that fall as a power, from nearly level to steep, in a random basis."""
+    vectors = np.linalg.eigh(state + 1e-3 * random_state(len(state), len(state), rng))[1]
+    values = np.arange(len(state), 0, -1.0) ** -_between(0.1, 6, rng)
+    return (vectors * values / values.sum()) @ vectors.conj().T
+
+
+# The kinds that were written once the tuning had ended.
+UNSEEN_NOISES = {
+    "collective dephasing": collective_dephasing,
+    "failed preparation": failed_preparation,
+    "crosstalk": crosstalk,
+    "Pauli strings": pauli_strings,
+    "hot qubits": hot_qubits,
+    "power law": power_law,
+}
+
+
 def probabilities(state: np.ndarray, effects: np.ndarray) -> np.ndarray:
     """The Born rule for one stack of effects on every qubit, with an axis for each qubit."""
     table = state.reshape(1, *state.shape)
@@ -156,6 +213,7 @@ class Case:
     target: np.ndarray
     measurement: str
     table: np.ndarray
+    calibration: Calibration | None = None
 
     @classmethod
     def measure(
@@ -181,13 +239,13 @@ class Case:
     def arguments(self) -> dict:
         """The counts as a Qiskit user holds them, as arguments of `estimate_state`."""
         if self.measurement == "sic":
-            return {"counts": self.table[0], "measurement": "sic"}
+            return {"counts": self.table[0], "measurement": "sic", "calibration": self.calibration}
         outcomes = [f"{bits:0{self.qubits}b}" for bits in range(len(self.truth))]
         counts = {
             setting: {outcome: count for outcome, count in zip(outcomes, row, strict=True) if count}
             for setting, row in zip(settings(self.qubits), self.table.tolist(), strict=True)
         }
-        return {"counts": counts}
+        return {"counts": counts, "calibration": self.calibration}
 
     def peer_fit(self, fitter: str = "linear_inversion") -> np.ndarray:
         """The state that qiskit-experiments gives for Pauli counts with this fitter."""

@@ -1,95 +1,136 @@
-"""The accuracy and coverage of tomography beside qiskit-experiments: docs/tomography-study.md.
+"""The coverage, width and loss of tomography, on the kinds of noise that it was tuned on.
 
-Run `python benchmarks/tomography_study.py [QUBITS ...]`. It takes about 40 minutes on one core.
+docs/tomography-study.md describes the method. It needs no idle machine.
 """
 
-import sys
-import warnings
-from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import product
 
 import numpy as np
-from qiskit.quantum_info import DensityMatrix, state_fidelity
-from tomography_cases import FAMILIES, SHOTS, Case, draw_case
+from harness import Row
+from scipy.special import entr
+from scipy.stats import binom
+from tomography_cases import NOISES
+from tomography_trials import Cell, Scores, Source, intervals, simulated, states
 
-from qdecide.estimators import estimate_state, relative_entropy
-from qdecide.estimators.reconstruction import EstimateWarning
-
-TRIALS = {1: 120, 2: 60, 3: 40, 4: 20, 5: 20}
-# The Hilbert-Schmidt posterior of a nearly pure state is slow to sample; its loss hardly varies.
-FLAT_TRIALS = {4: 10, 5: 4}
-COLUMNS = (
-    *("Qubits", "State", "Shots", "Loss", "/ hedged", "/ HS mean", "Peer's loss infinite"),
-    *("Infidelity", "/ peer's", "Fidelity covered", "Purity covered"),
-)
+Cells = Mapping[Cell, list[Scores]]
+# Trials in a cell, by qubits.
+INTERVAL_TRIALS = {1: 30, 2: 20, 3: 20, 4: 10, 5: 5}
+STATE_TRIALS = {1: 10, 2: 10, 3: 5, 4: 2, 5: 1}
+SHOTS = (100, 1000, 10_000)
 
 
-def trial(case: Case, rng: np.random.Generator, *, with_flat: bool) -> dict[str, float]:
-    """Every method's scores on one set of counts. None of them is told the family."""
-    counts, truth = case.counts(), case.truth
-    ours, peer = estimate_state(counts, seed=rng), case.peer_fit()
-    fidelity, purity = ours.fidelity(case.target), ours.purity()
-    scores = {
-        "loss": relative_entropy(truth, ours.state),
-        "hedged": relative_entropy(truth, estimate_state(counts, method="hedged").state),
-        "peer loss": relative_entropy(truth, peer),
-        "infidelity": infidelity(truth, ours.state),
-        "peer infidelity": infidelity(truth, peer),
-        "fidelity": fidelity.low <= np.vdot(case.target, truth @ case.target).real <= fidelity.high,
-        "purity": purity.low <= np.vdot(truth, truth).real <= purity.high,
-        "shortfall": 1 - fidelity.high,
-    }
-    if with_flat:
-        flat = estimate_state(counts, prior="hilbert-schmidt", seed=rng)
-        scores["flat"] = relative_entropy(truth, flat.state)
-    return {name: float(score) for name, score in scores.items()}
+def rows() -> Iterator[Row]:
+    """Every target."""
+    yield from study({name: simulated(noise) for name, noise in NOISES.items()})
 
 
-def infidelity(truth: np.ndarray, estimate: np.ndarray) -> float:
-    """One minus Qiskit's fidelity."""
-    return 1 - state_fidelity(DensityMatrix(truth), DensityMatrix(estimate), validate=False)
+def study(
+    sources: Mapping[str, Source],
+    interval_trials: Mapping[int, int] = INTERVAL_TRIALS,
+    state_trials: Mapping[int, int] = STATE_TRIALS,
+) -> Iterator[Row]:
+    """The rows of a study over these kinds of noise."""
+
+    def run(score, trials: Mapping[int, int]) -> Cells:
+        cells = (Cell(*each) for each in product(sources, trials, SHOTS, ("pauli", "sic")))
+        return {
+            cell: cell.scores(sources[cell.noise], score, trials[cell.qubits]) for cell in cells
+        }
+
+    found = run(intervals, interval_trials)
+    yield from coverage(found)
+    yield from widths(found)
+    yield from losses(run(states, state_trials))
 
 
-def ratio(ours: np.ndarray, theirs: np.ndarray) -> str:
-    """The ratio of two means over the trials that both have, with its standard error."""
-    ours = ours[: len(theirs)]
-    value = ours.mean() / theirs.mean()
-    error = np.std(ours - value * theirs, ddof=1) / theirs.mean() / len(theirs) ** 0.5
-    return f"{value:.2f} ± {error:.2f}"
+def column(trials: Iterable[Scores], name: str) -> np.ndarray:
+    """One score of the trials that have it."""
+    return np.array([trial[name] for trial in trials if name in trial])
 
 
-def cell(qubits: int, family: str, shots: int) -> list[object]:
-    """One row of the table."""
-    trials, found = TRIALS[qubits], defaultdict(list)
-    for index in range(trials):
-        rng = np.random.default_rng([qubits, FAMILIES.index(family), shots, index])
-        case = draw_case(family, qubits, shots, rng)
-        with_flat = index < FLAT_TRIALS.get(qubits, trials)
-        for name, score in trial(case, rng, with_flat=with_flat).items():
-            found[name].append(score)
-    scores = {name: np.array(values) for name, values in found.items()}
-    covered = [f"{scores[name].sum():.0f}/{trials}" for name in ("fidelity", "purity")]
-    if family == "pure":
-        covered = [f"ends {scores['shortfall'].mean():.1e} below 1", ""]
-    loss = scores["loss"]
-    return [
-        *(qubits, family, shots, f"{loss.mean():.4f} ± {loss.std(ddof=1) / trials**0.5:.4f}"),
-        *(ratio(loss, scores["hedged"]), ratio(loss, scores["flat"])),
-        f"{np.isinf(scores['peer loss']).sum()}/{trials}",
-        f"{scores['infidelity'].mean():.4f}",
-        ratio(scores["infidelity"], scores["peer infidelity"]),
-        *covered,
+def pooled(cells: Cells, **wanted: object) -> list[Scores]:
+    """The trials of the cells that have the wanted attributes."""
+    chosen = (cell for cell in cells if wanted.items() <= vars(cell).items())
+    return [trial for cell in chosen for trial in cells[cell]]
+
+
+def coverage(cells: Cells) -> Iterator[Row]:
+    """For each quantity: overall, under the worst kind of noise, and in the cells."""
+    trials = pooled(cells)
+    for name in dict.fromkeys(key for trial in trials for key in trial if key.startswith("held ")):
+        held = column(trials, name)
+        noises = {
+            cell.noise: column(pooled(cells, noise=cell.noise), name).mean() for cell in cells
+        }
+        worst = min(noises, key=noises.get)
+        tested = [each for cell in cells.values() if (each := column(cell, name)).size]
+        # One-sided binomial tests, at 1% each.
+        low = sum(binom.cdf(each.sum(), len(each), 0.85) < 0.01 for each in tested)
+        errors, sizes = (column(trials, name.replace("held", each)) for each in ("error", "width"))
+        yield Row(
+            f"Coverage: {name.removeprefix('held ')}",
+            f"{held.mean():.1%} of {len(held):,}; worst noise {noises[worst]:.1%} ({worst}); "
+            f"{low} of {len(tested)} cells below 85%; bias {np.mean(errors / sizes):+.2f} widths",
+            "92%; 88%; none",
+            held.mean() >= 0.92 and noises[worst] >= 0.88 and not low,
+        )
+
+
+def widths(cells: Cells) -> Iterator[Row]:
+    """The widths beside what they are held to, as ratios of their means in each cell."""
+
+    def row(what: str, chosen: Cells, name: str, reference, most: float) -> Row:
+        ratios = {
+            cell: column(trials, name).mean() / np.mean([reference(cell, each) for each in trials])
+            for cell, trials in chosen.items()
+            if trials
+        }
+        worst, values = max(ratios, key=ratios.get), np.array(list(ratios.values()))
+        measured = (
+            f"median {np.median(values):.2f}; worst {ratios[worst]:.2f} ({worst}); "
+            f"{(values > most).sum()} of {len(values)} cells above"
+        )
+        return Row(what, measured, f"{most}", ratios[worst] <= most)
+
+    def implied(cell: Cell, trial: Scores) -> float:
+        low = trial["fidelity low"]
+        return entr(low) + entr(1 - low) + (1 - low) * np.log(2**cell.qubits - 1)
+
+    pure = {cell: [t for t in trials if t["fidelity"] > 0.9] for cell, trials in cells.items()}
+    what = "Width of the fidelity, over the best unbiased linear estimate's"
+    yield row(what, cells, "width fidelity", lambda _, trial: trial["best width"], 1.25)
+    what = "Width of the purity over the fidelity's, where that is above 0.9"
+    yield row(what, pure, "width purity", lambda _, trial: trial["width fidelity"], 2.5)
+    what = "Width of the entropy over the most that the fidelity's interval implies, likewise"
+    yield row(what, pure, "width entropy", implied, 1)
+
+
+def losses(cells: Cells) -> Iterator[Row]:
+    """The default state beside the better baseline of each cell, and beside the peer."""
+    ratios = {}
+    for cell, trials in cells.items():
+        ours = column(trials, "loss")
+        best = min((column(trials, name) for name in ("hedged", "flat")), key=np.mean)
+        ratios[cell] = ours.mean() / best.mean()
+    for qubits in sorted({cell.qubits for cell in cells}):
+        own = {cell: ratio for cell, ratio in ratios.items() if cell.qubits == qubits}
+        worst, values = max(own, key=own.get), np.array(list(own.values()))
+        yield Row(
+            f"Relative entropy loss over the better baseline's, {qubits} qubits",
+            f"median {np.median(values):.2f}; worst {own[worst]:.2f} ({worst}); "
+            f"{(values > 1.25).sum()} of {len(values)} cells above",
+            "1.25",
+            own[worst] <= 1.25,
+        )
+    agrees = column(pooled(cells), "agrees")
+    what = "The state's fidelity lies in its own interval"
+    yield Row(what, f"{agrees.mean():.1%} of {len(agrees):,}")
+    white = [
+        column(trials, "infidelity").mean() / column(trials, "peer infidelity").mean()
+        for cell, trials in cells.items()
+        if (cell.noise, cell.measurement) == ("white", "pauli") and cell.qubits >= 3
     ]
-
-
-def main() -> None:
-    """Print the table in Markdown, a row at a time."""
-    warnings.simplefilter("ignore", EstimateWarning)
-    print("|", " | ".join(COLUMNS), "|\n" + "|---" * len(COLUMNS) + "|")
-    for qubits in map(int, sys.argv[1:] or TRIALS):
-        for family in FAMILIES:
-            for shots in SHOTS:
-                print("|", " | ".join(map(str, cell(qubits, family, shots))), "|", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+    if white:
+        what = "Infidelity under white noise over qiskit-experiments' default, 3 to 5 qubits"
+        yield Row(what, f"{min(white):.2f} to {max(white):.2f}", "0.5", max(white) <= 0.5)

@@ -119,9 +119,8 @@ class BayesianMean(Method):
         if self != BayesianMean():
             raise InputError(f"the {limit}: use the method 'hedged' or 'ml'")
         remark = f"The {limit}, so the matrix is the hedged fit. The intervals are the same."
-        name = HedgedLikelihood.name
         return StateEstimate(
-            state=crossfit.state, method=name, crossfit=crossfit, remarks=(remark,)
+            state=crossfit.state, method=HedgedLikelihood.name, crossfit=crossfit, remarks=(remark,)
         )
 
 

@@ -14,7 +14,8 @@ from qdecide.estimators.data.likelihood import Likelihood
 from qdecide.estimators.errors import QdecideError
 from qdecide.estimators.states import from_spectrum
 
-# A search ends once a round gains fewer nats than this: a few hundredths of a standard error.
+# A search ends once a round gains fewer nats than this for each hundred parameters: at most a few
+# hundredths of a standard error.
 GAIN_TOLERANCE = 1e-3
 ROUND_STEPS = 20
 MAX_ROUNDS = 500
@@ -75,7 +76,7 @@ def maximum_likelihood(
     likelihood: Likelihood,
     *,
     hedge: float = 0.0,
-    tolerance: float = GAIN_TOLERANCE,
+    tolerance: float = 0.0,
     start: ComplexArray | None = None,
     bonus: Callable[[ComplexArray], ComplexArray] | None = None,
 ) -> ComplexArray:
@@ -85,6 +86,7 @@ def maximum_likelihood(
     curvature, which keeps nearly pure states and millions of shots as quick as the rest.
     """
     dim = likelihood.dim
+    tolerance = max(tolerance, GAIN_TOLERANCE * max(dim**2 / 100, 1)) + 1e-14 * likelihood.total
     # No column may start at zero, where its gradient vanishes.
     blur = min(0.5, 0.1 * (dim / likelihood.total) ** 0.5)
     if (state := start) is None:
@@ -93,7 +95,7 @@ def maximum_likelihood(
     information = float(np.median(likelihood.information(state, np.linalg.eigh(state)[1])[-1]))
     for _ in range(MAX_ROUNDS):
         state, gain = _climb(likelihood, state, hedge, information, bonus)
-        if gain < tolerance + 1e-14 * likelihood.total:
+        if gain < tolerance:
             return state
     if bonus is not None:
         return state

@@ -30,6 +30,13 @@ def noisy_ghz(qubits):
     return vector, 0.98 * projector(vector) + 0.02 * np.eye(2**qubits) / 2**qubits
 
 
+def dephased_ghz(qubits, phase, flips):
+    """A GHZ state with a phase, and the state whose sign flips in a share `flips` of the shots."""
+    vector = noisy_ghz(qubits)[0] * np.exp(1j * phase * (np.arange(2**qubits) > 0))
+    other = vector * np.where(np.arange(2**qubits) > 0, -1, 1)
+    return vector, (1 - flips) * projector(vector) + flips * projector(other)
+
+
 def labels(qubits, letters="XYZ"):
     return ["".join(each) for each in product(letters, repeat=qubits)]
 
@@ -38,7 +45,7 @@ def bras(setting):
     return reduce(np.kron, [BASES[letter] for letter in setting])
 
 
-def chances(state, setting):
+def probabilities(state, setting):
     found = np.diag(bras(setting) @ state @ bras(setting).conj().T).real.clip(0)
     return found / found.sum()
 
@@ -51,7 +58,7 @@ def pauli_counts(state, shots, rng, settings=None, confusion=None):
         setting: {
             f"{bits:0{qubits}b}": int(count)
             for bits, count in enumerate(
-                rng.multinomial(shots, confusion @ chances(state, setting))
+                rng.multinomial(shots, confusion @ probabilities(state, setting))
             )
             if count
         }

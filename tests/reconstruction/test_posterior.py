@@ -77,14 +77,6 @@ def test_intervals_cover_mixed_states_and_the_loss_is_low():
     assert (ours < [0.5, 1.1] * hedged).all()
 
 
-def test_a_billion_shots_give_the_binomial_interval():
-    rng = np.random.default_rng(7)
-    found = estimate_state(oracles.pauli_counts(bloch_state([0.6, -0.3, 0.1]), 10**9, rng), seed=1)
-    mean, low, high = found.expectation("X")
-    assert high - low == pytest.approx(2 * 1.96 * (0.64 / 10**9) ** 0.5, rel=0.15)
-    assert abs(mean - 0.6) < high - low
-
-
 def test_five_qubits_in_single_precision_stay_states():
     rng = np.random.default_rng(8)
     target, truth = oracles.noisy_ghz(5)

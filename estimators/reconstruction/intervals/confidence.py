@@ -50,9 +50,8 @@ class Confidence(IntervalSource):
         # A function that is flat at its least value, as the negativity is, goes no lower.
         floor = np.where((tried[:2] == least).all(axis=0), least, -np.inf)
         mean, low, high = estimate.ends(level, floor)
-        return np.array(
-            [mean.clip(least, most).clip(low, high), low, high, estimate.std]
-        ), "linearised"
+        mean = mean.clip(least, most).clip(low, high)
+        return np.array([mean, low, high, estimate.std]), "linearised"
 
     def largest_eigenvalue(self, level: float) -> Interval:
         return self._largest.interval(level, 1 / self.dim, 1)

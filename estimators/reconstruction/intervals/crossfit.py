@@ -23,8 +23,8 @@ FOLDS = 5
 HEDGE = 0.5
 # The share of a variance that comes from the counts which the pilots expect, not those seen.
 PILOTS_SHARE = 0.3
-# The shifts of larger states take too much memory to keep.
-KEPT_SHIFTS_DIM = 256
+# Beyond this dimension a fit takes a minute, and a calibration's shifts are too large to keep.
+LARGE_DIM = 256
 # Maps counts, and a state to start from if one is known, to a state of full rank.
 Fit: TypeAlias = Callable[[Likelihood, ComplexArray | None], ComplexArray]
 
@@ -104,7 +104,7 @@ class CrossFit:
 
     def shifts(self) -> Iterable[ComplexArray]:
         """How each of the calibration's independent errors would move the state."""
-        return self._shifts(self.state) if len(self.state) > KEPT_SHIFTS_DIM else self._kept_shifts
+        return self._shifts(self.state) if len(self.state) > LARGE_DIM else self._kept_shifts
 
     def calibration_variance(self, operator: ComplexArray) -> float:
         """The variance that the calibration's errors give Tr(C ρ)."""
@@ -119,6 +119,8 @@ class CrossFit:
 
         A fold's matrix may depend on its pilot. The settings must measure all of them.
         """
+        if operators.ndim == 2 and self._unfolded is not None:
+            return self._unfolded.estimate(operators[None])
         operators = np.broadcast_to(operators, self.pilots.shape)
         weights = self.weights(operators)
         value = inner(operators, self.pilots).mean() + self.weigh(weights)
@@ -164,6 +166,19 @@ class CrossFit:
         """N / (N - 1) for the N shots of each outcome's setting."""
         shots = self.likelihood.shots
         return np.asarray(1 + (shots > 1) / np.maximum(shots - 1, 1))[self.likelihood.settings]
+
+    @cached_property
+    def _unfolded(self) -> "CrossFit | None":
+        """For a large state with no spare outcomes, the same with one quick pilot for all folds.
+
+        A fixed operator then has only one set of weights, so the pilots cannot bias it.
+        """
+        likelihood, dim = self.likelihood, self.likelihood.dim
+        if dim <= LARGE_DIM or len(likelihood.counts) > dim**2:
+            return None
+        blur = HEDGE * dim / (dim + likelihood.total)
+        pilot = (1 - blur) * self.most_likely + blur * np.eye(dim) / dim
+        return CrossFit(likelihood, lambda *_: pilot, self._constraint, self._shifts)
 
     @cached_property
     def _kept_shifts(self) -> list[ComplexArray]:

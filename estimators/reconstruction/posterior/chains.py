@@ -8,6 +8,7 @@ import numpy as np
 from qdecide.estimators.arrays import ComplexArray, dagger
 from qdecide.estimators.data.likelihood import Likelihood
 from qdecide.estimators.errors import QdecideError
+from qdecide.estimators.progress import report_progress
 from qdecide.estimators.reconstruction.posterior.dynamics import (
     InverseMetric,
     LogPosterior,
@@ -82,6 +83,7 @@ class Chains:
         """Advance while steering the step towards the wanted rate of acceptance."""
         history, sizes = [], []
         for index in range(trajectories):
+            report_progress("Tuning the sampler", index, trajectories)
             history.append(self.advance(shorten))
             excess = history[-1].acceptance.mean() - ACCEPTANCE
             self._step *= math.exp(1.5 * excess / (1 + index) ** 0.6)

@@ -137,7 +137,8 @@ class ChainSampler:
             chains.tune_step(12)
             states: list[ComplexArray] = []
             values = []
-            least = max(40, math.ceil(max(self.effective_draws, LEAST_DRAWS) / chains.count))
+            telling = LEAST_DRAWS if self.insists else min(LEAST_DRAWS, 3 * self.effective_draws)
+            least = max(40, math.ceil(max(self.effective_draws, telling) / chains.count))
             wanted = least
             slowness = 0.0
             while slowness <= SLOWEST:
