@@ -12,7 +12,6 @@ import numpy as np
 from scipy.linalg import expm
 
 from qdecide.estimators import sic_povm
-from qdecide.estimators.reconstruction import Calibration
 
 FAMILIES = ("ghz", "w", "graph", "product", "random")
 I, X, Y, Z = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])  # noqa: E741
@@ -213,7 +212,6 @@ class Case:
     target: np.ndarray
     measurement: str
     table: np.ndarray
-    calibration: Calibration | None = None
 
     @classmethod
     def measure(
@@ -239,13 +237,13 @@ class Case:
     def arguments(self) -> dict:
         """The counts as a Qiskit user holds them, as arguments of `estimate_state`."""
         if self.measurement == "sic":
-            return {"counts": self.table[0], "measurement": "sic", "calibration": self.calibration}
+            return {"counts": self.table[0], "measurement": "sic"}
         outcomes = [f"{bits:0{self.qubits}b}" for bits in range(len(self.truth))]
         counts = {
             setting: {outcome: count for outcome, count in zip(outcomes, row, strict=True) if count}
             for setting, row in zip(settings(self.qubits), self.table.tolist(), strict=True)
         }
-        return {"counts": counts, "calibration": self.calibration}
+        return {"counts": counts}
 
     def peer_fit(self, fitter: str = "linear_inversion") -> np.ndarray:
         """The state that qiskit-experiments gives for Pauli counts with this fitter."""

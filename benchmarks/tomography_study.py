@@ -3,14 +3,14 @@
 docs/tomography-study.md describes the method. It needs no idle machine.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import product
 
 import numpy as np
 from harness import Row
 from scipy.special import entr
 from scipy.stats import binom
-from tomography_cases import NOISES
+from tomography_cases import NOISES, Case
 from tomography_trials import Cell, Scores, Source, intervals, simulated, states
 
 Cells = Mapping[Cell, list[Scores]]
@@ -22,26 +22,25 @@ SHOTS = (100, 1000, 10_000)
 
 def rows() -> Iterator[Row]:
     """Every target."""
-    yield from study({name: simulated(noise) for name, noise in NOISES.items()})
-
-
-def study(
-    sources: Mapping[str, Source],
-    interval_trials: Mapping[int, int] = INTERVAL_TRIALS,
-    state_trials: Mapping[int, int] = STATE_TRIALS,
-) -> Iterator[Row]:
-    """The rows of a study over these kinds of noise."""
-
-    def run(score, trials: Mapping[int, int]) -> Cells:
-        cells = (Cell(*each) for each in product(sources, trials, SHOTS, ("pauli", "sic")))
-        return {
-            cell: cell.scores(sources[cell.noise], score, trials[cell.qubits]) for cell in cells
-        }
-
-    found = run(intervals, interval_trials)
+    sources = {name: simulated(noise) for name, noise in NOISES.items()}
+    found = scored(sources, intervals, INTERVAL_TRIALS)
     yield from coverage(found)
     yield from widths(found)
-    yield from losses(run(states, state_trials))
+    yield from losses(scored(sources, states, STATE_TRIALS))
+
+
+def scored(
+    sources: Mapping[str, Source],
+    score: Callable[[Case], Scores],
+    trials: Mapping[int, int],
+    is_wanted: Callable[[Cell], bool] = bool,
+) -> Cells:
+    """The cells of every source, size, number of shots and measurement."""
+    cells = (Cell(*each) for each in product(sources, trials, SHOTS, ("pauli", "sic")))
+    return {
+        cell: cell.scores(sources[cell.noise], score, trials[cell.qubits])
+        for cell in filter(is_wanted, cells)
+    }
 
 
 def column(trials: Iterable[Scores], name: str) -> np.ndarray:

@@ -120,7 +120,7 @@ def states(case: Case) -> Scores:
     _, low, high = found.fidelity(case.target)
     scores["agrees"] = low <= np.vdot(case.target, found.state @ case.target).real <= high
     scores["infidelity"] = 1 - fidelity(case.truth, found.state)
-    if case.measurement == "pauli" and case.calibration is None:
+    if case.measurement == "pauli" and not found.detectors:
         scores["peer infidelity"] = 1 - fidelity(case.truth, case.peer_fit())
     return scores
 

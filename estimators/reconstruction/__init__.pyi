@@ -3,10 +3,10 @@ from .estimate import Calibration as Calibration
 from .estimate import EstimateWarning as EstimateWarning
 from .estimate import estimate_state as estimate_state
 from .goodness import Goodness as Goodness
-from .methods import HedgedLikelihood as HedgedLikelihood
+from .methods import EstimationMethod as EstimationMethod
+from .methods import HedgedFit as HedgedFit
 from .methods import LinearInversion as LinearInversion
 from .methods import MaximumLikelihood as MaximumLikelihood
-from .methods import Method as Method
 from .methods import Minimax as Minimax
 from .posterior.chains import ConvergenceError as ConvergenceError
 from .posterior.priors import SpectralPrior as SpectralPrior

@@ -10,7 +10,7 @@ from qdecide.estimators.checks import whole_number
 from qdecide.estimators.data.limits import MAX_DIM, MAX_QUBITS
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.reconstruction.intervals.crossfit import CrossFit
-from qdecide.estimators.reconstruction.methods import HedgedLikelihood, Method
+from qdecide.estimators.reconstruction.methods import EstimationMethod, HedgedFit
 from qdecide.estimators.reconstruction.posterior.chains import Budget
 from qdecide.estimators.reconstruction.posterior.discrete import reweighted, systematic_draws
 from qdecide.estimators.reconstruction.posterior.held_out import corrected_draws
@@ -34,7 +34,7 @@ POOR_R_HAT = 1.2
 
 
 @dataclass(frozen=True)
-class BayesianMean(Method):
+class BayesianMean(EstimationMethod):
     """The mean of the posterior, which is the Bayesian predictive state and has full rank.
 
     Args:
@@ -120,7 +120,7 @@ class BayesianMean(Method):
             raise InputError(f"the {limit}: use the method 'hedged' or 'ml'")
         remark = f"The {limit}, so the matrix is the hedged fit. The intervals are the same."
         return StateEstimate(
-            state=crossfit.state, method=HedgedLikelihood.name, crossfit=crossfit, remarks=(remark,)
+            state=crossfit.state, method=HedgedFit.name, crossfit=crossfit, remarks=(remark,)
         )
 
 

@@ -19,7 +19,7 @@ from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.reconstruction import methods
 from qdecide.estimators.reconstruction.bayesian import MAX_STEPS, BayesianMean
 from qdecide.estimators.reconstruction.intervals.crossfit import HEDGE, CrossFit
-from qdecide.estimators.reconstruction.methods import Method
+from qdecide.estimators.reconstruction.methods import EstimationMethod
 from qdecide.estimators.reconstruction.point_fits import one_thread
 from qdecide.estimators.reconstruction.posterior.priors import DEFAULT_PRIOR, SpectralPrior
 from qdecide.estimators.reconstruction.result import METHODS, StateEstimate
@@ -40,7 +40,7 @@ def estimate_state(
     calibration: Calibration | None = None,
     qubit0: Side = "right",
     qubits: Iterable[int] | None = None,
-    method: str | Method = "bayes",
+    method: str | EstimationMethod = "bayes",
     prior: str | Prior | SpectralPrior = DEFAULT_PRIOR,
     hedge: float = HEDGE,
     effective_draws: int | None = None,
@@ -64,9 +64,9 @@ def estimate_state(
         qubit0: The end of the settings' and outcomes' labels at which qubit 0 stands.
         qubits: The qubits to estimate, out of wider counts. The first becomes qubit 0.
         method: How to choose the density matrix: `"bayes"`, `"linear"`, `"ml"`, `"hedged"` or
-            `"minimax"`. Or a `Method` such as `BayesianMean`, which holds its own options.
+            `"minimax"`. Or an object such as `BayesianMean`, which holds its own options.
         prior: The prior of `"bayes"`, as in `BayesianMean`.
-        hedge: The exponent of `"hedged"`, as in `HedgedLikelihood`.
+        hedge: The exponent of `"hedged"`, as in `HedgedFit`.
         effective_draws: The size of the sample of `"bayes"`, as in `BayesianMean`.
         max_steps: The limit on the sampler of `"bayes"`, as in `BayesianMean`.
         seed: Decides the posterior's draws. By default one is drawn, and kept in the result.
@@ -108,23 +108,27 @@ def checked_method(method: str, prior: Any) -> str:
 
 
 def _method(
-    method: str | Method, prior: Any, hedge: float, effective_draws: int | None, max_steps: int
-) -> Method:
+    method: str | EstimationMethod,
+    prior: Any,
+    hedge: float,
+    effective_draws: int | None,
+    max_steps: int,
+) -> EstimationMethod:
     """The method that the arguments describe. Those that it does not use are checked too."""
     bayesian = BayesianMean(prior, effective_draws, max_steps)
     number_between("hedge", hedge, 0, methods.MAX_HEDGE)
-    if isinstance(method, Method):
+    if isinstance(method, EstimationMethod):
         if bayesian != BayesianMean() or hedge != HEDGE:
             raise InputError(
                 f"a {type(method).__name__} holds its own options: give none beside it"
             )
         return method
-    name = one_of("method", method, METHODS, besides="a Method")
+    name = one_of("method", method, METHODS, besides="an EstimationMethod")
     if name == "bayes":
         return bayesian
     if bayesian.prior not in (DEFAULT_PRIOR, "broad"):
         raise InputError(f"a prior applies to the method 'bayes', not to {name!r}")
     if name == "hedged":
-        return methods.HedgedLikelihood(hedge)
+        return methods.HedgedFit(hedge)
     plain = methods.LinearInversion(), methods.MaximumLikelihood(), methods.Minimax()
     return next(each for each in plain if each.name == name)

@@ -16,7 +16,7 @@ from qdecide.estimators.reconstruction.result import StateEstimate
 MAX_HEDGE = 1e6
 
 
-class Method(ABC):
+class EstimationMethod(ABC):
     """A way to choose the density matrix, for the `method` of `estimate_state`."""
 
     name: ClassVar[str]
@@ -25,7 +25,7 @@ class Method(ABC):
     def _estimate(self, crossfit: CrossFit, seed: int) -> StateEstimate: ...
 
 
-class _PointFit(Method):
+class _PointFit(EstimationMethod):
     @abstractmethod
     def _fit(self, crossfit: CrossFit) -> ComplexArray: ...
 
@@ -55,7 +55,7 @@ class MaximumLikelihood(_PointFit):
 
 
 @dataclass(frozen=True)
-class HedgedLikelihood(_PointFit):
+class HedgedFit(_PointFit):
     r"""The state that maximises the likelihood times $\det(ρ)^β$, and so has full rank.
 
     Args:
