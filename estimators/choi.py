@@ -15,7 +15,7 @@ from qdecide.estimators.coordinates import to_coordinates, to_matrices
 
 def input_marginal(matrices: ComplexArray, input_dim: int) -> ComplexArray:
     """Trace out the output of each matrix in a stack."""
-    blocks = matrices.reshape(*matrices.shape[:-2], *(input_dim, len(matrices.T) // input_dim) * 2)
+    blocks = matrices.reshape(*matrices.shape[:-2], *(input_dim, matrices.shape[-1] // input_dim) * 2)
     return np.asarray(np.einsum("...aibi->...ab", blocks))
 
 
@@ -25,7 +25,7 @@ def plus_on_input(matrices: ComplexArray, added: ComplexArray) -> ComplexArray:
         added.shape[-1],
         np.array(matrices, np.result_type(matrices, added), order="C"),
     )
-    blocks = result.reshape(*matrices.shape[:-2], *(input_dim, len(matrices.T) // input_dim) * 2)
+    blocks = result.reshape(*matrices.shape[:-2], *(input_dim, matrices.shape[-1] // input_dim) * 2)
     np.einsum("...aibi->...abi", blocks)[...] += added[..., None]
     return result
 
