@@ -14,4 +14,6 @@ MODULES = {
     "state-tomography": "reconstruction.experiment",
     "adaptive-tomography": "reconstruction.adaptive",
     "marginal-tomography": "reconstruction.marginals",
+    "process-tomography": "process.experiment",
+    "adaptive-process-tomography": "process.experiment",
 }
