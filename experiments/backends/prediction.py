@@ -1,19 +1,22 @@
 """Exact outcome probabilities under the noise that a device's properties describe."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from qiskit import QuantumCircuit
+from qiskit.circuit import CircuitInstruction, Qubit
 from qiskit.transpiler import Target
 from qiskit_aer import AerSimulator
-from qiskit_aer.library import SaveDensityMatrix, SaveProbabilities, SetDensityMatrix
+from qiskit_aer.library import SaveDensityMatrix
 
+from qdecide.circuits.transforms.channels import given_state
 from qdecide.circuits.transforms.cutting import halves, independent_parts, light_cone
 from qdecide.circuits.transforms.narrowing import finishing_early
 from qdecide.circuits.transforms.rewriting import with_instructions
 from qdecide.circuits.transforms.structure import active_qubits, measures_last
 from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.errors import InputError
+from qdecide.estimators.transfer_matrices import positive_factor
 from qdecide.experiments.backends.aer import aer_result, with_aer_states
 from qdecide.experiments.backends.branching import MAX_JOINT_QUBITS, BranchingSampler
 from qdecide.experiments.backends.fusion import fused_channels
@@ -58,22 +61,27 @@ def part_probabilities(
     """
     if not measures_last(compiled):
         raise InputError("only a circuit whose measurements are all final can be predicted")
-    rows, parts = next(map(len, values.values()), 1), []
-    for part in independent_parts(light_cone(with_noise(compiled, target)), 0):
-        clbits = sorted({part.find_bit(bit).index for each in part.data for bit in each.clbits})
-        stages = stages_of(finishing_early(fused_channels(part)), MAX_JOINT_QUBITS)
-        if stages is None or len(clbits) > _MAX_PART_BITS:
-            raise InputError(f"the noise on {part.num_qubits} entangled qubits cannot be predicted")
-        probabilities = np.zeros((rows, 2 ** len(clbits)))
-        for cells in BranchingSampler(part, stages).exact(values, rows):
-            bits = np.unpackbits(cells.bits[:, ::-1], axis=1, bitorder="little")[:, clbits]
-            np.add.at(probabilities, (cells.row, bits @ 2 ** np.arange(len(clbits))), cells.weight)
-        parts.append((clbits, probabilities))
-    return parts
+    parts = independent_parts(light_cone(with_noise(compiled, target)), 0)
+    return [_exact(fused_channels(part), values) for part in parts]
+
+
+def _exact(
+    circuit: QuantumCircuit, values: Mapping[str, FloatArray]
+) -> tuple[list[int], FloatArray]:
+    """The measured bits of a circuit without barriers, and their probabilities in each row."""
+    clbits = sorted({circuit.find_bit(bit).index for each in circuit.data for bit in each.clbits})
+    stages = stages_of(finishing_early(circuit), MAX_JOINT_QUBITS)
+    if stages is None or len(clbits) > _MAX_PART_BITS:
+        raise InputError(f"the noise on {circuit.num_qubits} entangled qubits cannot be predicted")
+    probabilities = np.zeros((next(map(len, values.values()), 1), 2 ** len(clbits)))
+    for cells in BranchingSampler(circuit, stages).exact(values, len(probabilities)):
+        bits = np.unpackbits(cells.bits[:, ::-1], axis=1, bitorder="little")[:, clbits]
+        np.add.at(probabilities, (cells.row, bits @ 2 ** np.arange(len(clbits))), cells.weight)
+    return clbits, probabilities
 
 
 class Prediction:
-    """A noisy circuit, cut at the barrier where its inputs are ready, on Aer's density matrices.
+    """A noisy circuit, cut at the barrier where its inputs are ready.
 
     Args:
         compiled: A `prepared` circuit, compiled for `target`, whose measurements are all final.
@@ -82,16 +90,12 @@ class Prediction:
     """
 
     def __init__(self, compiled: QuantumCircuit, target: Target, inputs: int) -> None:
-        self._simulator, self._inputs = AerSimulator(method="density_matrix"), inputs
-        self._head, tail = map(fused_channels, halves(with_noise(compiled, target)))
-        read = {
-            tail.find_bit(each.clbits[0]).index: tail.find_bit(each.qubits[0]).index
-            for each in tail.get_instructions("measure")
-        }
-        self._tail = with_instructions(tail, (each for each in tail.data if not each.clbits))
-        self._read = [read[clbit] for clbit in sorted(read)]
+        self._inputs = inputs
+        self._head, self._tail = map(fused_channels, halves(with_noise(compiled, target)))
 
-    def prepared(self, values: Mapping[str, FloatArray], groups: list[range]) -> ComplexArray:
+    def prepared(
+        self, values: Mapping[str, FloatArray], groups: Sequence[Sequence[int]]
+    ) -> ComplexArray:
         """Compute the states that the noisy preparation leaves on some groups of qubits.
 
         Args:
@@ -106,7 +110,8 @@ class Prediction:
             head.append(SaveDensityMatrix(len(group), label=str(index)), group)
         columns = {each: values[each.name].tolist() for each in head.parameters}
         seconds = 3e-9 * next(map(len, columns.values()), 1) * len(head) * 4.0**head.num_qubits
-        result = aer_result(self._simulator, head, seconds, shots=1, parameter_binds=[columns])
+        simulator = AerSimulator(method="density_matrix")
+        result = aer_result(simulator, head, seconds, shots=1, parameter_binds=[columns])
         saved = [result.data(row) for row in range(len(result.results))]
         return np.array([[own[str(index)] for index in range(len(groups))] for own in saved])
 
@@ -119,16 +124,19 @@ class Prediction:
         Returns:
             The probabilities, readout errors included, indexed by the state and then the outcome.
         """
-        width = self._head.num_qubits
-        others = np.ones((1, 1), dtype=complex)
-        if width > self._inputs:
+        qubits = self._tail.qubits
+        instructions = [each for each in self._tail.data if each.name != "barrier"]
+        # The measurement's other qubits are still in 0, unless the preparation has used them.
+        if used := [index for index in active_qubits(self._head) if index >= self._inputs]:
             at_rest = {each.name: np.zeros(1) for each in self._head.parameters}
-            others = self.prepared(at_rest, [range(self._inputs, width)])[0, 0]
-        rows = []
-        for state in states:
-            circuit = self._tail.copy_empty_like()
-            circuit.append(SetDensityMatrix(np.kron(others, state)), circuit.qubits)
-            circuit.compose(self._tail, inplace=True, copy=False)
-            circuit.append(SaveProbabilities(len(self._read)), self._read)
-            rows.append(aer_result(self._simulator, circuit, shots=1).data()["probabilities"])
-        return np.array(rows)
+            others = self.prepared(at_rest, [used])[0, 0]
+            instructions.insert(0, _start(others, [qubits[index] for index in used]))
+        circuits = (
+            with_instructions(self._tail, [_start(state, qubits[: self._inputs]), *instructions])
+            for state in states
+        )
+        return np.vstack([_exact(circuit, {})[1] for circuit in circuits])
+
+
+def _start(state: ComplexArray, qubits: Sequence[Qubit]) -> CircuitInstruction:
+    return CircuitInstruction(given_state(positive_factor(state)), qubits)

@@ -25,7 +25,7 @@ from qdecide.experiments import tomography
 from qdecide.experiments.backends import branching
 from qdecide.experiments.backends.compiling import compile_for
 from qdecide.experiments.backends.device import find_device
-from qdecide.experiments.backends.prediction import part_probabilities
+from qdecide.experiments.backends.prediction import Prediction, part_probabilities
 from qdecide.experiments.backends.samplers import Rows
 from qdecide.experiments.backends.simulation import local_sampler
 from qdecide.experiments.backends.tasks import to_integers
@@ -222,3 +222,12 @@ def test_only_the_qubits_that_bear_on_the_state_count_towards_the_limit():
     assert result.fidelity(truth).mean > 0.97
     with pytest.raises(InputError, match="depend on 40 qubits"):
         tomography(brickwork(40, 50), [20])
+
+
+def test_a_prediction_from_the_prepared_state_is_that_of_the_whole_circuit():
+    device, gates = find_device(DEVICE), random_circuit(3, 3, max_operands=2, seed=1)
+    whole = prepared(brickwork(2, 1), measured(gates, [2, 0, 1], "read"), 2)
+    compiled = compile_for(device, whole)
+    prediction = Prediction(compiled, device.target, 2)
+    (found,) = prediction.probabilities(prediction.prepared({}, [range(2)])[0])
+    np.testing.assert_allclose(found, exact(compiled, {}, 0, device.target), atol=1e-7)
