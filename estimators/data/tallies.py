@@ -128,6 +128,8 @@ def expectation_records(tallies: Sequence[Tally], qubit0: Side = "right") -> lis
     """
     records = []
     for tally, measurement in zip(tallies, _measurements(tallies, qubit0), strict=True):
+        if len(tally.values) != 1:
+            raise tally.refusal("beside expectation values, each string must have one number")
         (value,), shape = _numbers(tally), np.array(measurement.shape)
         if shape.max() == 1 and abs(value - 1) <= _ROUNDED:
             continue

@@ -84,7 +84,7 @@ def test_qubit_0_on_the_left_turns_settings_and_outcomes(tmp_path):
         ("setting,outcome,count\nXY,0,5\nXY,1,2", "'decimal' or 'unpadded'"),
         ("setting,outcome,count\nXY,00,5\nXYZ,001,2", "row 3: .*width 3"),
         ("setting,outcome,count\nXY,10,5\nXY,3,2", "row 3: .*bits"),
-        ("setting,outcome,count\nHV,00,5", "row 2: unknown setting 'HV'"),
+        ("setting,outcome,count\nHV,00,5", "projectors have no outcomes"),
         ("setting,outcome,count\nXY,00,1,530", "row 2 has 4 cells"),
         ("setting;outcome;count\nXY;00;1.530", "fraction or thousands"),
         ("setting,outcome,count,count\nXY,00,1,2", "more than one"),

@@ -234,6 +234,7 @@ PAULIS = {
     "exponents": lines(
         "basis outcome count", lambda s, b, n: f"{s} {int(b):.18e} {n:.18e}", entries()
     ),
+    "a dict in each cell": lines("basis,counts", lambda s: f'{s},"{COUNTS[s]}"', COUNTS),
     "markdown": lines(
         "| basis | outcome | count |\n|---|---|---|",
         lambda s, b, n: f"| {s} | {b} | {n} |",
@@ -287,6 +288,11 @@ PAULIS = {
 )
 def test_each_form_gives_the_state(tmp_path, content):
     assert np.abs(estimate_file(saved(tmp_path, content), method="linear").state - RHO).max() < 2e-4
+
+
+def test_a_count_before_three_bits_is_no_comma_of_thousands(tmp_path):
+    file = saved(tmp_path, "setting,count,outcome\nZZZ,5,001\nZZZ,7,110\n")
+    assert read_counts(file) == {"ZZZ": {"001": 5, "110": 7}}
 
 
 def test_projectors_state_their_conventions_and_options_change_them(tmp_path):
@@ -375,6 +381,14 @@ def test_two_experiments_are_never_added_unasked(tmp_path, form):
         read_counts(file)
 
 
+def test_a_prepared_polarisation_names_an_experiment_and_no_outcome(tmp_path):
+    rows = [(state, label) for state in "HD" for label in SIXTEEN]
+    text = lines("state,projector,result", lambda state, p: f"{state},{p},{seen(p)}", rows)
+    found = read_datasets(saved(tmp_path, text))
+    assert list(found) == ["state = H", "state = D"]
+    assert np.abs(estimate_state(found["state = D"], method="linear").state - RHO).max() < 2e-4
+
+
 def test_single_shots_are_split_by_their_run_and_not_by_their_number(tmp_path):
     rng = np.random.default_rng(1)
     shots = [
@@ -398,6 +412,11 @@ def test_single_shots_are_split_by_their_run_and_not_by_their_number(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause", "options"),
     [
+        (
+            long(header="basis,bits,Anzahl"),
+            "one shot, or 'Anzahl'",
+            {"columns": {"anzahl": "count"}},
+        ),
         (long() + body(long()), "--pool", {"pool": True}),
         (lines("basis,rate", lambda p: f"{p},{seen(p) / 4}", ALL), "--seconds", {"exposures": 4}),
         (
@@ -453,6 +472,8 @@ def test_a_file_with_two_readings_names_the_option_that_settles_it(tmp_path, tex
         ("basis,counts,shots,day\nH,5,2000,May\nV,1,250,2000\nD,7,2000,May", "row 3: 1,250"),
         ("basis,counts\nHH,5\nHQ,7\n", "row 3: 'HQ'"),
         ("basis,counts\nHQ,5\nHV,7\nVV,7\n", "row 2: 'HQ'"),
+        ("setting,00,01,10,11\nZZ,1,2,3,4\nZY,1,000\n", "row 3: 1,000"),
+        ('{"counts": {"H": 5, "V": 7}, "seconds": [1, 2]}', "'seconds' must be one number"),
         ("HH,NaN\nHV,7\nVV,7\n", "row 1 is neither"),
         ("ket,count\n1 0,NaN\n0 1,7\n", "NaN"),
         ("setting,outcome,count\nZ,0,\nZ,1,\n", "'count' is empty"),

@@ -10,10 +10,11 @@ from qdecide.estimators.data.tallies import setting_letters
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
 
-# Digits with any marks, perhaps complex or several as in a ket; hexadecimal; or signs alone.
+# Digits with any marks, perhaps complex or several as in a ket; hexadecimal; signs alone; or a
+# printed dict of counts.
 _NUMBER = re.compile(
     r"""[='"|(\[]*[-+−]?(\.?\d([-+\d.,'’_\seij]*[\dij.])?|0x[\da-f]+|0b[01]+)"""
-    r"""\s*(%|±.*)?["'>⟩)\]]*|[-+−]+""",
+    r"""\s*(%|±.*)?["'>⟩)\]]*|[-+−]+|{.*\d.*}""",
     re.IGNORECASE,
 )
 _GROUPED = re.compile(r"(-?[1-9]\d{0,2}([.,'’_\s])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?")

@@ -37,6 +37,7 @@ _SECONDS = re.compile(r"\b(seconds?|secs?|dt)\b|^t( m?s)?$")
 ROLES = (*_ROLE_WORDS, "background rate")
 # The heading under which a document's nested lists are numbered.
 GROUP = "list"
+NUMBER_ROLES = ("shots", "exposure", "efficiency", "background", "background rate")
 VALUE_ROLES = ("count", "rate", "probability", "expectation", "value")
 
 

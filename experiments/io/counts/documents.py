@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -11,7 +12,15 @@ from qdecide.estimators.errors import InputError
 from qdecide.estimators.schema import complex_from_json
 from qdecide.estimators.text import quoted
 from qdecide.experiments.io.counts.cells import is_projector, label_of
-from qdecide.experiments.io.counts.columns import GROUP, VALUE_ROLES, Column, Table, role_of, words
+from qdecide.experiments.io.counts.columns import (
+    GROUP,
+    NUMBER_ROLES,
+    VALUE_ROLES,
+    Column,
+    Table,
+    role_of,
+    words,
+)
 
 # A document starts with a bracket, perhaps after comments or the name of a variable.
 _START = re.compile(r"(\s*#.*\n)*\s*(\w+\s*=\s*)?(?=(\[\s*)*{|\[\s*[\[(\d])")
@@ -48,7 +57,10 @@ def parse_document(text: str) -> Any:
             values.append(value)
     except (ValueError, RecursionError) as error:
         try:
-            values = [_literal(line.value) for line in ast.parse(text).body]  # type: ignore[attr-defined]
+            # Python warns of what is nearly its own syntax, and a refusal must stay one line.
+            with warnings.catch_warnings(action="ignore"):
+                statements: list[Any] = ast.parse(text).body
+            values = [_literal(statement.value) for statement in statements]
         except (ValueError, SyntaxError, TypeError, AttributeError, RecursionError, MemoryError):
             raise InputError(f"it is not valid JSON, nor a printed dict: {error}") from None
     return values[0] if len(values) == 1 else values
@@ -163,6 +175,12 @@ class Document:
             and (isinstance(held, list) or item.keys() == held.keys())
             and (other is key or self._role(other) not in ("", "ignore"))
         }
+        for other, item in pairs:
+            if other not in beside and self._role(other) in NUMBER_ROLES and _are_numbers(item):
+                raise InputError(
+                    f"{quoted(other)} must be one number, or have the keys or the length of "
+                    f"{quoted(key)}"
+                )
         context = context | self._shared([pair for pair in pairs if pair[0] not in beside])
         if len(beside) == 1:
             name = _heading(key) if self._role(key) in VALUE_ROLES else "value"
@@ -177,7 +195,7 @@ class Document:
 
     def _mapping(self, pairs: list[tuple[Any, Any]], context: _Row, name: str) -> Iterator[_Row]:
         """An object whose keys are settings, projectors, or the names of experiments."""
-        inner = [(key, item) for key, item in pairs if _has_data(key, item)]
+        inner = [(key, item) for key, item in pairs if _has_data(item)]
         if inner and not any(_is_setting(*pair) for pair in pairs):
             level = "name" + " of part" * sum(key.startswith("name") for key in context)
             for key, item in inner:
@@ -232,6 +250,11 @@ def _cell(item: Any, *, keep: bool = False) -> Any:
     return "" if item is None else item
 
 
+def _are_numbers(item: Any) -> bool:
+    values = list(item.values()) if isinstance(item, dict) else item
+    return isinstance(values, list) and any(isinstance(each, int | float) for each in values)
+
+
 def _is_label(key: Any) -> bool:
     """Where a label is expected, signs alone are the projectors D and A."""
     return bool(label_of(key) or projector_letters(key))
@@ -249,17 +272,15 @@ def _is_setting(key: Any, item: Any) -> bool:
     is_nested = isinstance(item, JsonObject) and _has_labels(
         item, settings_only=not is_projector(label)
     )
-    return not is_nested and not (
-        isinstance(item, JsonObject) and _has_data("", item.get("counts"))
-    )
+    return not is_nested and not (isinstance(item, JsonObject) and _has_data(item.get("counts")))
 
 
-def _has_data(key: Any, item: Any) -> bool:
+def _has_data(item: Any) -> bool:
     """Whether a value holds settings, or records that name theirs."""
     if isinstance(item, list):
-        return any(_has_data(key, each) for each in item[:1])
+        return any(_has_data(each) for each in item[:1])
     if not isinstance(item, JsonObject):
         return False
     roles = {role_of(each, {}) for each in item if isinstance(each, str)}
     is_record = roles & {"setting", "ket"} and roles & {*VALUE_ROLES, "outcome"}
-    return bool(is_record) or _has_labels(item) or any(_has_data(*pair) for pair in item.items())
+    return bool(is_record) or _has_labels(item) or any(map(_has_data, item.values()))

@@ -22,7 +22,8 @@ from qdecide.experiments.io.counts.cells import (
     parse_number,
     plain_outcome,
 )
-from qdecide.experiments.io.counts.columns import Column, Table, words
+from qdecide.experiments.io.counts.columns import VALUE_ROLES, Column, Table, words
+from qdecide.experiments.io.counts.documents import parse_document
 from qdecide.experiments.io.counts.fields import SETTLE, Fields
 
 # Times are in seconds and rates per second, unless a heading names one of these.
@@ -54,7 +55,9 @@ class Entries:
     @property
     def kind(self) -> str:
         """The role of the values, or "" if each row is one shot."""
-        return (self.fields.value.role or "count") if self.fields.value else ""
+        if (column := self.fields.value) is None:
+            return ""
+        return column.role if column.role in VALUE_ROLES else "count"
 
     @cached_property
     def settings(self) -> Sequence[Any]:
@@ -83,7 +86,7 @@ class Entries:
         if (column := self.fields.value) is None:
             return []
         if self.kind != "rate":
-            return self._parsed(column, is_count=self.kind in ("count", "shots"))
+            return self._parsed(column, is_count=self.kind == "count")
         if self.times is None:
             raise InputError(f"a rate {_NEEDS_TIMES}")
         return list(np.rint(self._amounts(column) * self.times))
@@ -182,6 +185,8 @@ class Entries:
         numbers = []
         for row, cell in enumerate(column.cells):
             try:
+                if isinstance(cell, str) and cell.startswith(("{", "[")):
+                    cell = parse_document(cell)
                 numbers.append(parse_number(blank if cell == "" else cell, self._mark, is_count))
             except InputError as error:
                 raise self.table.refusal(row, f"under {quoted(column.name)}, {error}") from None

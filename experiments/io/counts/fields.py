@@ -9,10 +9,9 @@ from typing import Any, Self
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
 from qdecide.experiments.io.counts.cells import is_number, is_projector, label_of, plain_outcome
-from qdecide.experiments.io.counts.columns import VALUE_ROLES, Column, Table, words
+from qdecide.experiments.io.counts.columns import NUMBER_ROLES, VALUE_ROLES, Column, Table, words
 
 SETTLE = "say what each holds with columns= or --column"
-_NUMERIC = ("shots", "exposure", "efficiency", "background", "background rate")
 # A column for each qubit's bit, as in q0 or ion 2.
 _BIT = re.compile(r"(q|qubit|bit|c|ion|m|atom) \d+")
 
@@ -66,19 +65,24 @@ class Fields:
 
         labels = take(_labels(free))
         paulis = [each for each in labels if _mostly(each, _is_pauli_cell)]
-        # Beside projectors, a column such as q1 holds a wave plate's angle and no bit.
-        outcomes = take(_outcomes([each for each in free if paulis or each.role]))
+        if paulis or not any(_mostly(each, label_of) for each in labels):
+            outcomes = take(_outcomes(free))
+        else:
+            # Beside projectors, q1 is a wave plate's angle and "state" the one that was prepared.
+            outcomes = take([c for c in _named(free, "outcome") if _mostly(c, _is_projector_cell)])
         if paulis and not outcomes:
             # Beside a Pauli setting, H, V and the others name its outcomes.
             labels, outcomes = paulis, [each for each in labels if each not in paulis]
-        value = _value(free, is_needed=not outcomes)
+        value = _value(free, labels, outcomes)
+        if stray := [each for each in _named(free, "outcome") if each is not value]:
+            raise InputError(f"projectors have no outcomes, as under {quoted(stray[0].name)}")
         if value is None and (blank := _named(table.columns, *VALUE_ROLES)):
             raise InputError(f"the column {quoted(blank[0].name)} is empty")
         take([value] if value else [])
         extras = {}
-        for role in (*_NUMERIC, "qubit0", "circular", "input"):
+        for role in (*NUMBER_ROLES, "qubit0", "circular", "input"):
             found = [
-                each for each in _named(free, role) if role not in _NUMERIC or _is_numeric(each)
+                each for each in _named(free, role) if role not in NUMBER_ROLES or _is_numeric(each)
             ]
             found = [each for each in found if "shot" in each.name.lower()] or found
             if role == "qubit0":
@@ -177,8 +181,8 @@ def _outcomes(columns: list[Column]) -> list[Column]:
     return [column] if (column := _single(found, "outcomes")) else []
 
 
-def _value(columns: list[Column], *, is_needed: bool) -> Column | None:
-    """The one rule for a column named `shots`: it holds the counts if no other column could."""
+def _value(columns: list[Column], labels: list[Column], outcomes: list[Column]) -> Column | None:
+    """The column of values, or None if each row is one shot."""
     named = _named(columns, *VALUE_ROLES)
     for role in VALUE_ROLES:
         found = _named(named, role)
@@ -187,14 +191,25 @@ def _value(columns: list[Column], *, is_needed: bool) -> Column | None:
     unknown = [
         each
         for each in columns
-        if not each.role and _is_numeric(each) and not is_index(each) and not _is_constant(each)
+        if each.role in ("", "outcome")
+        and _is_numeric(each)
+        and not is_index(each)
+        and not _is_constant(each)
     ]
+    # The one rule for a column such as "shots": it holds the counts if no other column could.
     if shots := _named(columns, "shots"):
         is_stated = _is_constant(shots[0]) and len(shots[0].cells) > 4
         if unknown or not is_stated:
             return _single([*shots, *unknown], "counts")
-    if is_needed and not unknown:
+    if not outcomes and not unknown:
         raise InputError(
             "no column holds raw counts, rates, probabilities or expectation values: " + SETTLE
         )
-    return _single(unknown, "counts") if is_needed else None
+    if not outcomes:
+        return _single(unknown, "counts")
+    rows = zip(*(map(str, each.cells) for each in labels + outcomes), strict=True)
+    if unknown and len(outcomes[0].cells) < 4 * len(set(rows)):
+        raise InputError(
+            f"each row may be one shot, or {quoted(unknown[0].name)} its count: {SETTLE}"
+        )
+    return None

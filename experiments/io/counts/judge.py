@@ -116,9 +116,10 @@ def _dataset(entries: Entries, rows: Sequence[int]) -> Dataset:
         return _of_projectors(entries, rows)
     if entries.kind == "":
         return _of_shots(entries, rows)
-    if entries.fields.outcomes or isinstance(entries.values[first], list):
+    if entries.fields.outcomes or isinstance(entries.values[first], list | dict):
         return _of_counts(entries, rows)
-    if entries.kind not in ("expectation", "value"):
+    are_whole = all(isinstance(entries.values[row], int) for row in rows)
+    if entries.kind not in ("expectation", "value") and (are_whole or entries.kind != "count"):
         raise InputError(f"the counts of Pauli settings need their outcomes beside them: {SETTLE}")
     return reading.expected([_tally(entries, [row], [entries.values[row]]) for row in rows])
 
@@ -133,14 +134,19 @@ def _grouped(rows: Iterable[int], *columns: Sequence[Hashable]) -> list[list[int
 def _tally(entries: Entries, rows: Sequence[int], values: list[Any]) -> Tally:
     first, lines = rows[0], entries.table.rows
     shots = set() if entries.shots is None else {*entries.shots[rows]} - {0}
-    is_listed = entries.outcomes[first] is None or isinstance(values[0], list)
+    outcomes: list[Any] | None = [entries.outcomes[row] for row in rows]
+    # One cell may hold all the values of its setting.
+    if isinstance(whole := values[0], dict):
+        outcomes, values = list(whole), list(whole.values())
+    elif isinstance(whole, list) or entries.outcomes[first] is None:
+        outcomes, values = None, whole if isinstance(whole, list) else values
     return Tally(
         entries.settings[first],
-        None if is_listed else [entries.outcomes[row] for row in rows],
-        values[0] if is_listed and isinstance(values[0], list) else values,
+        outcomes,
+        values,
         shots.pop() if len(shots) == 1 else None,
         entries.inputs[first],
-        lines and [lines[row] for row in rows],
+        lines and [lines[row] for row in rows] * (len(values) // len(rows) or 1),
     )
 
 

@@ -138,17 +138,17 @@ def _check_thousands(table: Table) -> None:
     places += [
         at for heads in headers.spread([c.name for c in columns]) if len(heads) > 1 for at in heads
     ]
-    if not places or max(places) == len(columns) - 1:
-        return
-    spare = columns[max(places) + 1]
-    is_text = re.search("note|comment|remark", spare.name.lower()) or not all(
-        map(is_number, spare.cells)
+    spare = columns[max(places, default=len(columns)) + 1 :][:1]
+    # A number in a column of remarks, or in one that is mostly blank, was probably pushed there.
+    is_text = spare and (
+        re.search("note|comment|remark", spare[0].name.lower())
+        or not all(map(is_number, spare[0].cells))
     )
-    for row, cell in enumerate(spare.cells):
-        for at in places if is_number(cell) else ():
-            left, right = columns[at].cells[row], columns[at + 1].cells[row]
+    for at in places if is_text else (at for at in places if at + 1 in places):
+        pairs = zip(columns[at].cells, columns[at + 1].cells, strict=True)
+        for row, (left, right) in enumerate(pairs):
             is_split = re.fullmatch(r"[1-9]\d{0,2},\d{3}(\.\d+)?", f"{left},{right}")
-            if is_split and (is_text or right[0] == "0"):
+            if is_split and (right[0] == "0" or (is_text and is_number(spare[0].cells[row]))):
                 reason = (
                     "may be two cells, or a number with a comma of thousands: write digits alone"
                 )
