@@ -105,8 +105,8 @@ class _Stage:
             table = columns.reshape(-1, self.dim**2) @ rows.T
         else:
             table = rows @ columns.mT
-        table = table.reshape(count, self._slots, -1)
-        return table if len(self._used) == self._slots else table.take(self._used, axis=1)
+        slots: FloatArray = table.reshape(count, self._slots, -1)
+        return slots if len(self._used) == self._slots else slots.take(self._used, axis=1)
 
     def backward(self, table: FloatArray) -> FloatArray:
         count, rows = len(table), self._rows[table.dtype.char]
@@ -114,7 +114,7 @@ class _Stage:
         if self._sum is not None:
             table = (table.mT @ rows).reshape(count, len(rows), -1)
             is_summed = len(rows) > self._branches
-            return np.asarray([self._sum @ each for each in table] if is_summed else table)
+            return np.array([self._sum @ each for each in table]) if is_summed else table
         if len(self._used) < self._slots:
             full = np.zeros((count, self._slots, *table.shape[2:]), dtype=table.dtype)
             full[:, self._used] = table

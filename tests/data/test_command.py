@@ -42,10 +42,22 @@ def test_each_experiment_gets_a_result(qdecide):
     first, second = estimated(qdecide, both, "--out report").json["experiments"]
     assert (first["name"], second["name"]) == ("name = first", "name = second")
     assert np.allclose([state(first), state(second)], [RHO, RHO.conj()], atol=1e-4)
-    assert Path("report/2-summary.csv").exists() or any(Path("report").rglob("2-summary.csv"))
+    assert any(Path("report").rglob("2-summary.csv"))
     assert np.allclose(state(estimated(qdecide, both, "--experiment second").json), state(second))
     assert np.allclose(state(estimated(qdecide, both, "--pool").json), RHO.real, atol=1e-4)
     assert "Experiment 2 of 2: name = second" in qdecide("estimate counts.json --method ml").out
+
+
+def test_the_result_of_a_sweep_or_of_a_povm_is_read_again(qdecide):
+    Path("y.qasm").write_text('OPENQASM 2.0; include "qelib1.inc"; qreg q[1]; h q[0]; s q[0];')
+    Path("z.qasm").write_text('OPENQASM 2.0; include "qelib1.inc"; qreg q[1]; x q[0];')
+    sweep = qdecide("tomography y.qasm z.qasm --method ml --seed 1 --json").json
+    again = estimated(qdecide, sweep, "--method ml").json["experiments"]
+    assert np.allclose([*map(state, again)], [*map(state, sweep["results"])])
+    run = qdecide("tomography y.qasm --measurement pauli6 --method ml --seed 1 --json").json
+    estimated(qdecide, run).assert_refused("measurement")
+    again = estimated(qdecide, run, "--measurement pauli6 --method ml").json
+    assert np.allclose(state(again), state(run))
 
 
 def test_beside_counts_on_the_left_a_target_must_state_its_order(qdecide):

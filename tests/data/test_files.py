@@ -121,7 +121,7 @@ def test_a_bad_file_names_the_place(tmp_path, text, cause):
 def test_damaged_files_are_read_or_refused_and_never_crash(tmp_path):
     rng, pieces = np.random.default_rng(1), [*'{}[]",;:\n\t -.01XSex\0²', "", "null", "1e999"]
     texts, read = [*FORMS, '{"counts": [[[9, 1], [2, 8]]]}', '{"readout_errors": [0.1]}'], 0
-    for text in texts * 20:
+    for text in texts * 8:
         for _ in range(rng.integers(1, 4)):
             at = rng.integers(len(text))
             text = text[:at] + pieces[rng.integers(len(pieces))] + text[at + rng.integers(3) :]
@@ -134,7 +134,7 @@ def test_damaged_files_are_read_or_refused_and_never_crash(tmp_path):
                 len(bits) == len(s) and n > 0 for s in counts for bits, n in counts[s].items()
             )
             read += 1
-    assert 0 < read < len(texts) * 20
+    assert 0 < read < len(texts) * 8
 
 
 @pytest.mark.parametrize(

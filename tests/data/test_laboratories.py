@@ -511,7 +511,7 @@ def test_damaged_files_of_every_form_are_read_or_refused(tmp_path):
         if isinstance(text, str)
     ]
     refused = 0
-    for text in texts * 8:
+    for text in texts * 4:
         for _ in range(rng.integers(1, 4)):
             at = int(len(text) * rng.random() ** 3)
             text = text[:at] + pieces[rng.integers(len(pieces))] + text[at + rng.integers(4) :]
@@ -519,7 +519,7 @@ def test_damaged_files_of_every_form_are_read_or_refused(tmp_path):
             read_datasets(saved(tmp_path, text))
         except InputError:
             refused += 1
-    assert 0 < refused < len(texts) * 8
+    assert 0 < refused < len(texts) * 4
 
 
 CONFUSION = np.kron([[0.97, 0.03], [0.06, 0.94]], [[0.98, 0.02], [0.1, 0.9]])

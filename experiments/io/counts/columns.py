@@ -13,7 +13,7 @@ from qdecide.estimators.errors import InputError
 _ROLE_WORDS = {
     "ignore": "err(or)?s?|std\\w*|sd|sem|uncertaint\\w+|unc|variance|singles?|net|\\w*corrected"
     "|subtracted|mitigated|theor\\w*|ideal|fit(ted)?|predicted|expected(?! val)|window|stamp"
-    "|timestamp|date|elapsed|start|end",
+    "|timestamp|calibration|date|elapsed|start|end",
     "qubit0": "^qubit 0$|endian\\w*|(bit|qubit) order(ing)?",
     "circular": "circular",
     "input": "input|prep|prepared|preparation|initial",

@@ -146,6 +146,8 @@ class Document:
             for (key, item), role in zip(pairs, roles, strict=True)
             if role == wanted and isinstance(item, JsonObject | list)
         ]
+        # A key such as "parameter_values" may stand beside the one that holds the settings.
+        held = [pair for pair in held if _has_data(pair[1])] or held
         has_label = any(role in ("setting", "ket") for role in roles)
         is_entry = {*roles} & {*VALUE_ROLES, "outcome", "shots"} and (has_label or has_setting)
         if held:

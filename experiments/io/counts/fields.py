@@ -142,7 +142,7 @@ def _labels(columns: list[Column]) -> list[Column]:
     single = [
         each for each in lettered if _mostly(each, lambda cell: len(label_of(cell) or "") == 1)
     ]
-    unnamed = _named(lettered, "", "qubit0", "ket")
+    unnamed = [each for each in _named(lettered, "", "qubit0", "ket") if not _is_constant(each)]
     found = _named(lettered, "setting") or unnamed or _named(lettered, "outcome", "experiment")[-1:]
     if whole := [each for each in found if each not in single]:
         found = [each for each in whole if not _is_constant(each)] or whole[:1]
@@ -150,13 +150,13 @@ def _labels(columns: list[Column]) -> list[Column]:
             _single(found, "settings")
     elif found and not found[0].is_certain:
         # Each qubit has a column, and not all their headings need be known.
-        more = [each for each in unnamed if not _is_constant(each)]
-        found = [each for each in single if each in (*found, *more)]
+        found = [each for each in single if each in (*found, *unnamed)]
     # A plain list of counts has no labels: the caller names its measurement.
-    found = found or _named(columns, "setting")[:1]
-    if not found and not any(isinstance(each.cells[0], list) for each in columns):
-        raise InputError(f"no header names a column of settings or projectors: {SETTLE}")
-    return found
+    if found or any(isinstance(each.cells[0], list) for each in _named(columns, *VALUE_ROLES)):
+        return found
+    if named := _named(columns, "setting"):
+        return named[:1]
+    raise InputError(f"no header names a column of settings or projectors: {SETTLE}")
 
 
 def _outcomes(columns: list[Column]) -> list[Column]:
