@@ -62,7 +62,7 @@ def apportion(total: int, shares: FloatArray) -> IntArray:
         [5, 3, 2]
     """
     exact = total * shares / shares.sum()
-    parts = np.floor(exact).astype(np.int64)
+    parts: IntArray = np.floor(exact).astype(np.int64)
     parts[np.argsort(parts - exact, kind="stable")[: total - parts.sum()]] += 1
     return parts
 

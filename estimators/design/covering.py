@@ -64,7 +64,7 @@ def _linear(groups: Sequence[Sequence[int]], qubits: int, size: int) -> IntArray
         forms[qubit] = allowed[qubit].argmax()
         for group in members[qubit]:
             taken = words[[forms[each] for each in group if forms[each]]]
-            allowed[np.ix_(group, _words(len(taken)) @ taken % 3 @ places)] = False
+            allowed[np.ix_(np.array(group), _words(len(taken)) @ taken % 3 @ places)] = False
     return np.asarray(words @ words[forms].T % 3)
 
 

@@ -155,7 +155,9 @@ class Question:
         return likelihood, np.array([place[record.measurement] for record in records])
 
     def _fisher(self, likelihood: Likelihood, places: IntArray, shots: FloatArray) -> Fisher:
-        return Fisher(likelihood, self.state, np.bincount(places, shots), self.constraint)
+        return Fisher(
+            likelihood, self.state, np.bincount(places, shots).astype(float), self.constraint
+        )
 
 
 def steadied(state: ComplexArray, target: ComplexArray) -> ComplexArray:

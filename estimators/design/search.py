@@ -44,7 +44,7 @@ def best_bases(
 
 
 def _opposite(bras: ComplexArray) -> ComplexArray:
-    return bras[..., ::-1].conj() * np.array([-1, 1])
+    return np.asarray(bras[..., ::-1].conj() * [-1, 1])
 
 
 def _gains(

@@ -128,8 +128,9 @@ class AdaptiveExperiment(TomographyExperiment):
             choices["points"].astype(np.int64),
             choices["settings"],
             self.unit * shots,
-            *(self.unit * each).tolist(),
-            round=int(choices["round"]),
+            self.unit * int(each[0]),
+            self.unit * int(each[1]),
+            int(choices["round"]),
         )
 
     def predict(self, device: Device, circuits: Mapping[str, QuantumCircuit], budget: int) -> str:

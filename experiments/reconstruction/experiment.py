@@ -220,8 +220,9 @@ class TomographyExperiment(Experiment[Tallies, Any]):
         estimate = self.estimate(data, provenance.seed)
         shared = {field.name: getattr(estimate, field.name) for field in fields(estimate)}
         remarks = (*estimate.remarks, *self.remarks(point, data, shots, estimate))
+        shared |= {"seed": provenance.seed, "remarks": remarks}
         return TomographyResult(
-            **shared | {"seed": provenance.seed, "remarks": remarks},
+            **shared,
             data=data,
             request=self.study,
             point=point,

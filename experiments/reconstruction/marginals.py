@@ -81,7 +81,7 @@ class MarginalExperiment(TomographyExperiment):
             "qubits": len(qubits),
             "labels": None,
         }
-        narrow = TomographyStudy(**fields)
+        narrow = TomographyStudy.model_validate(fields)
         return TomographyExperiment(study=narrow, ratios=self.ratios, saved=self.saved)
 
 

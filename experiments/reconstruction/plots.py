@@ -58,7 +58,7 @@ def plot_sweep(
         require_type("what the quantity's function returns", interval, Interval)
     axes = figure_for(None, (6.4, 4.0)).add_subplot() if axes is None else axes
     require_axes(axes)
-    _error_bars(axes, positions, np.array(intervals), label=label)
+    _error_bars(axes, positions, np.array(intervals))
     axes.set_xlabel(printable(name) if x is None else "", parse_math=False)
     axes.set_ylabel(label)
     return axes
@@ -112,21 +112,14 @@ def plot_entanglement(
     left.grid(visible=False)
     left.locator_params(integer=True)
     figure.colorbar(image, ax=left, label=name)
-    _error_bars(right, np.arange(len(pairs)), ends, markersize=4 if len(pairs) < 60 else 2)
+    _error_bars(right, np.arange(len(pairs)), ends)
     shown = range(0, len(pairs), -(-len(pairs) // _MOST_LABELLED_PAIRS))
     right.set_xticks(shown, [f"{first[i]}, {second[i]}" for i in shown], rotation=90)
     right.set(xlabel="pair", ylabel=name)
     return figure
 
 
-def _error_bars(axes: "Axes", x: ArrayLike, ends: FloatArray, **look: Any) -> None:
+def _error_bars(axes: "Axes", x: ArrayLike, ends: FloatArray) -> None:
     mean, low, high = ends.T
-    axes.errorbar(
-        x,
-        mean,
-        [(mean - low).clip(0), (high - mean).clip(0)],
-        fmt="o",
-        capsize=2,
-        linewidth=1,
-        **{"markersize": 4} | look,
-    )
+    sides, size = np.clip([mean - low, high - mean], 0, None), 4 if len(ends) < 60 else 2
+    axes.errorbar(x, mean, sides, fmt="o", markersize=size, capsize=size / 2, linewidth=1)

@@ -149,7 +149,7 @@ class TomographyRequest(Study[Any]):
     def determines_state(self) -> bool:
         """Whether the settings measure every parameter of a state."""
         if self.povm is None:
-            return self.rows == self.points * 3**self.qubits
+            return bool(self.rows == self.points * 3**self.qubits)
         return span(self.povm.effects) == self.povm.dim**2
 
     def has_question(self) -> bool:

@@ -59,11 +59,11 @@ class TomographyResult(StateEstimate):
 
         Bases that were chosen for a question have no labels, so those counts are a `Dataset`.
         """
-        if all(each.label for each in self.data.measurements):
+        if self.data.has_labels:
             return self.data.labelled()
         if self.request.povm is None:
             return replace(self.data, calibration=None)
-        return np.sum([record.table() for record in self.data.records], axis=0).astype(np.int64)
+        return np.asarray(sum(record.table() for record in self.data.records), dtype=np.int64)
 
     @property
     def measurement(self) -> Povm | None:

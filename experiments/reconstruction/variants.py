@@ -43,7 +43,7 @@ def placed_together(
         The compiled circuits, in the order of `sources`.
     """
     needs = [(each.laid_out, two_qubit_gates(each.preparation)) for each in sources]
-    compiled = {}
+    compiled: dict[int, QuantumCircuit] = {}
     for index in sorted(range(len(sources)), key=needs.__getitem__, reverse=True):
         report_progress("Compiling", len(compiled), len(sources))
         source = sources[index]
@@ -61,9 +61,9 @@ def placed_together(
 
 def translation_for(device: Device) -> Translation:
     """Return what rewrites single-qubit gates in a device's own, and merges none of them."""
-    if not device.target.operation_names:
-        return QuantumCircuit.copy
-    translate: Translation = BasisTranslator(SessionEquivalenceLibrary, None, device.target)
+    translate: Translation = QuantumCircuit.copy
+    if device.target.operation_names:
+        translate = BasisTranslator(SessionEquivalenceLibrary, None, device.target)
     return translate
 
 

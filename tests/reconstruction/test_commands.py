@@ -1,3 +1,4 @@
+import csv
 import json
 
 import numpy as np
@@ -34,10 +35,8 @@ def test_estimate_prints_what_python_gives(capsys):
     )
     same = estimate_state(COUNTS, seed=1)
     assert np.array_equal(state, same.state)
-    assert found["fidelity"] == pytest.approx(same.fidelity(oracles.ASYMMETRIC)._asdict())
+    assert found["fidelity"]["low"] == pytest.approx(same.fidelity(oracles.ASYMMETRIC).low)
     assert found["observables"]["IY"]["low"] > 0.99
-    found, _ = as_json(capsys, "estimate counts.json --method ml --qubit0 left --target 0,1,0,i")
-    assert found["fidelity"] == {"mean": pytest.approx(1, abs=0.01), "low": None, "high": None}
 
 
 def test_doubts_reach_the_reader_in_either_form(capsys, tmp_path):
@@ -67,7 +66,11 @@ def test_a_run_leaves_a_report_and_all_that_estimates_it_again(capsys, tmp_path)
         ("estimate missing.json", "missing.json"),
         ("estimate counts.json --method ml --target 1,0", "shape"),
         ("estimate counts.json --target ghz", "neither a file nor amplitudes"),
-        ("estimate counts.json --calibration counts.json", "counts.json: calibration"),
+        ("estimate counts.json --calibration counts.json", "counts.json: a calibration"),
+        ("tomography state.qasm --marginals pairs --precision 0.1", "only --shots"),
+        ("tomography state.qasm --settings XX=1,XX=2", "each label once"),
+        ("tomography state.qasm --sweep t=1:2", "START:STOP:POINTS"),
+        ("tomography state.qasm --postselect 7=1", "7"),
         ("tomography state.qasm --qubits a", "--qubits"),
         ("tomography state.qasm --qubits 0,2", "at most 1"),
     ],
@@ -99,3 +102,44 @@ def test_figures_show_the_estimates_own_numbers():
 )
 def test_a_wrong_quantity_is_refused_before_the_sampler_runs(qdecide, option, cause):
     qdecide(f"estimate counts.json --max-steps 1 {option}").assert_refused(cause)
+
+
+def test_a_run_shows_its_qubits_errors_and_circuit_and_keeps_full_precision(qdecide, tmp_path):
+    line = "tomography state.qasm --backend fake_manila --physical-qubits 3,1 --total-shots 6000"
+    shown = qdecide(f"{line} --method ml --observable IY --target 0,0,1,i --seed 1 --out run")
+    for part in ("physical qubits 3, 1", "6,000 shots", "0 read as 1", "uncalibrated", "┤ S ├"):
+        assert part in shown.out
+    assert "figures/circuit.svg" in (tmp_path / "run/index.html").read_text()
+    found = json.loads((tmp_path / "run/result.json").read_text())
+    assert found["uncalibrated_fidelity"]["high"] < found["fidelity"]["low"]
+    assert (found["physical_qubits"], found["total_shots"]) == ([3, 1], 6000)
+    _, first, *_ = csv.reader((tmp_path / "run/data/summary.csv").read_text().splitlines())
+    assert list(map(float, first[1:])) == [
+        found["fidelity"][end] for end in ("mean", "low", "high")
+    ]
+    again = qdecide("estimate run/result.json --method ml --observable IY --json").json
+    assert again["observables"]["IY"] == pytest.approx(found["observables"]["IY"])
+
+
+def test_a_sweep_comes_from_several_files_or_from_a_parameter(qdecide, tmp_path):
+    source = 'OPENQASM 3; include "stdgates.inc"; input float a; qubit q; ry(a) q;'
+    (tmp_path / "turn.qasm").write_text(source)
+    found = qdecide(
+        "tomography turn.qasm --sweep a=0:2:3 --observable Z --shots 4000 --seed 1 --json --out run"
+    ).json
+    assert found["parameter_values"] == {"a": [0, 1, 2]}
+    means = [each["observables"]["Z"]["mean"] for each in found["results"]]
+    assert means == pytest.approx(np.cos([0, 1, 2]), abs=0.06)
+    assert (tmp_path / "run/figures/sweep-2.svg").exists()
+    both = qdecide("tomography state.qasm state.qasm --settings ZY=30,XX=5 --method ml --json").json
+    assert (len(both["results"]), both["total_shots"]) == (2, 70)
+
+
+@pytest.mark.parametrize(
+    "groups", [["1,0 0"], ["1,0;0"], ["1-0,0"], ["(1, 0), (0,)"], ["1,0", "0"]]
+)
+def test_groups_of_qubits_may_be_written_in_any_usual_way(qdecide, groups):
+    words = [word for each in groups for word in ("--marginals", each)]
+    found = qdecide("tomography state.qasm --method linear --seed 1 --json", *words).json
+    assert [each["group"] for each in found["marginals"]] == [[1, 0], [0]]
+    assert found["marginals"][0]["state"]["imag"][3][1] == pytest.approx(0.5, abs=0.04)

@@ -66,7 +66,7 @@ def _errors(ones: FloatArray) -> FloatArray:
 def expected_heights(error: float) -> FloatArray:
     """Compute the mean of Z after each of `SEQUENCES`, under depolarising gates of this error."""
     lengths = [len(sequence) for sequence in SEQUENCES.values()]
-    return np.array([1, -1, 1, 1, 0]) * (1 - 2 * error) ** np.array(lengths)
+    return np.asarray(np.array([1, -1, 1, 1, 0]) * (1 - 2 * error) ** np.array(lengths))
 
 
 def pulses_for(axes: FloatArray) -> IntArray:

@@ -1,12 +1,9 @@
-"""`qdecide tomography` and `qdecide estimate`."""
+"""`qdecide tomography`."""
 
-import os
 import re
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
@@ -14,24 +11,7 @@ from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
 from qdecide.experiments.cli import options, state_options
 
-if TYPE_CHECKING:
-    from qdecide.estimators.arrays import ComplexArray
-
 commands = typer.Typer()
-
-Method = Annotated[
-    str,
-    typer.Option(help="bayes, with intervals; the point fits linear, ml and hedged; or minimax."),
-]
-PriorName = Annotated[str, typer.Option(help="broad, hilbert-schmidt or bures.")]
-EffectiveDraws = Annotated[
-    int | None,
-    typer.Option(help="Independent draws that the intervals rest on: 100 to 1000 by default."),
-]
-SavedCalibration = Annotated[
-    Path | None, typer.Option(help="Saved calibration data, or an earlier run's result.json.")
-]
-
 
 _WHAT, _SHOTS = "What is measured", "How many shots"
 
@@ -192,115 +172,3 @@ def _swept(text: str) -> tuple[str, list[float]]:
         raise InputError(
             f"--sweep takes NAME=0,0.5,1 or NAME=START:STOP:POINTS, not {quoted(text)}"
         ) from None
-
-
-@commands.command()
-def estimate(
-    counts_file: Annotated[Path, typer.Argument(help="Counts as JSON or CSV.")],
-    target: Annotated[
-        str | None,
-        typer.Option(help="A state for the fidelity: a circuit file, or amplitudes as in 1,0,0,i."),
-    ] = None,
-    observable: Annotated[
-        list[str] | None, typer.Option(help="A Pauli label such as IY. May be repeated.")
-    ] = None,
-    qubit0: Annotated[
-        Literal["right", "left"],
-        typer.Option(help="The end of the file's settings and outcomes at which qubit 0 stands."),
-    ] = "right",
-    calibration: SavedCalibration = None,
-    method: Method = "bayes",
-    prior: PriorName = "adaptive",
-    effective_draws: EffectiveDraws = None,
-    max_steps: Annotated[
-        int | None, typer.Option(help="Steps before the sampler gives up: 200,000 by default.")
-    ] = None,
-    seed: options.Seed = None,
-    out: options.Out = None,
-    as_json: options.Json = False,
-) -> None:
-    """Estimate a state from saved counts, with credible intervals."""
-    from qdecide.estimators.reconstruction.bayesian import MAX_STEPS
-    from qdecide.estimators.reconstruction.estimate import estimate_state
-    from qdecide.estimators.reconstruction.quantities import check_quantities
-    from qdecide.experiments.cli.terminal import deliver
-    from qdecide.experiments.io.files import check_new_folder
-    from qdecide.experiments.reconstruction.estimate_report import (
-        estimate_section,
-        estimate_summary,
-    )
-    from qdecide.experiments.reconstruction.saved import (
-        counts_and_calibration,
-        read_calibration,
-    )
-
-    if out is not None:
-        check_new_folder(out)
-    counts, saved = counts_and_calibration(counts_file, qubit0)
-    reference, labels = None if target is None else _target(target), observable or []
-    check_quantities(len(next(iter(counts))), reference, labels)
-    with _doubts_as_lines(as_json=as_json):
-        found = estimate_state(
-            counts,
-            calibration=saved if calibration is None else read_calibration(calibration),
-            method=method,
-            prior=prior,
-            effective_draws=effective_draws,
-            max_steps=MAX_STEPS if max_steps is None else max_steps,
-            seed=seed,
-        )
-    deliver(
-        estimate_section(found, target=reference, observables=labels),
-        estimate_summary(found, target=reference, observables=labels),
-        as_json=as_json,
-        out=out,
-    )
-
-
-@contextmanager
-def _doubts_as_lines(*, as_json: bool) -> Iterator[None]:
-    """The printed summary holds the doubts itself; beside JSON they go to standard error."""
-    from qdecide.estimators.reconstruction import EstimateWarning
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("always" if as_json else "ignore", EstimateWarning)
-        warnings.showwarning = lambda message, *_, **__: typer.echo(f"qdecide: {message}", err=True)
-        yield
-
-
-def _indices(text: str) -> list[int]:
-    try:
-        return [int(word) for word in options.listed_words(text)]
-    except ValueError:
-        raise InputError(f"--qubits takes indices, as in 2,0, not {text!r}") from None
-
-
-def _target(text: str) -> "ComplexArray":
-    import numpy as np
-
-    try:
-        amplitudes = np.array(
-            [complex(word.replace("i", "j")) for word in options.listed_words(text)]
-        )
-    except ValueError:
-        return _circuit_target(Path(text))
-    if not 0 < (norm := np.hypot.reduce(np.abs(amplitudes))) < np.inf:
-        raise InputError("the amplitudes of --target must be finite, and not all zero")
-    return np.asarray(amplitudes / norm)
-
-
-def _circuit_target(file: Path) -> "ComplexArray":
-    from qdecide.circuits.transforms.user import user_state
-    from qdecide.estimators.data.limits import check_qubits
-    from qdecide.experiments.backends.ideal import ideal_state
-    from qdecide.experiments.io.circuit_files import read_circuit
-
-    if not os.path.exists(file):  # noqa: PTH110 (Path.exists raises for a long text)
-        raise InputError(
-            f"--target {quoted(str(file))} is neither a file nor amplitudes, as in 1,0,0,i"
-        )
-    source = user_state(read_circuit(file))
-    check_qubits(source.qubits)
-    if (state := ideal_state(source.circuit, 2**source.qubits)) is None:
-        raise InputError(f"{file} prepares no one state: it measures, resets or has an opaque gate")
-    return state
