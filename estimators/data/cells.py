@@ -92,7 +92,8 @@ class Cells:
 
         Args:
             detectors: The real measurement of each system, the most significant first, or one
-                detector for them all. Without any, the effects are the ideal ones.
+                detector for them all. Without any, the effects are the ideal ones. Before those
+                of a process may stand one for each input, which gives the states really prepared.
 
         Returns:
             The effects.
@@ -102,6 +103,9 @@ class Cells:
             confusion = detectors[0].confusion
         else:
             for system, detector in enumerate(reversed(detectors)):
+                if system >= len(self.povms):
+                    tables[system] = detector.dim * detector.effects(tables[system] / detector.dim)
+                    continue
                 # An identity letter says nothing, however badly its qubit is read.
                 is_read = np.array([len(povm) > 1 for povm in self.povms[system]])
                 if is_read.any():
