@@ -113,9 +113,9 @@ def _posterior_plots(estimate: StateEstimate, target: ComplexArray | None) -> li
 def _matrix_table(estimate: StateEstimate) -> Table:
     """`real` and `imag` are the matrix itself, and the ends are those of its elements."""
     columns = [f"{part}{end}" for part in ("real", "imag") for end in ("", "_low", "_high")]
-    ends = estimate.intervals(matrix.both_parts).swapaxes(0, 1)
-    ends[:, 0] = estimate.state.real, estimate.state.imag
-    cells = ends.reshape(len(columns), -1).T.tolist()
-    places = np.ndindex(estimate.state.shape)
+    places = list(np.ndindex(estimate.state.shape))
+    ends = matrix.element_ends(estimate, places).swapaxes(0, 1)
+    ends[:, 0] = estimate.state.real.ravel(), estimate.state.imag.ravel()
+    cells = np.where(np.isnan(ends), np.array(None), ends).reshape(len(columns), -1).T.tolist()
     rows = [(*place, *row) for place, row in zip(places, cells, strict=True)]
     return Table("matrix", "Every element", ("row", "column", *columns), rows, shown=False)

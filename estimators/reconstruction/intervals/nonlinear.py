@@ -97,7 +97,8 @@ def function_estimate(
     gap = FOLDS * (values[0] - values[2:] - slopes[:, 1]).mean(axis=0)
     gap += values[1] - values[0] - to_likely[0]
 
-    variance = (errors**2).mean(axis=0) + (moved**2).sum(axis=0) + 1e-300
+    # The factor is about that by which Student's t widens an interval from so few draws.
+    variance = (errors**2).mean(axis=0) * (1 + 2.5 / len(errors)) + (moved**2).sum(axis=0) + 1e-300
     step = (errors**3).mean(axis=0) / variance
     # So few draws show only a strong skew.
     step *= step**2 > 40 / len(errors) * variance
@@ -110,12 +111,12 @@ def shot_noise(crossfit: CrossFit) -> ComplexArray:
     """Fixed draws of the unbiased estimate's error, of shape (folds, draws, d, d)."""
     fisher, rng = crossfit.fisher(crossfit.state), np.random.default_rng(0)
     means = fisher.shots * fisher.probabilities
-    count = int(np.clip(2**22 // len(crossfit.state) ** 2, 20, 400)) // FOLDS
+    count = int(np.clip(2**21 // len(crossfit.state) ** 2, 20, 400)) // FOLDS
     draws = []
     for fold in range(FOLDS):
         report_progress("Drawing the shot noise", fold, FOLDS)
         counts = rng.gamma(means, size=(count, len(means)))
-        draws.append(fisher.solve(fisher.score(counts - means)))
+        draws.append(fisher.solve(fisher.score(counts - means), tolerance=3e-3))
     report_progress("Drawing the shot noise", FOLDS, FOLDS)
     return np.array(draws)
 

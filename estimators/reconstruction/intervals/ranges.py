@@ -17,6 +17,7 @@ from qdecide.estimators.reconstruction.intervals.source import (
 )
 from qdecide.estimators.reconstruction.subsystems import Subsystem
 from qdecide.estimators.reconstruction.witnesses import Witness
+from qdecide.estimators.states import purity
 from qdecide.estimators.statistics.interval import Interval, Kind
 
 # Up to this dimension a search takes milliseconds, so more of them are made.
@@ -48,9 +49,10 @@ class Ranges(IntervalSource):
             return measured.interval(level, *limits)
         low, high = self._ends(lambda _: whole, limits, level)
         # Where little goes unmeasured, the region's width need only apply to that little.
-        parts = measured.ends(level)[1:] + self._ends(lambda _: rest, spectral_range(rest), level)
-        if np.ptp(parts := parts.clip(*limits)) < high - low and parts[0] < parts[1]:
-            low, high = parts
+        if purity(rest) < purity(traceless(whole)) / 2:
+            unmeasured = self._ends(lambda _: rest, spectral_range(rest), level)
+            parts = (measured.ends(level)[1:] + unmeasured).clip(*limits)
+            low, high = parts if 0 < parts[1] - parts[0] < high - low else (low, high)
         return _range(float(inner(operator, self.state)), low, high, level)
 
     def convex(self, witness: Witness, least: float, most: float, level: float) -> Interval:
@@ -83,9 +85,8 @@ class Ranges(IntervalSource):
         values = inner(witness(fits), fits)
         low = min(-region.highest(lambda state: -witness(state), width), *values)
         high = max(region.highest(witness, width, starts), *values)
-        margin = (
-            normal_quantile(level) * self.crossfit.calibration_variance(witness(fits[0])) ** 0.5
-        )
+        variance = self.crossfit.calibration_variance(witness(fits[0]))
+        margin = normal_quantile(level) * variance**0.5
         return np.array([low - margin, high + margin]).clip(*limits)
 
     def _explore(self, region: Region) -> ComplexArray:

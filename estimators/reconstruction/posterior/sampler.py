@@ -23,6 +23,8 @@ SLOWEST = 10
 EFFORT = 2
 # Rather than trajectories longer than this, an undetermined state is explored with fewer shots.
 LONGEST_EXPLORING = 25
+# Exploring a larger state takes minutes, so a sampler that does not insist starts from a fit.
+EXPLORED_DIM = 16
 # The factor in shots between two stages of annealing.
 ANNEALING_RATIO = 4.0
 
@@ -64,7 +66,7 @@ class ChainSampler:
 
     def sample(self, likelihood: Likelihood) -> tuple[ComplexArray, Convergence]:
         """The draws, of shape (draws, d, d), and the evidence that they have converged."""
-        if likelihood.undetermined:
+        if likelihood.undetermined and (self.insists or likelihood.dim <= EXPLORED_DIM):
             return self._explore(likelihood)
         pilot = maximum_likelihood(likelihood, hedge=0.5, tolerance=likelihood.dim)
         # Small matrices cost little beside NumPy's overhead, so more chains come almost free.

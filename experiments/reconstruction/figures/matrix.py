@@ -21,6 +21,8 @@ CITY_SIZE = (10.0, 5.0)
 _PLOTTED_ELEMENTS = 16
 # More basis states than these cannot be told apart, so only the most populated are drawn.
 _HINTON_LEVELS, _CITY_LEVELS = 32, 16
+# Elements times the dimension, up to which their ranges take a few seconds at most.
+_SEARCHED_ENTRIES = 256
 _PARTS = (("real", np.real, "Re ρ"), ("imag", np.imag, "Im ρ"))
 
 
@@ -34,7 +36,7 @@ def plot_matrix(
 ) -> "Figure":
     """Draw Hinton diagrams of the real and imaginary parts, over the largest elements' intervals.
 
-    Beyond five qubits, the diagrams show the 32 most populated basis states.
+    Beyond five qubits, the diagrams show up to 32 of the most populated basis states.
 
     Args:
         estimate: The estimate.
@@ -57,7 +59,7 @@ def plot_matrix(
     largest, size = float(np.abs(blocks).max()), len(levels)
     for name, part, title in _PARTS:
         axes, (shares, *wanted) = panels[name], part(blocks) / largest
-        _label_levels(axes, estimate, levels, rotation=90 * (size > 8))
+        _label_levels(axes, estimate, levels, rotation=90 * (len(estimate.state) > 8))
         axes.set(xlim=(-0.7, size - 0.3), ylim=(size - 0.3, -0.7), aspect="equal")
         axes.set(xlabel="column", ylabel="row", title=title)
         _squares(axes, shares, COLOURS[0], "none", label="positive")
@@ -81,7 +83,7 @@ def plot_city(
 ) -> "Figure":
     """Draw the real and imaginary parts of the density matrix as bars in three dimensions.
 
-    Beyond four qubits, it shows the 16 most populated basis states.
+    Beyond four qubits, it shows up to 16 of the most populated basis states.
 
     Args:
         estimate: The estimate.
@@ -95,6 +97,8 @@ def plot_city(
     Raises:
         InputError: If an argument is of the wrong kind, or the target does not fit the state.
     """
+    from matplotlib.artist import setp
+
     ideal = checked_target(estimate, target, qubit0)
     figure = figure_for(figure, CITY_SIZE)
     levels, blocks, remark = _shown_blocks(estimate, ideal, _CITY_LEVELS)
@@ -109,7 +113,11 @@ def plot_city(
             if (seen := abs(each) > 1e-3 * extent.max()).any():
                 box = columns[seen], rows[seen], each[seen].clip(max=0), 0.7, 0.7, abs(each[seen])
                 axes.bar3d(*box, color=(0, 0, 0, 0), edgecolor="black", linewidth=0.4, shade=False)
-        _label_levels(axes, estimate, levels, rotation=70 * (len(levels) > 4))
+        _label_levels(axes, estimate, levels, rotation=45)
+        axes.tick_params(pad=-2)
+        axes.tick_params(axis="z", pad=3)
+        setp(axes.get_xticklabels(), ha="right", rotation_mode="anchor")
+        setp(axes.get_yticklabels(), ha="left", va="center", rotation=-15, rotation_mode="anchor")
         axes.set(title=title, zlim=(min(extent.min(), 0), extent.max()))
         axes.set_box_aspect(None, zoom=0.88)
         axes.invert_yaxis()
@@ -140,9 +148,17 @@ def largest_elements(estimate: StateEstimate, count: int) -> list[tuple[int, int
 
 
 def element_ends(estimate: StateEstimate, places: list[tuple[int, int]]) -> FloatArray:
-    """The estimates and both ends of these elements, of shape (3, real or imaginary, places)."""
+    """The estimates and both ends of these elements, of shape (3, real or imaginary, places).
+
+    Under undetermined settings each end takes a search. Too many of them are left as NaN.
+    """
     rows, columns = np.transpose(places)
-    return estimate.intervals(lambda states: both_parts(states[:, rows, columns]))
+    if not estimate.undetermined or estimate.is_credible:
+        return estimate.intervals(lambda states: both_parts(states[:, rows, columns]))
+    if len(places) * len(estimate.state) <= _SEARCHED_ENTRIES:
+        return np.array([estimate.element(*place) for place in places]).T
+    values = both_parts(estimate.state[None, rows, columns])[0]
+    return np.array([values, values * np.nan, values * np.nan])
 
 
 def element_label(estimate: StateEstimate, row: int, column: int) -> str:
@@ -161,9 +177,11 @@ def _shown_blocks(
     """The basis states to draw, the state's and any target's block on them, and a remark."""
     matrices = np.array([each for each in (estimate.state, ideal) if each is not None])
     populations = np.einsum("sii->si", matrices).real
-    levels = np.sort(np.argsort(-populations.max(axis=0), kind="stable")[:most])
-    held, dim = populations[0, levels].sum(), len(estimate.state)
-    remark = f"{most} of {dim} basis states, with {held:.1%} of the population" * (dim > most)
+    sizes, dim = populations.max(axis=0), len(estimate.state)
+    count = dim if dim <= most else np.clip((sizes > 0.03 * sizes.max()).sum(), 8, most)
+    levels = np.sort(np.argsort(-sizes, kind="stable")[:count])
+    held = populations[0, levels].sum()
+    remark = f"{count} of {dim} basis states, with {held:.1%} of the population" * (dim > most)
     return levels, matrices[:, levels[:, None], levels], remark
 
 
@@ -189,7 +207,8 @@ def _element_intervals(axes: "Axes", estimate: StateEstimate, ideal: ComplexArra
     labels = [element_label(estimate, i, j) for i, j in places]
     size = "small" if len(estimate.state) <= 32 else 6
     axes.set_xticks(range(len(places)), labels, rotation=45, ha="right", fontsize=size)
-    axes.set_xlabel(f"largest elements on and above the diagonal, with {estimate.legend}s")
+    bars = "" if np.isnan(ends).any() else f", with {estimate.legend}s"
+    axes.set_xlabel(f"largest elements on and above the diagonal{bars}")
     axes.set_ylabel("ρ" if ideal is None else "ρ − target")
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
 

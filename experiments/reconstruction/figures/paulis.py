@@ -56,9 +56,20 @@ def plot_paulis(
 
     axes = figure_for(None, (8.0, 3.6)).add_subplot() if axes is None else axes
     require_axes(axes)
-    mean, low, high = estimate.intervals(expectations).clip(-1, 1)
+    if estimate.undetermined:
+        each = [estimate.expectation(label, qubit0="right") for label in labels]
+        mean, low, high = np.transpose(each)
+    else:
+        mean, low, high = estimate.intervals(expectations).clip(-1, 1)
     errors = np.clip([mean - low, high - mean], 0, None)
-    axes.bar(labels, mean, yerr=errors, color=COLOURS[6], capsize=2, label=estimate.legend)
+    axes.bar(
+        labels,
+        mean,
+        yerr=errors,
+        color=COLOURS[6],
+        capsize=2,
+        label=f"estimate, with its {estimate.legend}",
+    )
     if ideal is not None:
         axes.bar(labels, expectations(ideal[None])[0], fill=False, linestyle=":", label="target")
     axes.axhline(0, color="0.4", linewidth=0.6)
