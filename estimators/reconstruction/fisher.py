@@ -1,13 +1,14 @@
 """The Fisher information of counts about a state, and the best linear weights that it gives."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeAlias
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, trace
+from qdecide.estimators.choi import trace_neutral
 from qdecide.estimators.coordinates import to_coordinates, to_matrices
 from qdecide.estimators.data.likelihood import Likelihood
 
@@ -61,7 +62,7 @@ class Fisher:
         uniform: bool = False,
     ) -> None:
         self.likelihood, self.state = likelihood, state
-        self.constraint = constraint or traceless
+        self.constraint = constraint or partial(trace_neutral, input_dim=likelihood.input_dim)
         self.shots = (likelihood.shots if shots is None else np.asarray(shots))[likelihood.settings]
         rates = likelihood.probabilities(state)
         self._intensities = setting_sums(likelihood, rates)

@@ -1,12 +1,13 @@
 """Whether any state explains the counts: Pearson's test at the most likely one."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import gammaincc
 
 from qdecide.estimators.arrays import ComplexArray
-from qdecide.estimators.data.calibration import each_state_shift
+from qdecide.estimators.choi import without_multiplier
 from qdecide.estimators.data.likelihood import Likelihood
 
 # The share of sound experiments that may be reported as misfits.
@@ -33,7 +34,9 @@ class Goodness:
         return self.p_value < FALSE_ALARM
 
 
-def goodness_of_fit(likelihood: Likelihood, most_likely: ComplexArray) -> Goodness:
+def goodness_of_fit(
+    likelihood: Likelihood, most_likely: ComplexArray, shifts: Iterable[ComplexArray] = ()
+) -> Goodness:
     """Test the counts against the maximum likelihood state.
 
     Most outcomes of several qubits expect only a few counts, where the χ² distribution fails. So
@@ -51,7 +54,7 @@ def goodness_of_fit(likelihood: Likelihood, most_likely: ComplexArray) -> Goodne
     # At most this much misfit comes from the calibration's own errors.
     excess = sum(
         float((shots * likelihood.effects.probabilities(shift)) ** 2 @ (1 / scales))
-        for shift in each_state_shift(most_likely, likelihood.detectors)
+        for shift in shifts
     )
     expected, variance = expected + excess, variance + excess**2
     p_value = gammaincc(expected**2 / variance, statistic * expected / variance)
@@ -66,7 +69,8 @@ def fitted_parameters(likelihood: Likelihood, most_likely: ComplexArray) -> floa
     """
     information = likelihood.information(most_likely, np.linalg.eigh(most_likely)[1])
     _, gradient = likelihood.evaluate(most_likely)
+    gradient = without_multiplier(gradient, most_likely, likelihood.input_dim)
     free = np.linalg.eigvalsh(most_likely + gradient / np.median(information[-1]))
     inside, outside = free[free > 0], free[free <= 0]
     count = len(inside) ** 2 + 2 * (inside[:, None] / (inside[:, None] - outside)).sum()
-    return float(min(count, likelihood.span) - 1)
+    return float(max(min(count, likelihood.span) - likelihood.input_dim**2, 0))

@@ -10,6 +10,12 @@ from scipy.sparse.linalg import LinearOperator, cg
 from threadpoolctl import ThreadpoolController
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger
+from qdecide.estimators.choi import (
+    nearest_channel,
+    normalised_factor,
+    trace_neutral,
+    without_multiplier,
+)
 from qdecide.estimators.data.likelihood import Likelihood
 from qdecide.estimators.errors import QdecideError
 from qdecide.estimators.states import from_spectrum
@@ -61,13 +67,15 @@ def linear_inversion(likelihood: Likelihood, *, tolerance: float = 1e-10) -> Com
             errors = errors - frequencies * np.bincount(settings, errors)[settings]
             errors -= np.bincount(settings, frequencies * errors)[settings]
         gradient = effects.combination(weights * errors)
-        return np.asarray((gradient - np.trace(gradient) * mixed).ravel().view(float))
+        return np.asarray(trace_neutral(gradient, likelihood.input_dim).ravel().view(float))
 
     def unpacked(point: FloatArray) -> ComplexArray:
         return np.asarray(point.view(complex).reshape(dim, dim))
 
     normal = LinearOperator((2 * dim**2,) * 2, lambda point: slope(unpacked(point)), dtype=float)
     step, _ = cg(normal, -slope(mixed), rtol=tolerance, atol=1e-15)
+    if likelihood.input_dim > 1:
+        return nearest_channel(mixed + unpacked(step), likelihood.input_dim)
     return nearest_state(mixed + unpacked(step))
 
 
@@ -83,7 +91,8 @@ def maximum_likelihood(
     """The state that maximises the likelihood times det(ρ)^hedge.
 
     L-BFGS runs on a factor A of ρ = A A†/Tr, in rounds. Each round scales A's columns by their
-    curvature, which keeps nearly pure states and millions of shots as quick as the rest.
+    curvature, which keeps nearly pure states and millions of shots as quick as the rest. A
+    process's Choi state is normalised so that it preserves the trace.
     """
     dim = likelihood.dim
     tolerance = max(tolerance, GAIN_TOLERANCE * max(dim**2 / 100, 1)) + 1e-14 * likelihood.total
@@ -123,25 +132,28 @@ def _climb(
     values, basis = np.linalg.eigh(state)
     values = values.clip(1e-17)
     value, gradient = evaluate(state)
+    if likelihood.input_dim > 1:
+        gradient = without_multiplier(gradient, state, likelihood.input_dim)
     start = float(value) + hedge * np.log(values).sum()
     pressure = np.abs(np.einsum("ji,jk,ki->i", basis.conj(), gradient, basis))
     curvature = np.minimum(information * values, likelihood.total) + pressure + information**0.5
     scales = (2 * (curvature + hedge / values)) ** -0.5
     origin = basis * np.sqrt(values)
 
-    def normalised(point: FloatArray) -> tuple[ComplexArray, float]:
+    def normalised(
+        point: FloatArray,
+    ) -> tuple[ComplexArray, Callable[[ComplexArray], ComplexArray]]:
         factor = origin + point.view(complex).reshape(dim, dim) * scales
-        norm = float(np.vdot(factor, factor).real) ** 0.5
-        return factor / norm, norm
+        return normalised_factor(factor, likelihood.input_dim)
 
     def loss(point: FloatArray) -> tuple[float, FloatArray]:
-        factor, norm = normalised(point)
+        factor, chain_rule = normalised(point)
         value, gradient = evaluate(factor @ dagger(factor))
         slope = gradient @ factor
         if hedge:
             value = value + 2 * hedge * np.linalg.slogdet(factor)[1]
             slope += hedge * (dagger(np.linalg.inv(factor)) - dim * factor)
-        return start - float(value), (slope * (-2 * scales / norm)).ravel().view(float)
+        return start - float(value), (chain_rule(slope) * (-2 * scales)).ravel().view(float)
 
     options = {"maxiter": ROUND_STEPS, "maxcor": 6, "ftol": 1e-7, "gtol": 1e-6}
     fit = minimize(loss, np.zeros(2 * dim**2), jac=True, method="L-BFGS-B", options=options)

@@ -131,7 +131,7 @@ class StateEstimate(StateQuantities):
     @cached_property
     def goodness(self) -> Goodness:
         """How well the best of all states explains the counts."""
-        return goodness_of_fit(self.likelihood, self.crossfit.most_likely)
+        return goodness_of_fit(self.likelihood, self.crossfit.most_likely, self.crossfit.shifts())
 
     def doubts(self, *, test_fit: bool = True) -> list[str]:
         """List the reasons not to take the estimate at face value.

@@ -66,7 +66,7 @@ class CrossFit:
 
     @cached_property
     def most_likely(self) -> ComplexArray:
-        """The maximum likelihood state, which knows of no constraint but the trace."""
+        """The maximum likelihood state, whatever `fit` and `constraint` are."""
         return maximum_likelihood(self.likelihood)
 
     @cached_property
@@ -104,7 +104,10 @@ class CrossFit:
 
     def shifts(self) -> Iterable[ComplexArray]:
         """How each of the calibration's independent errors would move the state."""
-        return self._shifts(self.state) if len(self.state) > LARGE_DIM else self._kept_shifts
+        if not self.likelihood.detectors:
+            return ()
+        is_large = self.likelihood.dim > LARGE_DIM
+        return self._shifts(self.most_likely) if is_large else self._kept_shifts
 
     def calibration_variance(self, operator: ComplexArray) -> float:
         """The variance that the calibration's errors give Tr(C ρ)."""
@@ -178,11 +181,13 @@ class CrossFit:
             return None
         blur = HEDGE * dim / (dim + likelihood.total)
         pilot = (1 - blur) * self.most_likely + blur * np.eye(dim) / dim
-        return CrossFit(likelihood, lambda *_: pilot, self._constraint, self._shifts)
+        unfolded = CrossFit(likelihood, lambda *_: pilot, self._constraint, self._shifts)
+        unfolded.most_likely = self.most_likely
+        return unfolded
 
     @cached_property
     def _kept_shifts(self) -> list[ComplexArray]:
-        return list(self._shifts(self.state))
+        return list(self._shifts(self.most_likely))
 
     @cached_property
     def _residuals(self) -> FloatArray:

@@ -9,10 +9,11 @@ from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import gammaincinv
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray
+from qdecide.estimators.choi import nearest_channel
 from qdecide.estimators.coordinates import to_coordinates, to_matrices
 from qdecide.estimators.data.likelihood import Likelihood
 from qdecide.estimators.progress import report_progress
-from qdecide.estimators.reconstruction.fisher import Fisher, inner, traceless
+from qdecide.estimators.reconstruction.fisher import Fisher, inner
 from qdecide.estimators.reconstruction.goodness import fitted_parameters
 from qdecide.estimators.reconstruction.intervals.crossfit import CrossFit
 from qdecide.estimators.reconstruction.point_fits import maximum_likelihood
@@ -32,10 +33,10 @@ def unmeasured_part(crossfit: CrossFit, operator: ComplexArray) -> ComplexArray:
     fisher = Fisher(likelihood, crossfit.state, np.sign(likelihood.shots), uniform=True)
 
     def apply(point: FloatArray) -> FloatArray:
-        return to_coordinates(fisher.apply(traceless(to_matrices(point))))
+        return to_coordinates(fisher.apply(fisher.constraint(to_matrices(point))))
 
     # From zero, conjugate gradients never leave the measured directions.
-    wanted = to_coordinates(traceless(operator))
+    wanted = to_coordinates(fisher.constraint(operator))
     normal, size = LinearOperator((len(wanted),) * 2, apply, dtype=float), np.linalg.norm(wanted)
     measured, _ = cg(normal, apply(wanted), rtol=1e-11, atol=1e-13 * size)
     rest = wanted - measured
@@ -94,6 +95,8 @@ class Region:
         """
         likelihood, centre = self.crossfit.likelihood, self.crossfit.state
         pure = projectors(haar_vectors(likelihood.dim, (), np.random.default_rng(start)))
+        if likelihood.input_dim > 1:
+            pure = nearest_channel(pure, likelihood.input_dim)
         state, blur = (0.9 * pure + 0.1 * centre if start else 0.1 * pure + 0.9 * centre), 0.0
         reward = max(likelihood.total, 100 * self._allowed) / width
         first = reward
