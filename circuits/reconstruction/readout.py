@@ -23,7 +23,7 @@ from qdecide.circuits.transforms.structure import active_qubits
 from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.data.calibration.gates import pulses_for
 from qdecide.estimators.design.bases import axes_of, measurement_at, pauli_angles
-from qdecide.estimators.measurements.measurement import Measurement
+from qdecide.estimators.measurements.measurement import Measurement, Preparation
 
 # Rewrites a circuit in a device's own gates, on the same qubits.
 Translation: TypeAlias = Callable[[QuantumCircuit], QuantumCircuit]
@@ -83,6 +83,10 @@ class Readout(ABC):
     @abstractmethod
     def measurement(self, setting: FloatArray) -> Measurement:
         """Say what a setting measures."""
+
+    def preparation(self, setting: FloatArray) -> Preparation | None:
+        """Say which input a setting prepares, if it is one of a process."""
+        return None
 
     @abstractmethod
     def variants(self, settings: FloatArray) -> list[str]:

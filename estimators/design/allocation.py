@@ -1,8 +1,8 @@
 """Sharing out shots: among settings, and between a state and its calibration."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -10,13 +10,15 @@ from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
 from qdecide.estimators.data.calibration import (
     Calibration,
     Detector,
-    each_state_shift,
     ideal_effects,
 )
 from qdecide.estimators.data.calibration.gates import expected_heights, fit_gate_errors
 from qdecide.estimators.data.effects import tensor_products
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.reconstruction.fisher import inner
+
+# For a state and its detectors, how each of their sources of error would move it.
+ShiftsOf: TypeAlias = Callable[[ComplexArray, Sequence[Detector]], Iterable[ComplexArray]]
 
 # What each known state gets beside 1000 shots of each Pauli setting.
 _USUAL_KNOWN_SHOTS = 10_000
@@ -116,7 +118,7 @@ class ErrorBudget(NamedTuple):
 
 
 def calibration_variances(
-    state: ComplexArray, operators: ComplexArray, detectors: Sequence[Detector]
+    state: ComplexArray, operators: ComplexArray, detectors: Sequence[Detector], shifts: ShiftsOf
 ) -> FloatArray:
     """Find what a calibration adds to the variance of some expectations.
 
@@ -124,6 +126,7 @@ def calibration_variances(
         state: The state, about.
         operators: A stack of Hermitian matrices.
         detectors: The calibrated measurement of each system.
+        shifts: Gives their sources of error.
 
     Returns:
         A column for each operator. The rows are from the shot noise of the known states, from that
@@ -139,7 +142,7 @@ def calibration_variances(
             )
             for each in detectors
         ]
-        squares = (inner(shift, operators) ** 2 for shift in each_state_shift(state, kept))
+        squares = (inner(shift, operators) ** 2 for shift in shifts(state, kept))
         return sum(squares, np.zeros(len(operators)))
 
     floor = variance(known=False, gates=False)

@@ -8,10 +8,11 @@ import numpy as np
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
 from qdecide.estimators.checks import TOLERANCE
-from qdecide.estimators.data.calibration import Detector
+from qdecide.estimators.data.calibration import Detector, each_state_shift
 from qdecide.estimators.data.dataset import Dataset
 from qdecide.estimators.data.likelihood import Likelihood
 from qdecide.estimators.data.records import CountRecord
+from qdecide.estimators.design.allocation import ShiftsOf, calibration_variances
 from qdecide.estimators.design.bases import measurement_at
 from qdecide.estimators.design.search import best_bases
 from qdecide.estimators.measurements.measurement import Measurement
@@ -56,6 +57,8 @@ class Question:
         detectors: The calibrated measurement of each system, the most significant first.
         constraint: The projection on the ways in which the state may move, as `Fisher` takes it.
         measurement: Says what a setting measures. By default it is a product basis.
+        shifts: Gives the sources of error of the detectors.
+        tilts: Whether new bases may enter.
     """
 
     state: ComplexArray
@@ -63,6 +66,8 @@ class Question:
     detectors: Sequence[Detector] = ()
     constraint: Constraint | None = None
     measurement: Callable[[FloatArray], Measurement] = measurement_at
+    shifts: ShiftsOf = each_state_shift
+    tilts: bool = True
     _records: dict[bytes, CountRecord] = field(default_factory=dict, init=False, repr=False)
 
     def variances(self, settings: FloatArray, shots: FloatArray) -> FloatArray:
@@ -76,6 +81,10 @@ class Question:
             The variance of each expectation from shot noise.
         """
         return self._fisher(*self._likelihood(settings), shots).variance(self.operators)
+
+    def calibration_variances(self) -> FloatArray:
+        """Find what the calibration adds to the variances, as `calibration_variances` does."""
+        return calibration_variances(self.state, self.operators, self.detectors, self.shifts)
 
     def allocate(
         self, settings: FloatArray, spent: FloatArray, shots: float, rng: np.random.Generator
@@ -97,7 +106,7 @@ class Question:
         qubits, old = settings.shape[1] // 2, len(settings)
         shares, emphasis = np.full(old, 1 / old), np.ones(len(self.operators))
         searches = _SEARCHES if qubits < MAX_TILTED_QUBITS else _SEARCHES_AT_THE_LIMIT
-        searches *= 0 < qubits <= MAX_TILTED_QUBITS
+        searches *= self.tilts and 0 < qubits <= MAX_TILTED_QUBITS
         solved = np.zeros_like(self.operators)
         for search in range(searches + 1):
             likelihood, places = self._likelihood(settings)

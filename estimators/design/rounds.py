@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qdecide.estimators.arrays import FloatArray
-from qdecide.estimators.design.allocation import ErrorBudget, calibration_variances
+from qdecide.estimators.design.allocation import ErrorBudget
 from qdecide.estimators.design.optimal import Question
 
 # Half the width of a 95% interval, in standard errors.
@@ -82,7 +82,7 @@ class Outlook:
                 found.max() / standing.kept + 1e-300
                 for found in (question.variances(settings, spent), allocation.variances)
             )
-            others = calibration_variances(question.state, question.operators, question.detectors)
+            others = question.calibration_variances()
             others = others.max(axis=1)
             # Rare errors make an interval wider than its variance alone would.
             observed = None if standing.margin is None else (standing.margin / QUANTILE) ** 2

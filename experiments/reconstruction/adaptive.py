@@ -16,11 +16,10 @@ from qdecide.estimators.data.dataset import Dataset
 from qdecide.estimators.design.allocation import apportion
 from qdecide.estimators.design.rounds import FIRST_SHARE, Outlook, Shares, Standing, shots_guess
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.reconstruction.estimate import EstimateWarning, estimate_state
+from qdecide.estimators.reconstruction.estimate import EstimateWarning
 from qdecide.estimators.reconstruction.result import StateEstimate
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.reconstruction.experiment import TomographyExperiment, TomographyStudy
-from qdecide.experiments.reconstruction.planning import Rehearsal
 from qdecide.experiments.reconstruction.schedule import Schedule, Tallies, probe_counts
 from qdecide.experiments.runs.experiment import Choices, History, Round
 
@@ -134,7 +133,7 @@ class AdaptiveExperiment(TomographyExperiment):
         )
 
     def predict(self, device: Device, circuits: Mapping[str, QuantumCircuit], budget: int) -> str:
-        rehearsal = Rehearsal(self.study, device, circuits, self.saved)
+        rehearsal = self.rehearsal(device, circuits)
         if not self.adapts:
             return rehearsal.of_schedule(self.schedule(budget, self.forecast(budget)[0].choices))
         return rehearsal.of_rounds(
@@ -198,7 +197,7 @@ class AdaptiveExperiment(TomographyExperiment):
         for point, data in enumerate(self.datasets(scores, self.calibration(scores))):
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", EstimateWarning)
-                fit = estimate_state(data, method="linear")
+                fit = self.quick_estimate(data)
             settings = np.array([np.frombuffer(key) for key in spent[point]])
             shots = np.array(list(spent[point].values()))
             question = study.question(point, fit.crossfit.state, fit.detectors)

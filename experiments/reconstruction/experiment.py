@@ -172,7 +172,11 @@ class TomographyExperiment(Experiment[Tallies, Any]):
 
     def predict(self, device: Device, circuits: Mapping[str, QuantumCircuit], budget: int) -> str:
         schedule = self.schedule(budget, self.drawn(History(budget)))
-        return Rehearsal(self.study, device, circuits, self.saved).of_schedule(schedule)
+        return self.rehearsal(device, circuits).of_schedule(schedule)
+
+    def rehearsal(self, device: Device, circuits: Mapping[str, QuantumCircuit]) -> Rehearsal:
+        """Work out what the run should give."""
+        return Rehearsal(self.study, device, circuits, self.saved)
 
     def calibration(self, scores: Sequence[Tallies], **place: Any) -> Calibration | None:
         """Return the run's own calibration so far, under any given `place`, or the saved one."""
@@ -195,6 +199,7 @@ class TomographyExperiment(Experiment[Tallies, Any]):
                 study.readout.measurement(rows[0].setting),
                 np.concatenate([row.outcomes for row in rows]),
                 np.concatenate([row.counts for row in rows]),
+                prepared=study.readout.preparation(rows[0].setting),
                 round=round_,
                 physical_qubits=physical_qubits,
                 tags=study.values_at(point),
@@ -248,6 +253,12 @@ class TomographyExperiment(Experiment[Tallies, Any]):
         places = variants.read_qubits(circuits, self.study.readout)
         # The ideal simulator has no qubits of its own to put the state on.
         return places if self.pins in (None, places[: len(self.pins or ())]) else self.pins or ()
+
+    def quick_estimate(self, data: Dataset) -> StateEstimate:
+        """Estimate one state between rounds, with the intervals that its result would have."""
+        if self.study.method != "bayes":
+            return estimate_state(data, method=self.study.method)
+        return replace(estimate_state(data, method="linear"), reports_fit=False)
 
     def estimate(self, data: Dataset, seed: int) -> StateEstimate:
         """Estimate one state by the method that was asked for."""

@@ -10,7 +10,7 @@ from qiskit import QuantumCircuit
 from qdecide.circuits.reconstruction.calibration import CalibrationCircuits
 from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.data.calibration import Calibration, Detector
-from qdecide.estimators.design.allocation import calibration_variances, expected_calibration
+from qdecide.estimators.design.allocation import expected_calibration
 from qdecide.estimators.design.optimal import Question
 from qdecide.estimators.design.rounds import QUANTILE, Outlook, Standing
 from qdecide.estimators.reconstruction.fisher import inner
@@ -49,7 +49,7 @@ class Rehearsal:
         question = self._question(shots.sum(), schedule.known_shots, schedule.gate_shots)
         if not self.request.determines_state:
             return self._sentence(question, "")
-        others = calibration_variances(question.state, question.operators, question.detectors)
+        others = question.calibration_variances()
         variance = (question.variances(schedule.settings[own], shots) + others.sum(axis=0)).max()
         return self._sentence(question, f" ± {QUANTILE * variance**0.5:.2g}")
 

@@ -45,7 +45,7 @@ def tomography_summary(result: TomographyResult) -> dict[str, Any]:
                 for name, each in observables.items()
             }
         }
-        | _run_keys(result)
+        | run_keys(result)
         | {
             "uncalibrated_fidelity": interval_summary(result.uncalibrated.fidelity(target))
             if is_calibrated
@@ -65,7 +65,7 @@ def tomography_summary(result: TomographyResult) -> dict[str, Any]:
 def tomography_section(result: TomographyResult) -> Section:
     """A run for the terminal and the report."""
     shown = estimate_section(result, target=result.target)
-    parts = [*shown.parts, *_run_parts(result, result.readout_errors, result.preparation)]
+    parts = [*shown.parts, *run_parts(result, result.readout_errors, result.preparation)]
     if result.calibration is None and result.request.qubits <= _MOST_TABULATED_QUBITS:
         counts = result.counts.items() if isinstance(result.counts, dict) else ()
         rows = [(setting, *pair) for setting, own in counts for pair in own.items()]
@@ -79,7 +79,7 @@ def tomography_section(result: TomographyResult) -> Section:
 def sweep_summary(sweep: TomographySweep) -> dict[str, Any]:
     """The keys of a sweep under `--json`, with those of a single run for each point."""
     results = [tomography_summary(each) for each in sweep]
-    return {"results": results, "parameter_values": sweep.values} | _run_keys(sweep)
+    return {"results": results, "parameter_values": sweep.values} | run_keys(sweep)
 
 
 @section_of.register
@@ -104,7 +104,7 @@ def sweep_section(sweep: TomographySweep) -> Section:
         for index, (name, quantity) in enumerate(quantities.items())
     ]
     table = Table("summary", "The states, with 95% intervals", *sweep.table())
-    about = _run_parts(sweep, first.readout_errors, first.request.sources[0].preparation)
+    about = run_parts(sweep, first.readout_errors, first.request.sources[0].preparation)
     return Section("Sweep", [*sweep.notes(), table, *plots, *about])
 
 
@@ -122,7 +122,7 @@ def marginals_summary(marginals: Marginals) -> dict[str, Any]:
         "measured_qubits": marginals.experiment.study.measured,
         "counts": marginals.data.labelled(),
     }
-    return {"marginals": groups, "notes": notes} | _run_keys(marginals) | wide
+    return {"marginals": groups, "notes": notes} | run_keys(marginals) | wide
 
 
 @section_of.register
@@ -139,11 +139,12 @@ def marginals_section(marginals: Marginals) -> Section:
         parts.append(Plot("entanglement", "The concurrence of each pair.", draw, MAP_SIZE))
     rates = marginals.readout_errors
     return Section(
-        "Marginals", [*parts, *_run_parts(marginals, rates, study.sources[0].preparation)]
+        "Marginals", [*parts, *run_parts(marginals, rates, study.sources[0].preparation)]
     )
 
 
-def _run_keys(run: TomographyResult | TomographySweep | Marginals) -> dict[str, Any]:
+def run_keys(run: TomographyResult | TomographySweep | Marginals) -> dict[str, Any]:
+    """The keys under `--json` that say where a run took place, and with how many shots."""
     calibration = run.calibration
     return {
         "backend": run.provenance.backend,
@@ -155,7 +156,7 @@ def _run_keys(run: TomographyResult | TomographySweep | Marginals) -> dict[str, 
     }
 
 
-def _run_parts(
+def run_parts(
     run: Measured, errors: FloatArray | None, circuit: QuantumCircuit
 ) -> list[str | Table | Plot]:
     """Where a run took place, how well its qubits were read, and what it prepared."""

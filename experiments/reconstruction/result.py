@@ -111,7 +111,8 @@ class TomographyResult(StateEstimate):
         with warnings.catch_warnings():
             # The calibrated estimate has warned already.
             warnings.simplefilter("ignore", EstimateWarning)
-            return estimate_state(replace(self.data, calibration=None), method="linear")
+            fit = estimate_state(replace(self.data, calibration=None), method="linear")
+        return replace(fit, reports_fit=False)
 
     def figures(self) -> dict[str, Interval]:
         """Compute the quantities that a summary shows, the fidelity first."""

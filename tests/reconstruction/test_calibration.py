@@ -140,7 +140,7 @@ def test_a_joint_matrix_moves_a_state_as_its_factors_do():
     )
     expected = state_shifts(state, [high, low]).statistical[5]
     assert np.abs(expected).max() > 1e-4
-    assert np.allclose(uncertainty._shift(state, joint, moved), expected)
+    assert np.allclose(uncertainty.state_shift(state, joint, moved), expected)
 
 
 def noisy_gate(name, rate, angle):

@@ -76,13 +76,13 @@ def state_shifts(state: ComplexArray, detectors: Sequence[Detector]) -> Shifts[C
         Stacks of traceless Hermitian matrices, one for each source.
     """
     parts = varied_detectors(detectors)
-    stacks = [[_shift(state, detectors, varied) for varied in part] for part in parts]
+    stacks = [[state_shift(state, detectors, varied) for varied in part] for part in parts]
     return Shifts(*(np.array(stack, dtype=complex).reshape(-1, *state.shape) for stack in stacks))
 
 
 def each_state_shift(state: ComplexArray, detectors: Sequence[Detector]) -> Iterator[ComplexArray]:
     """Yield all of `state_shifts` one by one, for states too large to hold hundreds of them."""
-    return (_shift(state, detectors, varied) for varied in chain(*varied_detectors(detectors)))
+    return (state_shift(state, detectors, varied) for varied in chain(*varied_detectors(detectors)))
 
 
 def with_calibration_noise(
@@ -136,9 +136,10 @@ def _inseparable(detector: Detector, kind: int) -> Detector:
     return replace(detector, relaxation=INSEPARABLE_SHARE, unmoved=detector)
 
 
-def _shift(
+def state_shift(
     state: ComplexArray, detectors: Sequence[Detector], varied: Sequence[Detector]
 ) -> ComplexArray:
+    """Find how an estimate would move, were `varied` the real detectors."""
     total, before = np.zeros_like(state), 1
     for real, moved in zip(detectors, varied, strict=True):
         if moved is not real and real.dim != real.ideal.shape[-1]:

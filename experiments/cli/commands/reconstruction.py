@@ -130,7 +130,7 @@ def tomography(
             observables=observable or None,
             precision=precision,
             settings=listed,
-            parameter_values=dict(map(_swept, sweep)) if sweep else None,
+            parameter_values=dict(map(swept_values, sweep)) if sweep else None,
             **shared,
         )
     with state_options.warnings_as_lines(as_json=flags.as_json):
@@ -160,7 +160,8 @@ def _groups(texts: list[str]) -> str | list[list[int]]:
     return [options.qubit_list(part, "--marginals") for part in parts if part]
 
 
-def _swept(text: str) -> tuple[str, list[float]]:
+def swept_values(text: str) -> tuple[str, list[float]]:
+    """Read one `--sweep` as a parameter's name and its values."""
     name, _, values = text.rpartition("=")
     try:
         if ":" not in values:
