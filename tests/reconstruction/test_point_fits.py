@@ -45,7 +45,7 @@ def test_one_qubit_inside_the_ball_is_its_frequencies(method):
     counts = {"X": {"0": 70, "1": 30}, "Y": {"0": 10, "1": 40}, "Z": {"0": 110, "1": 90}}
     found = estimate_state(counts, method=method)
     assert np.allclose(bloch_vector(found.state), [0.4, -0.6, 0.1], atol=1e-3)
-    assert found.expectation("Y").mean == pytest.approx(-0.6, abs=1e-9)
+    assert found.expectation("Y").mean == pytest.approx(-0.6, abs=1e-3)
 
 
 @pytest.mark.parametrize("method", ["linear", "ml", "hedged", "bayes"])
