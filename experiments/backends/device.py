@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache
@@ -27,7 +28,7 @@ class DeviceRecord(Record):
     Attributes:
         name: The backend's name.
         kind: How the backend is sampled.
-        noise_digest: A hash of the noise model of a simulator that was given as an object.
+        noise_digest: A hash of a simulator's noise.
         instance: The instance of the IBM account that pays for the run.
     """
 
@@ -105,15 +106,28 @@ class Device:
 
     @property
     def noise_digest(self) -> str | None:
-        """A hash that tells simulator objects of one name apart by their noise models."""
+        """A hash that tells simulators of one name apart by their noise."""
+        if self.kind == "fake":
+            return _digest(_device_properties(self.target))
         if self.kind != "other":
             return None
         model = getattr(self._options, "noise_model", None)
         describe = getattr(model, "to_dict", None)
         errors = describe(serializable=True)["errors"] if describe else []
         # Aer gives each error a random id.
-        texts = sorted(json.dumps(error | {"id": None}, sort_keys=True) for error in errors)
-        return hashlib.sha256("".join(texts).encode()).hexdigest()[:16]
+        return _digest(json.dumps(error | {"id": None}, sort_keys=True) for error in errors)
+
+
+def _digest(texts: Iterable[str]) -> str:
+    return hashlib.sha256("".join(sorted(texts)).encode()).hexdigest()[:16]
+
+
+def _device_properties(target: Target) -> Iterator[str]:
+    for number, qubit in enumerate(target.qubit_properties or ()):
+        yield f"{number} {getattr(qubit, 't1', None)} {getattr(qubit, 't2', None)}"
+    for name, places in target.items():
+        for qubits, known in places.items():
+            yield f"{name} {qubits} {known and known.error} {known and known.duration}"
 
 
 def find_device(backend: "str | BackendV2 | Device") -> Device:
@@ -185,7 +199,10 @@ def reopen_device(
     if (device.name, device.kind) != (name, record.kind):
         raise InputError(f"the run was on {name}, so it cannot go on with {device.name}")
     if record.noise_digest not in (None, device.noise_digest):
-        raise InputError(f"the run was on {name} under another noise model than this backend's")
+        raise InputError(
+            f"the run was on {name} under another noise model than this backend's: "
+            "pass the backend that it began on to resume, in Python"
+        )
     if device.account and record.instance not in (None, device.account.instance):
         raise InputError(f"the run began on the instance {record.instance}, and must stay on it")
     return device

@@ -64,14 +64,18 @@ class PaidRunner(Runner):
         if folder is None:
             raise InputError("a run whose shots cost money needs a folder")
         again = f"qdecide resume {shlex.quote(str(folder))}"
-        jobs = PaidJobs(self._program, work, indices, folder)
-        jobs.plan(self._capacities(), retry=retry)
-        jobs.ledger.save()
+        missing = dict.fromkeys(indices)
         try:
-            # An earlier call may have stopped between fetching a job and storing its blocks.
-            for _ in chain([None], self._exchange(jobs, run_id)):
-                for index, block, shots in jobs.whole_blocks():
-                    yield index, work.finish(index, block, shots)
+            # A failed job is paid for again only after one more look for its result.
+            for exchange, resend in ((self._look_again, False), (self._exchange, retry)):
+                jobs = PaidJobs(self._program, work, list(missing), folder)
+                jobs.plan(self._capacities(), retry=resend)
+                jobs.ledger.save()
+                # An earlier call may have stopped between fetching a job and storing its blocks.
+                for _ in chain([None], exchange(jobs, run_id)):
+                    for index, block, shots in jobs.whole_blocks():
+                        yield index, work.finish(index, block, shots)
+                        del missing[index]
         except ServiceError as error:
             raise ServiceError(f"{error}; nothing is lost: go on with {again}") from None
         if failed := [(number, jobs.ledger.jobs[number]) for number in jobs.numbers("failed")]:
@@ -89,6 +93,10 @@ class PaidRunner(Runner):
     @abstractmethod
     def _cost(self, jobs: Sequence[PackedJob]) -> Cost:
         """What these jobs take."""
+
+    @abstractmethod
+    def _look_again(self, jobs: PaidJobs, run_id: str) -> Iterator[None]:
+        """Collect the results of failed jobs that can be found and read by now."""
 
     @abstractmethod
     def _exchange(self, jobs: PaidJobs, run_id: str) -> Iterator[None]:

@@ -1,11 +1,14 @@
 """Running on any other vendor's device, through the `run` method of its `BackendV2`."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from qiskit.primitives import BitArray
 from qiskit.providers import BackendV2, JobStatus
+from qiskit.result import Counts
 
 from qdecide.circuits.transforms.structure import two_qubit_gates
 from qdecide.experiments.backends.device import stated_shot_cap
@@ -18,6 +21,8 @@ from qdecide.experiments.backends.runner import Cost, Program
 DEFAULT_MAX_SHOTS, DEFAULT_MAX_CIRCUITS = 2000, 300
 # Vendors charge for each circuit, so a further job is better than a further circuit.
 _ROW_COST = 10.0
+# Seconds to wait after each lost connection, for a job that can never be found again.
+_PAUSES = (1, 5, 30)
 
 
 class VendorRunner(PaidRunner):
@@ -48,6 +53,12 @@ class VendorRunner(PaidRunner):
             circuits=sum(job.rows for job in jobs),
         )
 
+    def _look_again(self, jobs: PaidJobs, run_id: str) -> Iterator[None]:
+        for number in jobs.numbers("failed"):
+            if self._retrieve is not None and jobs.ledger.jobs[number].id is not None:
+                self._collect(jobs, number, None)
+                yield
+
     def _exchange(self, jobs: PaidJobs, run_id: str) -> Iterator[None]:
         for number in jobs.numbers("sending", *["sent"] * (self._retrieve is None)):
             reason = "the run stopped while it was out, and the backend cannot find it again"
@@ -59,16 +70,15 @@ class VendorRunner(PaidRunner):
             jobs.report_sent(self._backend.name)
             if self._retrieve is None:
                 self._collect(jobs, number, remote)
+                if jobs.ledger.jobs[number].state == "failed":
+                    # The next result would probably be lost too, and paid for all the same.
+                    return
                 yield
             else:
                 sent[number] = remote
-        if self._retrieve is None:
-            return
-        # A job that could not be found or read earlier may be there now.
-        for number in jobs.numbers("sent", "failed"):
-            if jobs.ledger.jobs[number].id is not None:
-                self._collect(jobs, number, sent.get(number))
-                yield
+        for number in jobs.numbers("sent"):
+            self._collect(jobs, number, sent.get(number))
+            yield
         if waiting := jobs.numbers("sent"):
             raise ServiceError(
                 f"{self._backend.name} failed ({jobs.ledger.jobs[waiting[0]].reason})"
@@ -98,11 +108,12 @@ class VendorRunner(PaidRunner):
         rng = np.random.default_rng([number, *jobs.work.stream(job.blocks[0]).bytes(8)])
         try:
             remote = remote or self._retrieve(job.id)  # type: ignore[misc]
-            result = remote.result()
+            result = remote.result() if self._retrieve else _patient_result(remote)
             shots, row = [], 0
             for task in jobs.tasks(number):
                 counts = [
-                    result.get_counts(row + offset).int_outcomes() for offset in range(task.rows)
+                    Counts(result.get_counts(row + offset)).int_outcomes()
+                    for offset in range(task.rows)
                 ]
                 width = self._program.circuits[task.circuit].num_clbits
                 shots.append(_as_shots(counts, task.shots, width, rng))
@@ -114,6 +125,14 @@ class VendorRunner(PaidRunner):
             )
         else:
             jobs.keep(number, shots)
+
+
+def _patient_result(remote: Any) -> Any:
+    for pause in _PAUSES:
+        with suppress(OSError):
+            return remote.result()
+        time.sleep(pause)
+    return remote.result()
 
 
 def _as_shots(

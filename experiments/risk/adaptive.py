@@ -65,6 +65,7 @@ class AdaptiveRiskExperiment(Experiment[IntArray | Tally, RiskResult]):
     """
 
     kind: ClassVar[str] = "adaptive-risk"
+    optimise: ClassVar[bool] = True
 
     study: AdaptiveRiskStudy
 

@@ -124,6 +124,7 @@ class ShortRiskStudy(Study[RiskResult]):
 class _StratifiedExperiment(Experiment[Strata, RiskResult]):
     """An experiment whose trials are divided between strata in advance, and weighted afterwards."""
 
+    optimise: ClassVar[bool] = True
     study: CollectiveRiskStudy | ShortRiskStudy
     predicted: float | None = None
 

@@ -84,6 +84,7 @@ class RiskExperiment(Experiment[list[Tally], RiskResult]):
     """
 
     kind: ClassVar[str] = "risk"
+    optimise: ClassVar[bool] = True
 
     study: RiskStudy
     calibrated: EstimatorField | None = None

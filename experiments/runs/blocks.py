@@ -42,12 +42,13 @@ class BlockStore:
     def read_block(self, index: int) -> Block:
         """Read a block."""
         outline = self.run.outlines[index]
-        shapes = {name: array.shape for name, array in _named_arrays(outline).items()}
+        shapes = {f"task_{i}": (t.rows, len(t.parameters)) for i, t in enumerate(outline.tasks)}
         arrays, tasks = load_arrays(self._file("blocks", index), shapes), []
         for number, task in enumerate(outline.tasks):
             columns = dict(zip(_names(task), arrays[f"task_{number}"].T, strict=True))
             tasks.append(Task(task.circuit, task.shots, columns))
-        return Block(tasks, {name: arrays[f"metadata_{name}"] for name in outline.metadata})
+        kept = (name for name in arrays if name.startswith("metadata_"))
+        return Block(tasks, {name.removeprefix("metadata_"): arrays[name] for name in kept})
 
     def write_shots(self, index: int, shots: Sequence[BitArray]) -> None:
         """Store a block's shots."""

@@ -113,6 +113,8 @@ class Experiment(Record, Generic[Score, Result]):
 
     Attributes:
         kind: The name under which a folder finds this class again.
+        optimise: Whether the transpiler may cancel and merge gates. By default every gate is only
+            placed, routed and translated.
         twirl: Whether a device may twirl and decouple the circuits. That rewrites gates and makes
             the shots of one row depend on each other, so allow it only where the gates are not
             under test and the errors are taken across rows.
@@ -120,6 +122,7 @@ class Experiment(Record, Generic[Score, Result]):
     """
 
     kind: ClassVar[str]
+    optimise: ClassVar[bool] = False
     twirl: ClassVar[bool] = False
 
     study: Study[Result]
@@ -183,21 +186,28 @@ class Experiment(Record, Generic[Score, Result]):
     def forecast(self, budget: int) -> list[Round]:
         """List rounds that cost what a run of this budget costs at most, for its plan.
 
-        By default they are the first round and, if that leaves any budget, one more like it.
+        By default they are the first round and, if that leaves any budget, one more like it. A
+        run whose shots cost money stops before a round that would pass the shots of its plan.
         """
         first = self.next_round(History(budget))
         if first is None:
             raise InputError(f"a budget of {budget:,} {self.study.unit} is too small for a round")
-        if rest := History(budget, [first]).remaining:
-            return [first, Round(sizes=self.block_sizes(rest), choices=first.choices)]
-        return [first]
+        rest = History(budget, [first]).remaining
+        # A small extension of a run may not hold a round as large as the first.
+        rounds, rest = ([first], rest) if rest >= 0 else ([], budget)
+        if rest:
+            rounds.append(Round(sizes=self.block_sizes(rest), choices=first.choices))
+        return rounds
 
     def check_budget(self, budget: int) -> None:
         """Refuse a whole budget that could not be analysed, before a run starts or is extended."""
 
     def compile(self, device: Device) -> dict[str, QuantumCircuit]:
         """Transpile the circuits. Override this where they must share physical qubits."""
-        return {name: compile_for(device, circuit) for name, circuit in self.circuits().items()}
+        return {
+            name: compile_for(device, circuit, optimise=self.optimise)
+            for name, circuit in self.circuits().items()
+        }
 
     def expectation(self) -> str:
         """Say what the run should give on its device, before device time is spent."""

@@ -1,6 +1,7 @@
 """A run that is ready to start: what it will cost, and carrying it out round by round."""
 
 import logging
+import shlex
 import uuid
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
@@ -10,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, Unpack
 
+import numpy as np
 from qiskit import QuantumCircuit
 
 from qdecide.circuits.transforms.structure import active_qubits
@@ -117,29 +119,40 @@ class Plan(Generic[Result]):
         self.runner.check(self.cost if self.runner.is_paid else None)
         out = self.with_folder().out if self.runner.is_paid else self.out
         if out is None:
-            return self.finish(None, {})
+            return self.finish(self.manifest, None, {})
         folder = RunFolder(check_new_folder(out))
         with folder.locked():
             if (out / "run.json").exists():
                 raise InputError(f"{out} has just been taken by another run")
             # Only a folder needs the whole record, which takes seconds for a large noise model.
-            manifest = self.manifest.model_copy(update={"device": self.device.record()})
+            record = self.device.record()
+            approved = self.cost.shots if self.runner.is_paid else None
+            manifest = self.manifest.model_copy(
+                update={"device": record, "approved_shots": approved}
+            )
             folder.create(Run(manifest, self.experiment, self.circuits))
-            return self.finish(folder, {})
+            return self.finish(manifest, folder, {})
 
     def finish(
-        self, folder: RunFolder | None, scores: dict[int, Any], *, retry: bool = False
+        self,
+        manifest: Manifest,
+        folder: RunFolder | None,
+        scores: dict[int, Any],
+        *,
+        retry: bool = False,
     ) -> Result:
         """Run the blocks that have no score yet, then the further rounds, in a locked folder."""
-        manifest, path = self.manifest, None if folder is None else folder.path
-        if folder is not None:
-            manifest = manifest.model_copy(
-                update={"device": folder.read("run.json", Manifest).device}
-            )
+        path = None if folder is None else folder.path
         run = Run(manifest, self.experiment, self.circuits)
         while True:
             if folder is not None:
                 folder.write("run.json", run.manifest)
+            if not run.is_approved:
+                raise QdecideError(
+                    f"the next round would bring the run to {run.planned_shots:,} shots, past the "
+                    f"{run.manifest.approved_shots:,} of its plan, and was not sent: "
+                    f"qdecide resume {shlex.quote(str(path))} shows its cost and asks"
+                )
             self._sample(run, scores, None if path is None else BlockStore(path, run), retry)
             ordered = [scores[index] for index in sorted(scores)]
             history = History(run.manifest.budget, run.manifest.rounds, ordered, run.manifest.seed)
@@ -213,8 +226,8 @@ def plan(study: Study[Result], budget: int, **options: Unpack[RunOptions]) -> Pl
     if (first := _checked_round(experiment, History(budget, seed=seed))) is None:
         raise InputError(f"a budget of {budget:,} {study.unit} is too small for this study")
     circuits = experiment.compile(device)
-    _check_tasks(
-        outlines(experiment, [Round(sizes=first.sizes[:1], choices=first.choices)]), circuits
+    _check_block(
+        experiment.block(first.sizes[0], first.choices, np.random.default_rng(0)), circuits
     )
     manifest = Manifest(
         id=uuid.uuid4().hex,
@@ -249,9 +262,12 @@ def _checked_round(experiment: Experiment[Any, Any], history: History[Any]) -> R
     return following
 
 
-def _check_tasks(blocks: Iterable[Block], circuits: dict[str, QuantumCircuit]) -> None:
-    """Refuse tasks that do not fit their circuits now, and not in the middle of a run."""
-    for task in (task for block in blocks for task in block.tasks):
+def _check_block(block: Block, circuits: dict[str, QuantumCircuit]) -> None:
+    """Refuse a block that cannot be run or stored now, and not in the middle of a run."""
+    for name, value in block.metadata.items():
+        if np.asarray(value).dtype.hasobject:
+            raise InputError(f"a block's metadata {name!r} must be an array of numbers or text")
+    for task in block.tasks:
         whole_number("the shots of a task", task.shots)
         if task.circuit not in circuits:
             raise InputError(f"a task names the circuit {task.circuit!r}, which does not exist")

@@ -137,13 +137,18 @@ def resume(
         spent = sum(manifest.block_sizes) if run.manifest.stopped else status.budget
         further = run.experiment.forecast(total - spent) if total > spent else []
         has_failed = any(job.state == "failed" for job in recorded_jobs(folder.path))
-        if ready.runner.is_paid and (further or (retry and has_failed)):
+        if ready.runner.is_paid and (further or (retry and has_failed) or not run.is_approved):
             work = RunWork(run.experiment, manifest.rounds, manifest.seed)
             missing = [index for index in range(len(run.outlines)) if index not in scores]
             unsent = ready.runner.remaining_cost(work, missing, folder=folder.path, retry=retry)
             ready.runner.check(cost := ready.cost_of(further, unsent))
             if approve is not None:
                 approve(ready, cost)
+            # A run that goes on may still spend what was approved for its later rounds.
+            earlier = 0 if run.manifest.stopped else run.manifest.approved_shots or 0
+            added = ready.cost_of(further).shots if further else 0
+            approved = max(earlier, run.planned_shots) + added
+            manifest = manifest.model_copy(update={"approved_shots": approved})
         if folder.format() != FORMAT:
             migrate(folder, folder)
-        return ready.finish(folder, scores, retry=retry)
+        return ready.finish(manifest, folder, scores, retry=retry)

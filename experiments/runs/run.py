@@ -29,6 +29,7 @@ class Manifest(Record):
         budget: The trials or shots that the run may use in all.
         rounds: The rounds that have been chosen so far.
         stopped: Whether the experiment ended before it had used its budget.
+        approved_shots: Where shots cost money, the most that may be sent without asking again.
         layouts: The physical qubits that each circuit uses.
         versions: The versions of the packages that began the run.
     """
@@ -41,6 +42,7 @@ class Manifest(Record):
     budget: Annotated[int, Field(gt=0, le=MAX_BUDGET)]
     rounds: list[Round]
     stopped: bool = False
+    approved_shots: NonNegativeInt | None = None
     layouts: dict[str, list[int]]
     versions: dict[str, str]
 
@@ -67,6 +69,17 @@ class Run(Generic[Result]):
     def outlines(self) -> list[Block]:
         """A block with the right rows and shots for each block of the run."""
         return list(outlines(self.experiment, self.manifest.rounds))
+
+    @property
+    def planned_shots(self) -> int:
+        """The shots of the rounds that have been chosen so far."""
+        return sum(task.total_shots for block in self.outlines for task in block.tasks)
+
+    @property
+    def is_approved(self) -> bool:
+        """Whether those shots may be sent without asking again."""
+        approved = self.manifest.approved_shots
+        return approved is None or self.planned_shots <= approved
 
     def conclude(self, scores: Mapping[int, Any], folder: Path | None) -> Result:
         """Combine the scores of the finished blocks, which are given by their numbers."""

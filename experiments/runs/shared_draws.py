@@ -23,6 +23,7 @@ class SharedDrawExperiment(Experiment[Score, Result]):
     less. Standard errors are taken across draws, so they allow for a device's twirling frames.
     """
 
+    optimise: ClassVar[bool] = True
     twirl: ClassVar[bool] = True
 
     shots: Shots

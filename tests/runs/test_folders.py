@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, amplitude_damping_error, depolarizing_error
 
@@ -156,3 +157,11 @@ def test_a_run_goes_on_only_under_the_same_noise_model(tmp_path):
         with pytest.raises(InputError, match="another noise model"):
             resume(tmp_path, budget=20, backend=other)
     assert resume(tmp_path, budget=20, backend=simulator(0.1)).measured.trials == 20
+
+
+def test_a_run_goes_on_only_with_the_same_device_properties(tmp_path):
+    first, other = (GenericBackendV2(3, seed=seed) for seed in (1, 2))
+    measure_risk(trials=9, backend=first, out=tmp_path)
+    with pytest.raises(InputError, match="another noise model"):
+        resume(tmp_path, budget=20, backend=other)
+    assert resume(tmp_path, budget=20, backend=GenericBackendV2(3, seed=1)).measured.trials == 20

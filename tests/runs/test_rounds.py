@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
+from qiskit.providers.fake_provider import GenericBackendV2
 
 from qdecide.estimators import InputError, QdecideError
 from qdecide.experiments import (
@@ -143,3 +144,27 @@ def test_an_extension_that_could_not_be_analysed_changes_nothing(tmp_path):
     with pytest.raises(InputError, match="copies"):
         resume(tmp_path, budget=1000)
     np.testing.assert_allclose(analyse(tmp_path).state, first.state)
+
+
+def test_any_array_is_kept_as_metadata_and_other_objects_are_refused(tmp_path, monkeypatch):
+    def block(self, size, choices, rng):
+        kept = {"text": np.array(["a"]), "drawn": np.full(rng.integers(1, 99), np.inf)}
+        return Block([Task("wide", 1)], kept)
+
+    monkeypatch.setattr(Bisection, "block", block)
+    monkeypatch.setattr(Bisection, "score", lambda _, b, s: (len(b.metadata["drawn"]), False))
+    assert plan(Search(secret=1), 10, out=tmp_path).run() == analyse(tmp_path)
+    monkeypatch.setattr(Bisection, "block", lambda *_: Block([Task("wide", 1)], {"bad": None}))
+    with pytest.raises(InputError, match="metadata 'bad'"):
+        plan(Search(secret=1), 10)
+
+
+def test_an_experiments_gates_are_not_cancelled(monkeypatch):
+    train = QuantumCircuit(1)
+    for _ in range(100):
+        train.x(0)
+    train.measure_all()
+    monkeypatch.setattr(Bisection, "circuits", lambda _: {"train": train})
+    monkeypatch.setattr(Bisection, "block", lambda *_: Block([Task("train", 1)]))
+    ready = plan(Search(secret=1), 10, backend=GenericBackendV2(2, seed=1))
+    assert ready.circuits["train"].count_ops()["x"] == 100

@@ -3,6 +3,7 @@
 import itertools
 from pathlib import Path
 from types import SimpleNamespace
+from typing import ClassVar
 
 import numpy as np
 import pytest
@@ -16,7 +17,19 @@ from qiskit_aer import AerSimulator
 from support.echo import as_given, echo
 
 from qdecide.estimators import QdecideError
-from qdecide.experiments import analyse, measure_risk, plan, resume, risk_study, run_status
+from qdecide.experiments import (
+    Block,
+    Experiment,
+    Round,
+    Study,
+    Task,
+    analyse,
+    measure_risk,
+    plan,
+    resume,
+    risk_study,
+    run_status,
+)
 
 
 class Vendor(BackendV2):
@@ -127,7 +140,7 @@ def test_a_vendor_that_finds_its_jobs_is_never_paid_twice(error):
     assert resume("run", backend=vendor) == vendor.shots == 1200
 
 
-@pytest.mark.parametrize("error", [KeyboardInterrupt(), ConnectionError("lost")])
+@pytest.mark.parametrize("error", [KeyboardInterrupt(), RuntimeError("lost")])
 def test_with_any_other_vendor_a_stop_loses_one_job_at_most(error):
     vendor = Vendor()
     vendor.on_result = fail_once(error, at=1)
@@ -180,3 +193,72 @@ def test_only_simulators_on_this_machine_are_free():
     assert not any(plan(risk_study(), 10, backend=backend).device.is_paid for backend in free)
     for backend in (Vendor(stated_as=None), Capped(3)):
         assert plan(risk_study(), 1000, backend=backend).device.is_paid
+
+
+def test_no_more_is_paid_for_once_a_result_is_lost(monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    vendor = Vendor()
+
+    def lost(number):
+        raise ConnectionError
+
+    vendor.on_result = lost
+    with pytest.raises(QdecideError, match="gave no result"):
+        measure_risk(trials=2000, backend=vendor, out="run")
+    assert len(vendor.calls) == 1
+
+
+def test_a_result_is_fetched_again_while_its_job_is_in_hand(monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    vendor = Vendor()
+    vendor.on_result = fail_once(ConnectionError(), at=1)
+    assert measure_risk(trials=1000, backend=vendor).measured.trials == vendor.shots == 1000
+
+
+def test_retry_pays_nothing_for_a_result_that_can_be_read_by_then():
+    vendor = FindingVendor()
+    vendor.alter = lambda counts: {"0": 1}
+    with pytest.raises(QdecideError, match="--retry"):
+        measure_risk(trials=300, backend=vendor, out="run")
+    vendor.alter = lambda counts: counts
+    assert resume("run", backend=vendor, retry=True).measured.trials == vendor.shots == 300
+
+
+class Growing(Study):
+    def resolve(self, device, budget):
+        return GrowingExperiment(study=self)
+
+
+class GrowingExperiment(Experiment):
+    """Its second round has five times the shots that the default forecast expects."""
+
+    kind: ClassVar[str] = "test-growing"
+    study: Growing
+
+    def circuits(self):
+        return {"only": QuantumCircuit(1).measure_all(inplace=False)}
+
+    def next_round(self, history):
+        if history.rounds:
+            return Round(sizes=[history.remaining], choices={"factor": 5})
+        return Round(sizes=[50], choices={"factor": 1})
+
+    def block(self, size, choices, rng):
+        return Block([Task("only", size * int(choices["factor"]))])
+
+    def score(self, block, shots):
+        return shots[0].num_shots
+
+    def conclude(self, scores, provenance):
+        return sum(scores)
+
+
+def test_a_round_past_the_plan_waits_for_approval():
+    vendor, asked = Vendor(), []
+    ready = plan(Growing(), 100, backend=vendor, out="run")
+    with pytest.raises(QdecideError, match="300 shots, past the 100"):
+        ready.run()
+    assert vendor.shots == 50
+    found = resume("run", backend=vendor, approve=lambda plan, cost: asked.append(cost.shots))
+    assert (found, vendor.shots, asked) == (300, 300, [250])
+    assert ready.cost_of(ready.experiment.forecast(7)).shots == 7

@@ -76,12 +76,13 @@ class IbmRunner(PaidRunner):
     def _cost(self, jobs: Sequence[PackedJob]) -> Cost:
         return replace(self._time.cost(jobs), remaining_seconds=self._remaining_seconds())
 
+    def _look_again(self, jobs: PaidJobs, run_id: str) -> Iterator[None]:
+        with suppress(ServiceError):
+            yield from poll(self._account, jobs, self._program.circuits, run_id, "failed")
+
     def _exchange(self, jobs: PaidJobs, run_id: str) -> Iterator[None]:
         look = partial(poll, self._account, jobs, self._program.circuits, run_id)
         self._close_batch(jobs.ledger)
-        # A result that could not be found or read may be there now, as under another account.
-        with suppress(ServiceError):
-            yield from look("failed")
         refusal = None
         try:
             yield from self._send_all(jobs, look, run_id)
