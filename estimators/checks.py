@@ -74,7 +74,7 @@ def one_of(name: str, value: object, choices: Collection[str], *, besides: str =
 
 def qubit_indices(qubits: Iterable[int], width: int) -> list[int]:
     """Return one or more different indices into `width` qubits."""
-    if not np.iterable(qubits):
+    if isinstance(qubits, str | bytes) or not np.iterable(qubits):
         raise InputError(f"qubits must be a list of indices, not {quoted(qubits)}")
     chosen = [whole_number("a qubit index", qubit, least=0, most=width - 1) for qubit in qubits]
     if not chosen or len(set(chosen)) < len(chosen):
