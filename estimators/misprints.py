@@ -1,4 +1,4 @@
-"""Formulas as the papers print them, kept only to show that they are wrong."""
+"""Formulas as the papers print them, for the report to compare with. Most are misprints."""
 
 import math
 
@@ -29,3 +29,7 @@ def equation_g7(systems: int, *, printed: bool) -> float:
 def printed_no_observation_risk(radius: float) -> float:
     """The estimation paper's g0(r), with h(r) where it needs h((1+r)/2)."""
     return float(math.log(2) - entropy(bloch_state([0, 0, 2 * radius - 1])))
+
+
+# The values of Eq. (17) that the estimation paper prints, which are right, by Bloch radius.
+PRINTED_QUBIT_RISKS = {0: math.log(3) - 3 / 2 * math.log(2), 1: math.log(3) - 2 / 3 * math.log(2)}

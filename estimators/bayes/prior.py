@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qdecide.estimators.arrays import FloatArray, row_chunks
 from qdecide.estimators.checks import TOLERANCE, real_array, require_type, whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.qubit import is_isotropic, polyhedron
@@ -140,3 +141,18 @@ def is_optimal_prior(prior: Prior, *, tolerance: float = TOLERANCE) -> bool:
     if prior.dim != 2:
         raise InputError(f"a qubit prior is needed, not one in dimension {prior.dim}")
     return is_isotropic(prior.weights, bloch_vector(prior.states), tolerance)
+
+
+def direction_density(prior: Prior, directions: FloatArray, width: float) -> FloatArray:
+    """How a qubit prior's weight is spread over directions, smoothed by `width` radians.
+
+    The density is relative to an even spread. The more mixed a state is, the wider it spreads.
+    """
+    vectors, sharpness = bloch_vector(prior.states), width**-2
+    radii = np.linalg.norm(vectors, axis=1).clip(1e-9)
+    # Each state adds a von Mises-Fisher density, which is flat at the centre of the ball.
+    heights = prior.weights * 2 * sharpness * radii / -np.expm1(-2 * sharpness * radii)
+    parts = (directions[part] for part in row_chunks(len(directions), len(prior)))
+    return np.concatenate(
+        [np.exp(sharpness * (own @ vectors.T - radii)) @ heights for own in parts]
+    )

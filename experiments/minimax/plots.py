@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qdecide.estimators.bayes.prior import Prior
+from qdecide.estimators.arrays import ComplexArray
+from qdecide.estimators.bayes.prior import Prior, direction_density
 from qdecide.estimators.checks import number_between, require_function, require_type
 from qdecide.estimators.minimax.models.model import StateFunction
 from qdecide.estimators.states import bloch_state, bloch_vector, purity
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 RAYS, PURE_RADIUS = 24, 1 - 1e-6
+# A prior's finer detail is not unique, since the counts cannot tell it apart. In radians.
+SMOOTHING = 0.3
 
 
 def plot_prior(axes: Any, prior: Prior) -> Any:
@@ -52,31 +55,35 @@ def plot_prior(axes: Any, prior: Prior) -> Any:
     return axes
 
 
-def draw_prior(figure: "Figure", prior: Prior) -> None:
-    """A qubit prior as its weight by Bloch radius, beside a map of its pure states."""
-    vectors = bloch_vector(prior.states)
-    radii = np.linalg.norm(vectors, axis=1)
+def draw_prior(figure: "Figure", prior: Prior, effects: ComplexArray | None) -> None:
+    """A qubit prior's weight by Bloch radius, and by direction beside a measurement's effects."""
+    radii = np.linalg.norm(bloch_vector(prior.states), axis=1)
     pure, cells = radii > PURE_RADIUS, figure.add_gridspec(1, 2, width_ratios=(2, 3))
     axes = figure.add_subplot(cells[0])
-    shells, edges = np.histogram(radii[~pure], 25, (0, 1), weights=prior.weights[~pure])
-    axes.bar(edges[:-1], shells, 0.036, align="edge", color=COLOURS[1], label="mixed states")
-    axes.stem(
-        [1],
-        [prior.weights[pure].sum()],
-        COLOURS[0],
-        markerfmt="o",
-        basefmt=" ",
-        label="pure states",
+    shells, edges = np.histogram(radii[~pure], 20, (0, 1), weights=prior.weights[~pure])
+    share = prior.weights[pure].sum()
+    axes.bar(
+        edges[:-1], shells, 0.045, align="edge", color=COLOURS[1], label=f"mixed: {1 - share:z.1%}"
     )
-    axes.set(xlabel="Bloch radius", ylabel="weight", xlim=(0, 1.05), ylim=(0, 1.05))
+    axes.bar(1, share, 0.015, align="edge", color=COLOURS[0], label=f"pure: {share:.1%}")
+    axes.set(xlabel="Bloch radius", ylabel="weight", xlim=(0, 1.05), ylim=(0, 1))
     axes.legend(loc="upper left")
-    axes = figure.add_subplot(cells[1], projection="mollweide")
-    (x, y, z), weights = vectors[pure].T, prior.weights[pure]
-    areas = weights * min(3000, 150 / weights.max(initial=1e-9))
-    axes.scatter(np.arctan2(y, x), np.arcsin(z.clip(-1, 1)), areas, COLOURS[0], linewidths=0)
-    axes.set_xticks(np.pi / 2 * np.arange(-1, 2), ["-Y", "+X", "+Y"])
-    axes.set_yticks([0], ["-X"])
-    axes.set(title="+Z", xlabel="-Z")
+
+    axes = figure.add_subplot(cells[1])
+    longitudes, heights = np.meshgrid(
+        np.linspace(-180, 180, 91), np.sin(np.linspace(-1, 1, 46) * np.pi / 2)
+    )
+    plane = np.sqrt(1 - heights**2) * np.exp(1j * np.radians(longitudes))
+    directions = np.stack([plane.real, plane.imag, heights], axis=-1).reshape(-1, 3)
+    density = direction_density(prior, directions, SMOOTHING).reshape(plane.shape).round(6)
+    filled = axes.contourf(longitudes, heights, density, levels=10, cmap="cividis")
+    figure.colorbar(filled, ax=axes, label="density / uniform")
+    if effects is not None:
+        x, y, z = bloch_vector(effects).T
+        places = np.degrees(np.arctan2(y, x)), np.sin(np.arctan2(z, np.hypot(x, y)))
+        axes.scatter(*places, 60, "white", marker="X", edgecolors="black", clip_on=False, zorder=3)
+    axes.set(xlabel="longitude (degrees from +X)", ylabel="z", xticks=range(-180, 181, 90))
+    axes.grid(False)
 
 
 def plot_risk_slice(axes: "Axes", risk: StateFunction) -> "Axes":
@@ -130,6 +137,6 @@ def plot_risk_rays(axes: "Axes", risk: StateFunction, prior: Prior, upper: float
         label = None if index else "along rays"
         exact_curve(axes, purity(states), risk(states), 0, label, linewidth=0.7)
     exact_curve(axes, [1 / prior.dim, 1], [upper, upper], 3, "upper bound")
-    axes.set(xlabel="purity Tr σ²", ylabel="risk (nats)")
+    axes.set(xlabel=r"purity $\mathrm{Tr}\,\sigma^2$", ylabel="risk (nats)")
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, columnspacing=1)
     return axes

@@ -62,7 +62,7 @@ def estimator_figures(estimator: Minimax, name: str) -> list[Table | Plot]:
         "states of the prior. The upper bound holds on the family that was solved for."
     )
     parts: list[Table | Plot] = [
-        Plot(f"{name}-risk", caption, partial(_draw_risk, estimator, prior), (8, 3.6))
+        Plot(f"{name}-risk", caption, partial(_draw_risk, estimator, prior), (9, 3.6))
     ]
     if is_uniform:
         return parts
@@ -70,10 +70,12 @@ def estimator_figures(estimator: Minimax, name: str) -> list[Table | Plot]:
     if prior.dim == 2:
         columns |= dict(zip("xyz", bloch_vector(prior.states).T, strict=True))
         caption = (
-            "The latent information prior. Left: its weight at each Bloch radius. Right: its pure "
-            "states on an equal-area map of the Bloch sphere, with areas for weights."
+            "The latent information prior. Left: its weight at each Bloch radius. Right: its "
+            "smoothed density by direction, on an equal-area map. Crosses mark the effects."
         )
-        parts.insert(0, Plot(f"{name}-prior", caption, partial(draw_prior, prior=prior), (9, 3.4)))
+        effects = estimator.design.effects if isinstance(estimator, MinimaxEstimator) else None
+        draw = partial(draw_prior, prior=prior, effects=effects)
+        parts.insert(0, Plot(f"{name}-prior", caption, draw, (9.5, 3.4)))
     rows = np.column_stack(list(columns.values())).tolist()
     return [*parts, Table(f"{name}-prior", "The states of the prior.", list(columns), rows, False)]
 

@@ -19,8 +19,10 @@ from qdecide.estimators.minimax import (
 )
 from qdecide.estimators.states import bloch_state
 from qdecide.estimators.statistics.claims import Claim
+from qdecide.experiments.papers.evidence import Chapter
 from qdecide.experiments.report.content import Plot, Section, Table
 from qdecide.experiments.report.style import exact_curve
+from qdecide.experiments.runs.options import RunOptions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,15 +38,15 @@ METHODS: tuple[Literal["linear inversion", "maximum likelihood"], ...] = (
 AXIS, POSITIONS = np.ones(3) / 3**0.5, np.sin(np.linspace(-np.pi / 2, np.pi / 2, 101))
 
 
-def rivals_section() -> Section:
-    """Risk curves and worst risks under the qubit SIC, and the chance that point fits fail."""
+def usual_estimators(options: RunOptions) -> list[Section]:
+    """Risk curves and worst risks under the qubit SIC, and the probability that point fits fail."""
     worst: dict[str, list[float]] = {}
     curves: dict[str, FloatArray] = {}
     hedges, claims = [], []
     for copies in COPIES:
         minimax = minimax_estimator("sic", copies)
         hedged = best_hedged_likelihood(design := minimax.design)
-        rivals: dict[str, Estimator] = {
+        others: dict[str, Estimator] = {
             "hedged likelihood": hedged,
             "Bayes, Hilbert-Schmidt": BayesEstimator(
                 hilbert_schmidt_prior(degree=copies + 1), design
@@ -53,15 +55,15 @@ def rivals_section() -> Section:
         }
         hedges.append(hedged.hedge)
         worst.setdefault("minimax", []).append(minimax.upper)
-        for name, rival in rivals.items():
-            worst.setdefault(name, []).append(worst_case(rival).risk)
+        for name, other in others.items():
+            worst.setdefault(name, []).append(worst_case(other).risk)
             text = f"Worst risk at n = {copies}: {name} above minimax"
             claims.append(Claim(text, minimax.upper, worst[name][-1], ">"))
         if copies == CURVE_COPIES:
             line = bloch_state(np.outer(POSITIONS, AXIS))
             curves = {
                 name: exact_risk(each, line)
-                for name, each in {"minimax": minimax, **rivals}.items()
+                for name, each in {"minimax": minimax, **others}.items()
             }
             text = (
                 f"Theorem 1: a Bayes estimator beats hedged likelihood at every state, n = {copies}"
@@ -79,34 +81,39 @@ def rivals_section() -> Section:
         (FAILURE_COPIES[size], FAILURE_RADII[state], *failures[:, size, state].tolist())
         for size, state in np.ndindex(len(designs), len(states))
     ]
-    return Section(
-        "Rival estimators",
+    section = Chapter.ESTIMATION.section(
+        "Other estimators",
         [
-            "All risks here are exact sums over the counts of the qubit SIC. Hedged maximum "
-            "likelihood has, for each n, the hedge with the least worst risk.",
+            "By Theorem 1, every estimator is matched at all states by a Bayesian one, and by "
+            "Theorem 2 none has a lower worst risk than the minimax one. All risks here are exact "
+            "sums over the counts of the qubit SIC. Hedged maximum "
+            "likelihood has, for each $n$, the hedge with the least worst risk.",
             Plot(
-                "rivals",
+                "estimators",
                 f"Left: the risk from {CURVE_COPIES} copies, along the axis of one effect. "
                 "Right: the worst risk over all states.",
                 partial(_draw_risks, curves, worst),
                 (8.5, 3.8),
             ),
-            Table("rivals", "Worst risks, in nats.", ("n", *worst, "hedge"), worst_rows),
-            Table("rival-curves", "The curves.", ("position", *curves), curve_rows, shown=False),
+            Table("estimators", "Worst risks, in nats.", ("n", *worst, "hedge"), worst_rows),
+            Table(
+                "estimator-curves", "The curves:", ("position", *curves), curve_rows, shown=False
+            ),
             "Linear inversion often gives a matrix that is no state, and plain maximum likelihood "
             "one that rules out the truth. Their risks are then undefined or infinite. At mixed "
             "states the two fail on the same counts, so the curves coincide.",
             Plot(
                 "failures",
-                "The exact chance of an undefined or infinite loss, at three Bloch radii along "
-                "the axis of one effect.",
+                "The exact probability of an undefined or infinite loss, at three Bloch radii "
+                "along the axis of one effect.",
                 partial(_draw_failures, failures),
                 (8.5, 3.4),
             ),
-            Table("failures", "The curves.", ("n", "radius", *METHODS), failure_rows, shown=False),
+            Table("failures", "The curves:", ("n", "radius", *METHODS), failure_rows, shown=False),
         ],
         claims,
     )
+    return [section]
 
 
 def _draw_risks(
@@ -117,17 +124,17 @@ def _draw_risks(
         exact_curve(left, POSITIONS, curves[name], series, name)
         exact_curve(right, COPIES, worst[name], series, name, marker=".")
     left.set(xlabel="Bloch vector along the axis", ylabel="risk (nats)")
-    right.set(xlabel="copies n", ylabel="worst risk (nats)", xticks=COPIES)
+    right.set(xlabel="copies $n$", ylabel="worst risk (nats)", xticks=COPIES)
     left.legend()
 
 
 def _draw_failures(failures: FloatArray, figure: "Figure") -> None:
     panels = figure.subplots(1, 2, sharey=True)
-    for axes, method, chances in zip(panels, METHODS, failures, strict=True):
+    for axes, method, own in zip(panels, METHODS, failures, strict=True):
         for series, radius in enumerate(FAILURE_RADII):
             exact_curve(
-                axes, FAILURE_COPIES, chances[:, series], series, f"r = {radius:g}", marker="."
+                axes, FAILURE_COPIES, own[:, series], series, f"$r$ = {radius:g}", marker="."
             )
-        axes.set(title=method, xlabel="copies n", ylim=(0, 1.03))
-    panels[0].set(ylabel="chance of no finite loss")
+        axes.set(title=method, xlabel="copies $n$", ylim=(0, 1.03))
+    panels[0].set(ylabel="probability of no finite loss")
     panels[1].legend()

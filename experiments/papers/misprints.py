@@ -8,8 +8,9 @@ from qdecide.estimators.misprints import (
     printed_no_observation_risk,
 )
 from qdecide.estimators.states import bloch_state
-from qdecide.estimators.statistics.claims import Claim
+from qdecide.estimators.statistics.claims import Alternative, Claim
 from qdecide.experiments.clustering.api import measure_clustering
+from qdecide.experiments.papers.evidence import Chapter, lead_claim
 from qdecide.experiments.report.content import Section, Table
 from qdecide.experiments.runs.options import RunOptions
 
@@ -41,8 +42,13 @@ def table_two_and_misprints(options: RunOptions) -> list[Section]:
         equation_g7(2, printed=True),
         printed_no_observation_risk(0.5),
     )
-    claims += [
-        Claim("Eq. (5) is wrong: a circuit beats it at N = 2", eq5, pair.measured, ">"),
+    evidence = [
+        lead_claim(
+            "Eq. (5) is wrong: a circuit beats it at N = 2",
+            pair.measured,
+            ">",
+            Alternative("Eq. (5) as printed", eq5),
+        ),
         Claim("Eq. (G7) is wrong: it is negative at N = 2", 0, g7, "<"),
         Claim(
             "Eq. (G7) with a plus, against Eq. (G2) at N = 4", cell, equation_g7(4, printed=False)
@@ -61,18 +67,24 @@ def table_two_and_misprints(options: RunOptions) -> list[Section]:
         ("Clustering, Table II, known, N = 4", printed_cell, cell, "It rounds to 0.284"),
         ("Estimation, g0(r), at r = 1/2", g0, halfway, "h((1+r)/2) in place of h(r)"),
     ]
-    parts = [
-        Table(
-            "table-2",
-            "Table II: classical success for d = 3.",
-            ("protocol", "N", "printed", "computed"),
-            cells,
-        ),
-        Table(
-            "misprints",
-            "Misprints. The claims below hold the evidence.",
-            ("where", "printed", "right", "correction"),
-            misprints,
-        ),
+    rows = [
+        (known, *(f"{ours:.5f} ({theirs:.3f})" for p, _, theirs, ours in cells if p == protocol))
+        for protocol, known in (("classical", "unknown"), ("known_classical", "known"))
     ]
-    return [Section("Table II, and misprints", parts, claims)]
+    table = Table(
+        "table-2",
+        "The paper's Table II: the classical success for $d=3$, computed, with the printed value "
+        "in brackets.",
+        ("distributions", *(f"N = {n}" for n in range(2, 7))),
+        rows,
+    )
+    corrections = Table(
+        "misprints",
+        "Each printed value beside the right one. None of these changes a conclusion.",
+        ("where", "printed", "right", "correction"),
+        misprints,
+    )
+    return [
+        Chapter.CLUSTERING.section("Known and unknown distributions", [table], claims),
+        Chapter.CORRECTIONS.section("Misprints", [corrections], evidence),
+    ]

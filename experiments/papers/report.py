@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +12,23 @@ import numpy as np
 from qiskit.providers import BackendV2
 
 from qdecide.estimators.errors import InputError
+from qdecide.estimators.progress import report_progress
 from qdecide.estimators.statistics.claims import Verdict
 from qdecide.estimators.statistics.seeds import Seed, recorded_seed
 from qdecide.experiments.backends.device import Device, find_device, has_ibm_extra
 from qdecide.experiments.io.files import PathLike, check_new_folder
-from qdecide.experiments.papers import clustering
+from qdecide.experiments.papers import clustering, outlook, summary
+from qdecide.experiments.papers.baselines import usual_estimators
+from qdecide.experiments.papers.collective import best_measurement
 from qdecide.experiments.papers.costs import other_costs
-from qdecide.experiments.papers.device import device_noise, device_plans
+from qdecide.experiments.papers.device import DEFAULT_DEVICE, device_noise, device_plans
 from qdecide.experiments.papers.drawings import drawings
-from qdecide.experiments.papers.estimation import figure_one
-from qdecide.experiments.papers.minimax import minimax_sections
+from qdecide.experiments.papers.evidence import Chapter
+from qdecide.experiments.papers.many_copies import higher_dimensions, many_copies
 from qdecide.experiments.papers.misprints import table_two_and_misprints
+from qdecide.experiments.papers.one_copy import figure_one
 from qdecide.experiments.papers.shot_noise import shot_noise
+from qdecide.experiments.papers.theorems import general_theory
 from qdecide.experiments.report.content import Section
 from qdecide.experiments.report.page import write_report
 from qdecide.experiments.runs.options import RunOptions, check_helpers
@@ -30,20 +36,32 @@ from qdecide.experiments.runs.plan import Plan
 
 STEPS: dict[str, Callable[[RunOptions], list[Section]]] = {
     "Estimation from one copy": figure_one,
-    "Shot noise": shot_noise,
-    "Minimax estimators": minimax_sections,
-    "Clustering qubits": clustering.against_systems,
-    "Clustering qudits": clustering.against_dimension,
-    "Rival protocols": clustering.rivals,
-    "Other costs": other_costs,
+    "Clustering qubits": clustering.qubits,
+    "Many copies": many_copies,
+    "Clustering qudits": clustering.qudits,
+    "Other estimators": usual_estimators,
+    "Protocols that know the states": clustering.protocols,
+    "The general theory": general_theory,
     "Table II and misprints": table_two_and_misprints,
+    "Other costs": other_costs,
+    "The best of all measurements": best_measurement,
+    "More kinds, and mixed states": outlook.kinds_and_mixed,
+    "SICs in higher dimensions": higher_dimensions,
+    "The states after clustering": outlook.after_clustering,
     "Circuits": drawings,
+    "Shot noise": shot_noise,
 }
 
 
 @dataclass(frozen=True)
 class Reproduction:
-    """A written report."""
+    """A written report.
+
+    Attributes:
+        page: The report's `index.html`.
+        seed: The seed that repeats it.
+        verdicts: For each claim, its `claim.text` and whether it `holds`.
+    """
 
     page: Path
     seed: int
@@ -66,28 +84,51 @@ def reproduce(
 ) -> Reproduction:
     """Reproduce both papers on sampled circuits, and write the report into a new folder.
 
-    The papers' claims are for perfect devices, and are always tested on Aer. `backend` is the
-    device for the section on noise: by default `fake_boston`, if the `ibm` extra is installed, and
-    `"aer"` leaves the section out. `approve` sees that section's plans first, and may raise.
+    The papers' claims are for perfect devices, and are always tested without noise. The whole
+    report takes a minute or two.
+
+    Args:
+        out: A new or empty folder.
+        seed: An integer or a NumPy generator, which decides every sample. By default one is drawn.
+        backend: The device for the section on noise. It is `fake_boston` by default, if the `ibm`
+            extra is installed. With `"aer"` that section is left out.
+        executor: A `concurrent.futures.Executor` to simulate on.
+        progress: Called with the steps done, the steps in all, and the name of the next one.
+        approve: Called with the plans of the runs on the device before any work, and may raise.
+
+    Returns:
+        The page, and the verdict on each claim.
+
+    Raises:
+        InputError: If the folder is taken, or the device's noise cannot be predicted.
     """
     check_helpers(executor, progress, approve)
     started, folder, seed = time.monotonic(), check_new_folder(out), recorded_seed(seed)
     # Each step has its own stream, so that its figures do not depend on the steps before it.
     *streams, last = np.random.default_rng(seed).spawn(len(STEPS) + 1)
-    device, plans = _noisy_device(backend), []
-    if device is not None:
+    steps = {
+        label: partial(step, {"seed": rng, "executor": executor})
+        for (label, step), rng in zip(STEPS.items(), streams, strict=True)
+    }
+    plans = {}
+    if (device := _noisy_device(backend)) is not None:
         plans = device_plans(device, folder, {"seed": last, "executor": executor})
+        steps["Device noise"] = partial(device_noise, plans)
     if approve is not None:
-        approve(plans)
-    total, sections = len(STEPS) + bool(plans) + 1, []
-    report = progress or (lambda done, total, label: None)
-    for done, ((label, step), rng) in enumerate(zip(STEPS.items(), streams, strict=True)):
-        report(done, total, label)
-        sections += step({"seed": rng, "executor": executor})
-    if plans:
-        report(total - 2, total, "Device noise")
-        sections += device_noise(plans)
-    report(total - 1, total, "Drawing the report")
+        approve(list(plans.values()))
+
+    def announce(done: int, label: str) -> None:
+        report_progress("Reproducing the papers", done, len(steps) + 1)
+        if progress is not None:
+            progress(done, len(steps) + 1, label)
+
+    sections = []
+    for done, (label, step) in enumerate(steps.items()):
+        announce(done, label)
+        sections += step()
+    announce(len(steps), "Drawing the report")
+    sections.sort(key=lambda section: list(Chapter).index(Chapter(section.chapter)))
+    sections = [summary.opening(sections), *sections, summary.closing()]
     facts = {"seed": seed, "seconds of computing": round(time.monotonic() - started)}
     verdicts = write_report(folder, "Two papers, reproduced on circuits", sections, facts)
     return Reproduction(folder / "index.html", seed, verdicts)
@@ -95,8 +136,8 @@ def reproduce(
 
 def _noisy_device(backend: str | BackendV2 | None) -> Device | None:
     if backend is None:
-        return find_device("fake_boston") if has_ibm_extra() else None
+        return find_device(DEFAULT_DEVICE) if has_ibm_extra() else None
     device = find_device(backend)
     if device.is_noisy and not device.is_calibrated:
-        raise InputError(f"{device.name} has no calibration data to predict its noise from")
+        raise InputError(f"{device.name} reports no error rates to predict its noise from")
     return device if device.is_calibrated else None

@@ -85,7 +85,12 @@ def _typeset(text: str) -> Markup:
     words, *rest = re.split(r"(\$\$?)(.+?)\1", text)
     page = escape(words)
     for marks, formula, following in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-        page += Markup(convert(formula, display="block" if marks == "$$" else "inline")) + following
+        # Browsers set no space after a function's name, and too much around / and |.
+        spaced = re.sub(r"\\(log|cos|sin)\b(?!\()", r"\\\1\\,", formula)
+        markup = convert(spaced, display="block" if marks == "$$" else "inline")
+        page += (
+            Markup(re.sub(r"<mo[^>]*>(&#x000(?:2F|7C);)</mo>", r"<mi>\1</mi>", markup)) + following
+        )
     return page
 
 

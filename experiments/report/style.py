@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from qdecide.estimators.checks import require_type
@@ -58,13 +59,18 @@ def exact_curve(
 
 
 def measured_points(
-    axes: "Axes", x: ArrayLike, points: Sequence[Measured], series: int, label: str | None = None
+    axes: "Axes",
+    x: ArrayLike,
+    points: Sequence[Measured],
+    series: int,
+    label: str | None = None,
+    scale: ArrayLike = 1,
 ) -> None:
-    """Draw measured figures, with bars of two standard errors."""
+    """Draw measured figures, each multiplied by its `scale`, with bars of two standard errors."""
     axes.errorbar(
         x,
-        [point.mean for point in points],
-        yerr=[2 * point.stderr for point in points],
+        np.multiply(scale, [point.mean for point in points]),
+        yerr=np.multiply(scale, [2 * point.stderr for point in points]),
         label=label,
         fmt=MARKERS[series],
         color=COLOURS[series],
@@ -73,3 +79,10 @@ def measured_points(
         capsize=2.5,
         linewidth=1,
     )
+
+
+def log_ticks(axes: "Axes", places: Sequence[int]) -> None:
+    """Make the x axis logarithmic, with plain numbers at these places alone."""
+    axes.set_xscale("log")
+    axes.set_xticks(places, map(str, places))
+    axes.set_xticks([], minor=True)

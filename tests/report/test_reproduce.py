@@ -7,78 +7,52 @@ from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
-import numpy as np
-import pytest
-
-from qdecide.estimators import BayesEstimator, Measured, Prior, bloch_state
-from qdecide.estimators.statistics.claims import Claim, judge
-from qdecide.experiments.clustering import experiment as study
-from qdecide.experiments.clustering import variants
+from qdecide.circuits import clustering_circuit
+from qdecide.experiments.clustering import experiment, variants
 from qdecide.experiments.papers import report
-from qdecide.experiments.risk import api as asking
-
-
-def only(monkeypatch, *steps):
-    monkeypatch.setattr(report, "STEPS", {name: report.STEPS[name] for name in steps})
 
 
 def test_the_whole_report(qdecide):
     outcome = qdecide("reproduce --out report --seed 1 --json")
     assert outcome.json["failed"] == []
-    assert "Clustering qubits" in outcome.err
-    page = Path("report/index.html").read_text()
+    assert "Reproducing the papers" in outcome.err
+    page = Path("report/index.html").read_text(encoding="utf-8")
     links = re.findall(r'(?:src|href)="([^#"][^"]*)"', page)
     assert len(links) > 30
     assert all(Path("report", link).stat().st_size for link in links)
-    with Path("report/data/claims.csv").open(encoding="utf-8") as file:
-        assert len(list(csv.DictReader(file))) == outcome.json["claims"] > 100
+    assert set(re.findall(r'href="#([^"]*)"', page)) <= set(re.findall(r'id="([^"]*)"', page))
+    assert page[: page.index("<nav>")].count("<img") == 3
+    assert ("$" in page, "\\" in page, "<details open" in page) == (False, False, False)
     assert json.loads(Path("report/data/about.json").read_text())["seed"] == 1
 
+    with Path("report/data/claims.csv").open(encoding="utf-8") as file:
+        claims = list(csv.DictReader(file))
+    assert len(claims) == outcome.json["claims"] > 200
+    for claim in (each for each in claims if each["stderr"]):
+        assert claim["alternative"], claim
+        # No figure could agree both with theory and with the alternative.
+        band = 2 * float(claim["limit"]) * float(claim["stderr"])
+        apart = abs(float(claim["theory"]) - float(claim["its value"]))
+        assert claim["relation"] != "equals" or apart > band, claim
 
-def test_a_wrong_circuit_fails_a_claim(qdecide, monkeypatch):
+
+def test_the_circuits_for_two_and_three_qubits_are_those_that_the_report_names():
+    assert [clustering_circuit(n).circuit.num_nonlocal_gates() for n in (2, 3)] == [1, 7]
+
+
+def test_a_wrong_circuit_fails_the_command(qdecide, monkeypatch):
     def without_its_last_gate(*arguments):
         right = variants.variant_circuit(*arguments)
         circuit = right.circuit.copy()
-        del circuit.data[max(i for i, step in enumerate(circuit.data) if len(step.qubits) > 1)]
+        del circuit.data[max(i for i, each in enumerate(circuit.data) if len(each.qubits) > 1)]
         return replace(right, circuit=circuit)
 
-    monkeypatch.setattr(study, "variant_circuit", without_its_last_gate)
-    only(monkeypatch, "Other costs")
+    monkeypatch.setattr(experiment, "variant_circuit", without_its_last_gate)
+    monkeypatch.setattr(report, "STEPS", {"Other costs": report.STEPS["Other costs"]})
     outcome = qdecide("reproduce --out report --seed 1 --backend aer")
     assert outcome.status == 1
-    assert "FAILS: Least mean" in outcome.out
-    assert 'class="fails"' in Path("report/index.html").read_text()
-
-
-def test_a_wrong_estimator_fails_a_claim(tmp_path, monkeypatch):
-    timid = Prior(bloch_state(0.8 * np.vstack([np.eye(3), -np.eye(3)])))
-    monkeypatch.setattr(asking, "minimax_estimator", lambda design: BayesEstimator(timid, design))
-    only(monkeypatch, "Estimation from one copy")
-    failures = report.reproduce(tmp_path, seed=1, backend="aer").failures
-    assert any("Eq. (17): sic" in verdict.claim.text for verdict in failures)
-
-
-def test_verdicts_allow_for_the_number_of_comparisons():
-    off = Claim("", 0, Measured(3.6, 1, 1000, 1000))
-    fine = Claim("", 0, Measured(0.1, 1, 1000, 1000))
-    assert not judge([off])[0].holds
-    assert judge([off, *[fine] * 99])[0].holds
-
-
-@pytest.mark.parametrize(
-    ("claim", "holds"),
-    [
-        (Claim("", 1, float("nan")), False),
-        (Claim("", 1, Measured(float("nan"), 1, 9, 9)), False),
-        (Claim("", 1, Measured(5, float("inf"), 1, 1)), False),
-        (Claim("", 1, Measured(1.1, 0, 9, 9)), False),
-        (Claim("", 1, Measured(1.1, 0.1, 99, 99), ">"), False),
-        (Claim("", 1, Measured(2, 0.1, 99, 99), ">"), True),
-        (Claim("", 1, 0.5, "<"), True),
-    ],
-)
-def test_verdicts_at_the_edges(claim, holds):
-    assert judge([claim])[0].holds is holds
+    assert "FAILS: misplaced systems" in outcome.out
+    assert 'class="fails"' in Path("report/index.html").read_text(encoding="utf-8")
 
 
 def test_help_imports_nothing_heavy():

@@ -24,7 +24,6 @@ def reproduce(
     ] = None,
 ) -> None:
     """Reproduce both papers on sampled circuits, as a report. Exits with 1 if a claim fails."""
-    from qdecide.estimators.progress import report_progress
     from qdecide.experiments.cli.running import confirm, show_plans
     from qdecide.experiments.cli.terminal import deliver
     from qdecide.experiments.cli.workers import executor_for
@@ -38,17 +37,9 @@ def reproduce(
         if plans and plans[0].device.is_paid:
             confirm([(each, each.cost) for each in plans], yes=flags.yes)
 
-    def progress(done: int, total: int, label: str) -> None:
-        report_progress("Reproducing the papers", done, total)
-
     with executor_for(flags.workers, flags.scheduler) as executor:
         done = report.reproduce(
-            out,
-            seed=flags.seed,
-            backend=backend,
-            executor=executor,
-            progress=progress,
-            approve=approve,
+            out, seed=flags.seed, backend=backend, executor=executor, approve=approve
         )
     failed = [verdict.claim.text for verdict in done.failures]
     holding = f"{len(done.verdicts) - len(failed)} of {len(done.verdicts)} claims hold"

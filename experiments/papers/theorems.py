@@ -1,4 +1,4 @@
-"""Measurements compared by minimax risk: on copies of a qubit, and on half an entangled pair."""
+"""Two of the estimation paper's results, by computation: Theorem 4, and its general setting."""
 
 from functools import partial
 from typing import TYPE_CHECKING
@@ -8,61 +8,49 @@ import numpy as np
 from qdecide.estimators.bayes.joint import measured_information, predictive_risk
 from qdecide.estimators.bayes.one_copy import qubit_risk
 from qdecide.estimators.measurements.qubit import (
-    bloch_form,
+    is_optimal_povm,
     pauli_settings,
-    second_moments,
 )
 from qdecide.estimators.measurements.sic import sic_povm
 from qdecide.estimators.minimax import (
     MinimaxPredictor,
     minimax_predictor,
     parametric_family,
-    rank_measurements,
     search_measurement,
 )
 from qdecide.estimators.minimax.example import PAIR_BOUNDS, phased_pair
 from qdecide.estimators.states import projectors
 from qdecide.estimators.statistics.claims import Claim
+from qdecide.experiments.papers.evidence import Chapter
 from qdecide.experiments.report.content import Plot, Section, Table
+from qdecide.experiments.runs.options import RunOptions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-RANKED, COPIES = ("pauli", "icosahedron", "pauli6", "tetrahedron"), (3, 6, 9)
+
+def general_theory(options: RunOptions) -> list[Section]:
+    """Theorem 4 by a search over POVMs, and a worked model in the paper's general setting."""
+    return [_search(), _entangled()]
 
 
-def ranking_section() -> Section:
-    """Eq. (13): how four measurements rank for n copies, and a search for one copy."""
-    rows, claims = [], []
-    for copies in COPIES:
-        found = {each.name: each.estimator for each in rank_measurements(RANKED, copies, gap=1e-5)}
-        rows.append((copies, *(found[name].upper for name in RANKED)))
-        claims += [
-            Claim(f"n = {copies}: {a} beats {b}", found[b].lower, found[a].upper, "<")
-            for a, b in (("pauli", "icosahedron"), ("pauli6", "tetrahedron"))
-        ]
+def _search() -> Section:
     # The start is fixed, since the search is a computation and not a sample.
     best = search_measurement(4, seed=0)
-    moments = second_moments(*bloch_form(best.design.settings[0]))
-    distance = float(np.abs(moments - np.eye(3) / 3).max())
-    claims += [
-        Claim("Theorem 4: a search over POVMs ends in the optimal class", 0, distance, "=", 1e-3),
+    in_class = is_optimal_povm(best.design.settings[0], tolerance=1e-3)
+    claims = [
+        Claim("Theorem 4: a search over POVMs ends in the optimal class", 1, in_class),
         Claim("Theorem 4: it ends at the risk g(1)", float(qubit_risk(1)), best.upper, "=", 1e-5),
     ]
-    return Section(
-        "Which measurement",
-        [
-            "For one copy, the tetrahedron, the six-outcome Pauli POVM (pauli6) and the "
-            "icosahedron tie. A descent from a random POVM of four outcomes ends in their class: "
-            f"its second moments are within {distance:.0e} of I/3. For more copies the tie breaks. "
-            "The fixed Pauli design (pauli), a third of the copies on each axis, beats all three.",
-            Table("ranking", "Minimax risks in nats, to 1 part in 100,000.", ("n", *RANKED), rows),
-        ],
-        claims,
+    text = (
+        "Theorem 4 says that the optimal class holds the best measurements of one copy. A descent "
+        "from a random POVM of four outcomes, which knows only the minimax risk, ends in that "
+        f"class, at the risk {best.upper:.5f}."
     )
+    return Chapter.ESTIMATION.section("Which measurement, for one copy", [text], claims)
 
 
-def entangled_section() -> Section:
+def _entangled() -> Section:
     """A worked model in the paper's general setting."""
     family, (along_x, _, along_z) = parametric_family(phased_pair, PAIR_BOUNDS), pauli_settings()
     povms = {"Z": along_z, "X": along_x, "SIC": sic_povm()}
@@ -77,11 +65,13 @@ def entangled_section() -> Section:
         ),
         Claim("The SIC predicts better than X", found["X"].lower, found["SIC"].upper, "<"),
     ]
-    return Section(
+    return Chapter.ESTIMATION.section(
         "An entangled model",
         [
-            "Two qubits are in the state cos α |00> + exp(iφ) sin α |11>, with π/8 ≤ α ≤ 3π/8 "
-            "and |φ| ≤ π/3. The first is measured, and the state in which that leaves the "
+            "The paper's theory also covers entangled states. Here two qubits are in the state "
+            r"$\cos\alpha\,|00\rangle+e^{i\varphi}\sin\alpha\,|11\rangle$, with "
+            r"$\pi/8\le\alpha\le 3\pi/8$ and $|\varphi|\le\pi/3$. "
+            "The first is measured, and the state in which that leaves the "
             "second is predicted. Measuring Z steers it to a known state, unlike the others.",
             Table(
                 "entangled",
