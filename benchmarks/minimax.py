@@ -1,6 +1,8 @@
 """The minimax solver beside its peers, its reference brackets and an independent search."""
 
 import json
+import warnings
+from functools import partial
 
 import numpy as np
 from harness import Row, script, timed
@@ -107,6 +109,27 @@ def largest():
     )
 
 
+def time_limits():
+    """Problems that take far longer than their limit."""
+    for name, dim, copies, limit in (
+        ("sic", 2, 100, 2),
+        ("sic", 2, 150, 5),
+        ("sic", 2, 308, 5),
+        ("pauli", 2, 507, 5),
+        ("sic", 3, 14, 3),
+    ):
+        with warnings.catch_warnings(action="ignore"):
+            seconds, found = timed(
+                partial(minimax_estimator, name, copies, dim=dim, time_limit=limit)
+            )
+        yield Row(
+            f"{name}, dimension {dim}, {copies} copies, `time_limit={limit}`",
+            f"[{found.lower:.4f}, {found.upper:.4f}], {seconds:.2f} s",
+            f"{1.2 * limit:.1f} s",
+            seconds <= 1.2 * limit,
+        )
+
+
 def sampled_risks():
     """Circuits on Aer, at a fresh random state."""
     rng = np.random.default_rng(seed := int(np.random.default_rng().integers(10**6)))
@@ -129,7 +152,8 @@ def _searched(what, found):
 
 
 PARTS = {
-    part.__name__: part for part in (peers, references, other_measurements, sampled_risks, largest)
+    part.__name__: part
+    for part in (peers, references, other_measurements, time_limits, sampled_risks, largest)
 }
 
 

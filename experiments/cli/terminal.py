@@ -1,7 +1,7 @@
 """What commands print. Results go to standard output, and all else to standard error."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from errno import EDQUOT, ENOSPC
 from pathlib import Path
 from typing import Any
@@ -24,9 +24,14 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def deliver(
-    section: Section, summary: Mapping[str, Any], *, as_json: bool, out: Path | None = None
+    section: Section,
+    summary: Mapping[str, Any],
+    *,
+    as_json: bool,
+    out: Path | None = None,
+    save: Callable[[Path], None] | None = None,
 ) -> None:
-    """Print a result, and write it with its report into `out`."""
+    """Print a result, and write it with its report into `out`, where `save` adds its own files."""
     clear_progress()
     try:
         _print(section, summary, as_json=as_json, stderr=False)
@@ -36,6 +41,8 @@ def deliver(
         raise
     finally:  # A closed pipe must not cost the files, nor a full disk the printed result.
         if out is not None:
+            if save is not None:
+                save(out)
             write_atomically(out / "result.json", json_text(summary))
             facts = {key: summary[key] for key in ("backend", "seed") if key in summary}
             write_report(out, "qdecide", [section], facts)

@@ -19,7 +19,7 @@ from qdecide.experiments.papers.evidence import (
     lead_claim,
     points_table,
 )
-from qdecide.experiments.report.content import Plot, Section, Table
+from qdecide.experiments.report.content import Cell, Plot, Section, Table
 from qdecide.experiments.report.style import exact_curve, log_ticks, measured_points
 from qdecide.experiments.risk.api import measure_risk
 from qdecide.experiments.runs.options import RunOptions
@@ -138,7 +138,8 @@ def _collective(solved: Solved, options: RunOptions) -> Section:
 
 
 def _separate(solved: Solved, options: RunOptions) -> Section:
-    adaptive, points, rows = solved["adaptive"], [], []
+    adaptive, points = solved["adaptive"], []
+    rows: list[tuple[Cell, ...]] = []
     for n in ADAPTIVE_SAMPLED:
         run = measure_risk(estimator=adaptive[n], bloch=DIRECTION, trials=20_000, **options)
         sic = Alternative("the SIC", float(exact_risk(solved["sic"][n], bloch_state(DIRECTION))))
@@ -147,10 +148,10 @@ def _separate(solved: Solved, options: RunOptions) -> Section:
             Point(label, run.measured, run.analytic, sic, "a rotation, then Z, in two rounds")
         )
     for n, own in adaptive.items():
-        floor, fixed = collective_minimax_risk(n), [solved[m].get(n) for m in ("sic", "pauli")]
-        closed = [e and f"{(e.upper - own.upper) / (e.upper - floor):.0%}" for e in fixed]
-        risks = [e and e.upper for e in (*fixed, own)]
-        rows.append((n, *risks, floor, *closed))
+        floor = collective_minimax_risk(n)
+        fixed = [solved[name][n].upper if n in solved[name] else None for name in ("sic", "pauli")]
+        closed = [risk and f"{(risk - own.upper) / (risk - floor):.0%}" for risk in fixed]
+        rows.append((n, *fixed, own.upper, floor, *closed))
     claims = [
         Claim(f"n = {n}: {a} beats {b}", solved[b][n].lower, solved[a][n].upper, "<")
         for n, a, b in (

@@ -54,7 +54,7 @@ def _table_one(options: RunOptions) -> Section:
         points.append(
             Point(f"{_COST_NAMES[cost]}, N = 5", run.measured, run.analytic, blind, circuit)
         )
-    rows = [
+    rows: list[tuple[Cell, ...]] = [
         (
             n,
             f"({n - k}, {k})",

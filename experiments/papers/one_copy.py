@@ -1,5 +1,6 @@
 """The estimation paper's Figure 1, measured."""
 
+import math
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -104,7 +105,7 @@ def figure_one(options: RunOptions) -> list[Section]:
 
 
 def _ray(radii: FloatArray, direction: tuple[float, float, float]) -> FloatArray:
-    return np.outer(radii, direction / np.linalg.norm(direction))
+    return np.outer(radii, direction) / math.hypot(*direction)
 
 
 def _exact_claims() -> list[Claim]:

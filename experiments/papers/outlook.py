@@ -47,7 +47,7 @@ def kinds_and_mixed(options: RunOptions) -> list[Section]:
                 "kinds",
                 f"Clustering with {KINDS} kinds of state. Lines are exact, and points are sampled "
                 f"circuits of controlled swaps. {BARS}",
-                partial(_draw, kinds, "dimension $d$"),
+                partial(_draw_kinds, kinds),
                 (9.5, 3.8),
             ),
             points_table("kinds", list(kinds.values())),
@@ -64,7 +64,7 @@ def kinds_and_mixed(options: RunOptions) -> list[Section]:
                 "mixed",
                 "Clustering mixed qubits. Lines are exact. Points are the circuit of seven CZ "
                 f"gates for $N=3$, and the Schur transform and its inverse for $N=4$. {BARS}",
-                partial(_draw, mixed, "Bloch radius $r$"),
+                partial(_draw_mixed, mixed),
                 (9.5, 3.8),
             ),
             points_table("mixed", list(mixed.values())),
@@ -104,21 +104,27 @@ def after_clustering(options: RunOptions) -> list[Section]:
     return [section]
 
 
-def _draw(points: dict[tuple[int, float], Point], label: str, figure: "Figure") -> None:
-    is_mixed = "radius" in label
-    for axes, systems in zip(figure.subplots(1, 2), (3, 4), strict=True):
-        own = {place: point.measured for (n, place), point in points.items() if n == systems}
-        places = np.linspace(0, 1, 41).tolist() if is_mixed else range(2, int(max(own)) + 1)
+def _draw_kinds(points: dict[tuple[int, int], Point], figure: "Figure") -> None:
+    for axes, n in zip(figure.subplots(1, 2), (3, 4), strict=True):
+        own = {dim: point.measured for (systems, dim), point in points.items() if systems == n}
+        dims = range(2, max(own) + 1)
         for series, protocol in enumerate(("quantum", "classical")):
-            exact = [
-                clustering_success(systems, 2, protocol, radius=place)
-                if is_mixed
-                else clustering_success(systems, place, protocol, kinds=KINDS)
-                for place in places
-            ]
-            exact_curve(axes, places, exact, series, f"{protocol}, exact")
+            exact = [clustering_success(n, dim, protocol, kinds=KINDS) for dim in dims]
+            exact_curve(axes, dims, exact, series, f"{protocol}, exact")
         measured_points(axes, list(own), list(own.values()), 0, "quantum circuit")
-        axes.set(xlabel=label, ylabel="success", title=f"$N$ = {systems}")
-        if not is_mixed:
-            axes.set_xticks(places)
+        axes.set(xlabel="dimension $d$", ylabel="success", title=f"$N$ = {n}", xticks=dims)
+    figure.axes[0].legend()
+
+
+def _draw_mixed(points: dict[tuple[int, float], Point], figure: "Figure") -> None:
+    radii = np.linspace(0, 1, 41).tolist()
+    for axes, n in zip(figure.subplots(1, 2), (3, 4), strict=True):
+        for series, protocol in enumerate(("quantum", "classical")):
+            exact = [clustering_success(n, 2, protocol, radius=radius) for radius in radii]
+            exact_curve(axes, radii, exact, series, f"{protocol}, exact")
+        own = {
+            radius: point.measured for (systems, radius), point in points.items() if systems == n
+        }
+        measured_points(axes, list(own), list(own.values()), 0, "quantum circuit")
+        axes.set(xlabel="Bloch radius $r$", ylabel="success", title=f"$N$ = {n}")
     figure.axes[0].legend()

@@ -110,12 +110,12 @@ def reproduce(
         label: partial(step, {"seed": rng, "executor": executor})
         for (label, step), rng in zip(STEPS.items(), streams, strict=True)
     }
-    plans = {}
+    plans = []
     if (device := _noisy_device(backend)) is not None:
         plans = device_plans(device, folder, {"seed": last, "executor": executor})
         steps["Device noise"] = partial(device_noise, plans)
     if approve is not None:
-        approve(list(plans.values()))
+        approve(plans)
 
     def announce(done: int, label: str) -> None:
         report_progress("Reproducing the papers", done, len(steps) + 1)

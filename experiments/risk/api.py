@@ -35,6 +35,10 @@ from qdecide.experiments.runs.experiment import (
 from qdecide.experiments.runs.options import RunOptions, checked_options
 from qdecide.experiments.runs.plan import plan
 
+_STRATEGY_NAMES: dict[type, str] = {
+    CollectiveEstimator: "collective",
+    AdaptiveEstimator: "adaptive",
+}
 _NAMES = (*MEASUREMENT_NAMES, "uniform", "collective", "short-collective", "adaptive")
 
 
@@ -173,9 +177,7 @@ def _strategy_study(
 ) -> Study[RiskResult]:
     """The study of a measurement that is no design, and has an estimator of its own."""
     if estimator is not None:
-        own = {CollectiveEstimator: "collective", AdaptiveEstimator: "adaptive"}.get(
-            type(estimator)
-        )
+        own = _STRATEGY_NAMES.get(type(estimator))
         if not isinstance(estimator, QubitStrategy) or own is None or name not in (None, own):
             raise InputError("the estimator is for another measurement than the one given")
         if copies not in (None, estimator.copies):

@@ -1,4 +1,6 @@
+import errno
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -85,3 +87,12 @@ def test_the_command_says_when_it_stops_short(qdecide):
 )
 def test_bad_input_gets_one_line(qdecide, line, cause):
     qdecide(line).assert_refused(cause)
+
+
+def test_a_full_disk_does_not_lose_the_printed_bounds(qdecide, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    outcome = qdecide("minimax --copies 2 --out solved")
+    assert (outcome.status > 0, "lower 0.5882" in outcome.out) == (True, True)

@@ -84,7 +84,7 @@ def test_a_classical_circuit_fails_every_claim_of_a_lead(classical_clustering, s
 def test_a_classical_circuit_fails_on_the_device_too(classical_clustering, monkeypatch, tmp_path):
     monkeypatch.setattr(device, "_LEAST_BLOCK_QUBITS", 1000)
     plans = device.device_plans(find_device("fake_boston"), tmp_path, options())
-    sections = device.device_noise({name: plans[name] for name in ("cluster-3", "cluster-4")})
+    sections = device.device_noise(plans[:2])
     assert verdicts_against("the classical optimum", sections) == [False] * 2
 
 

@@ -88,15 +88,18 @@ class CopiesModel:
             for rows, left, right in self._table.blocks()
         ]
 
+        def mean_logarithms(coordinates: FloatArray) -> FloatArray:
+            lefts, rights = self._factors(coordinates)
+            means = np.zeros((width, len(coordinates)))
+            for (_, left, right), matrix in zip(self._table.blocks(), matrices, strict=True):
+                sums = (matrix @ rights[right]).reshape(-1, *means.shape)
+                means += np.einsum("lk,lck->ck", lefts[left], sums)
+            return means
+
         def risk(states: ComplexArray) -> FloatArray:
             coordinates, values = to_coordinates(states), -entropy(states)
             for part in self._batches(len(states)):
-                lefts, rights = self._factors(coordinates[part])
-                means = np.zeros((width, lefts.shape[1]))
-                for (_, left, right), matrix in zip(self._table.blocks(), matrices, strict=True):
-                    sums = (matrix @ rights[right]).reshape(-1, *means.shape)
-                    means += np.einsum("lk,lck->ck", lefts[left], sums)
-                values[part] -= np.einsum("ck,kc->k", means, coordinates[part])
+                values[part] -= np.vecdot(mean_logarithms(coordinates[part]).T, coordinates[part])
             return values
 
         return risk

@@ -1,6 +1,7 @@
 """All count vectors of a design, held as two short tables of their left and right halves."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -34,19 +35,26 @@ class CountTable:
         left_sums, right_sums = (half.sum(axis=1) for half in self.halves)
         # For each left half: its first partner, its number of partners, and its first row.
         self._partner = np.searchsorted(right_sums, design.copies - left_sums)
-        self._partners = np.bincount(right_sums)[design.copies - left_sums]
-        self._starts = np.append(0, np.cumsum(self._partners))
-        self._block_starts = np.flatnonzero(np.diff(left_sums, prepend=-1, append=-1))
+        numbers = np.bincount(right_sums)[design.copies - left_sums]
+        self._starts = np.append(0, np.cumsum(numbers))
+        self._blocks = []
+        for first, end in pairwise(
+            np.flatnonzero(np.diff(left_sums, prepend=-1, append=-1)).tolist()
+        ):
+            tick()
+            partner, partners = int(self._partner[first]), int(numbers[first])
+            rows = slice(int(self._starts[first]), int(self._starts[end]))
+            self._blocks.append((rows, slice(first, end), slice(partner, partner + partners)))
 
     def __len__(self) -> int:
         return int(self._starts[-1])
 
     def blocks(self) -> Iterator[tuple[slice, slice, slice]]:
         """For each block: its rows, its left halves and its right halves."""
-        for first, end in zip(self._block_starts[:-1], self._block_starts[1:], strict=True):
-            tick()
-            right = slice(self._partner[first], self._partner[first] + self._partners[first])
-            yield slice(self._starts[first], self._starts[end]), slice(first, end), right
+        for number, block in enumerate(self._blocks):
+            if not number % 16:
+                tick()
+            yield block
 
     def counts(self, rows: IntArray) -> IntArray:
         """The count vectors in these rows."""

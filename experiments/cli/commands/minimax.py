@@ -64,13 +64,16 @@ def minimax(
     measurement = printable(measurement)
     summary = {"measurement": measurement, "family": family} | minimax_summary(found)
     if out is not None:
-        save_estimator(found, out / "estimator.json")
         summary["estimator"] = printable(str(out / "estimator.json"))
-        note(f"Estimator: {summary['estimator']}")
     elif not as_json:
         note("Add --out DIR to save the estimator and its plots.")
     description = f"Measurement {measurement}, copies {copies}, dimension {dim}, family {family}."
-    deliver(minimax_section(found, description), summary, as_json=as_json, out=out)
+
+    def save(folder: Path) -> None:
+        save_estimator(found, folder / "estimator.json")
+        note(f"Estimator: {summary['estimator']}")
+
+    deliver(minimax_section(found, description), summary, as_json=as_json, out=out, save=save)
 
 
 def _family(text: str, dim: int) -> "Family | None":
