@@ -7,6 +7,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import (
     Barrier,
+    BoxOp,
     BreakLoopOp,
     CircuitInstruction,
     ContinueLoopOp,
@@ -21,10 +22,11 @@ from qiskit.circuit.library import UnitaryGate, get_standard_gate_name_mapping
 from qiskit.quantum_info import Kraus, Operator
 from qiskit.transpiler.passes import HighLevelSynthesis
 
-from qdecide.circuits.transforms.channels import GIVEN_STATE, KRAUS, channel
+from qdecide.circuits.transforms.channels import GIVEN_STATE, KRAUS, channel, given_state
 from qdecide.circuits.transforms.initialising import amplitudes
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
+from qdecide.estimators.transfer_matrices import positive_factor
 
 STANDARD: dict[str, Any] = get_standard_gate_name_mapping()
 _LIBRARY = "qiskit.circuit.library"
@@ -46,7 +48,28 @@ def is_primitive(instruction: CircuitInstruction) -> bool:
         return _module(operation).startswith("qiskit.") and operation.name == instruction.name
     if operation.name in (KRAUS, GIVEN_STATE):
         return operation.definition is None and len(operation.params) > 0
-    return kind in _KEPT or amplitudes(operation) is not None
+    return kind in _KEPT or amplitudes(operation) is not None or plain_form(instruction) is not None
+
+
+def plain_form(instruction: CircuitInstruction) -> QuantumCircuit | None:
+    """Say what one of IBM's own measurements and resets, such as `measure_2`, does.
+
+    Args:
+        instruction: Any instruction.
+
+    Returns:
+        A plain measurement, a reset or both; None for any other instruction.
+    """
+    if not instruction.name.startswith(("measure_", "reset_")):
+        return None
+    if instruction.operation.definition is not None or len(instruction.qubits) != 1:
+        return None
+    circuit = QuantumCircuit(1, len(instruction.clbits))
+    if instruction.clbits:
+        circuit.measure(0, 0)
+    if "reset" in instruction.name:
+        circuit.reset(0)
+    return circuit
 
 
 def with_own_matrices(instruction: CircuitInstruction) -> CircuitInstruction:
@@ -79,6 +102,8 @@ def check_operation(operation: Operation) -> None:
     """
     if operation.name == "store":
         raise InputError("the circuit stores classical values: only measured bits may steer it")
+    if isinstance(operation, BoxOp) and operation.duration is not None:
+        raise InputError("the circuit has a box with a duration: write its waiting as a delay")
     if isinstance(operation, Delay) and operation.unit == "expr":
         raise InputError("the length of a delay is a classical expression: give it as a number")
     parameters = getattr(operation, "params", ())
@@ -109,6 +134,13 @@ def definition_of(operation: Operation) -> QuantumCircuit:
     """
     if operation.name.startswith("save_") and _module(operation).startswith("qiskit_aer"):
         return QuantumCircuit(operation.num_qubits)
+    if operation.name in ("set_statevector", "set_density_matrix") and _module(
+        operation
+    ).startswith("qiskit_aer"):
+        state, circuit = np.asarray(operation.params[0]), QuantumCircuit(operation.num_qubits)
+        circuit.reset(circuit.qubits)
+        factor = state[:, None] if state.ndim == 1 else positive_factor(state)
+        return circuit.compose(given_state(factor.astype(complex)), circuit.qubits)
     has_own_matrix = not _author(operation, "__array__").startswith("qiskit")
     # A subclass of a library gate that states its own matrix inherits a wrong definition.
     is_overruled = has_own_matrix and _author(operation, "_define").startswith(_LIBRARY)

@@ -37,6 +37,7 @@ from qdecide.circuits.transforms.definitions import (
 )
 from qdecide.circuits.transforms.initialising import without_preparations
 from qdecide.circuits.transforms.rewriting import extend
+from qdecide.circuits.transforms.structure import tracked
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
 
@@ -91,7 +92,7 @@ class _Inliner:
             )
         check_size(len(source))
         result, size = source.copy_empty_like(), 0
-        for instruction in source.data:
+        for instruction in tracked(source, "Reading the circuit"):
             operation = instruction.operation
             check_operation(operation)
             if is_primitive(instruction):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from qiskit import QuantumCircuit
 from qiskit.circuit import Bit, CircuitInstruction, Clbit, Operation, Qubit
 
-from qdecide.circuits.transforms.structure import bits_of
+from qdecide.circuits.transforms.structure import bits_of, tracked
 
 
 def with_instructions(
@@ -78,7 +78,7 @@ def substituted(
         The new circuit.
     """
     result = circuit.copy_empty_like()
-    for instruction in circuit.data:
+    for instruction in tracked(circuit, "Rewriting the circuit"):
         if instruction.is_control_flow():
             operation = instruction.operation
             new = operation.replace_blocks(substituted(b, substitute) for b in operation.blocks)

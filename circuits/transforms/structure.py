@@ -6,10 +6,13 @@ from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.circuit import CircuitInstruction, Clbit, Qubit
 from qiskit.circuit.classical import expr
 
+from qdecide.estimators.progress import report_progress
+
 # Instructions that take or mark time, and change no state unless a device relaxes meanwhile.
 WAITING = ("barrier", "delay")
 # Marks where the states are ready. No gate of a preparation can merge into the measurement.
 READY = "ready"
+_LONG = 20_000
 
 
 def active_qubits(circuit: QuantumCircuit) -> list[int]:
@@ -95,6 +98,23 @@ def bits_of(instruction: CircuitInstruction) -> list[Qubit | Clbit]:
             if isinstance(each, ClassicalRegister | Clbit):
                 bits += each if isinstance(each, ClassicalRegister) else [each]
     return bits
+
+
+def tracked(circuit: QuantumCircuit, work: str) -> Iterator[CircuitInstruction]:
+    """Go through a circuit, and report the progress if it is long.
+
+    Args:
+        circuit: Any circuit.
+        work: The name of what is done to it.
+
+    Yields:
+        Its instructions.
+    """
+    total = len(circuit)
+    for done, instruction in enumerate(circuit.data, 1):
+        yield instruction
+        if total > _LONG and (done % _LONG == 0 or done == total):
+            report_progress(work, done, total)
 
 
 def nested_instructions(circuit: QuantumCircuit) -> Iterator[CircuitInstruction]:

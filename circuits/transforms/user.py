@@ -6,20 +6,25 @@ from typing import TypeAlias
 
 import numpy as np
 from qiskit import ClassicalRegister, QuantumCircuit
-from qiskit.circuit import CircuitInstruction, Clbit, Qubit
+from qiskit.circuit import CircuitInstruction, Qubit
 from qiskit.quantum_info import DensityMatrix, Statevector
 
 from qdecide.circuits.transforms.channels import given_state
 from qdecide.circuits.transforms.definitions import alone
+from qdecide.circuits.transforms.final_measurements import (
+    check_last_gates,
+    herald_bits,
+    unheralded,
+    without_final_measurements,
+)
 from qdecide.circuits.transforms.inlining import inlined
-from qdecide.circuits.transforms.structure import WAITING, active_qubits, bits_of
+from qdecide.circuits.transforms.structure import WAITING, active_qubits
 from qdecide.estimators.checks import (
     TOLERANCE,
     complex_array,
     flag,
     qubit_indices,
     require_type,
-    whole_number,
 )
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.states import density_matrix
@@ -95,12 +100,12 @@ def user_state(
         raise InputError(f"the circuit {quoted(circuit.name)} has no qubits")
     chosen = _chosen(circuit, qubits)
     written = inlined(circuit)
-    heralds = _heralds(written, keep_clbits)
-    kept, dropped = _without_final_measurements(written, heralds)
+    heralds = herald_bits(written, keep_clbits)
+    kept, dropped = without_final_measurements(written, heralds)
     if qubits is None and heralds:
-        chosen = _unheralded(written, kept, chosen, heralds)
+        chosen = unheralded(written, kept, chosen, heralds)
     if circuit.layout is not None:
-        _check_last_gates(written, dropped, chosen)
+        check_last_gates(written, dropped, chosen)
     origin = tuple(dict.fromkeys(chosen + _needed_qubits(written, kept)))
     result = _reordered(written, kept, origin)
     return UserState(result, len(chosen), origin, circuit.layout is not None, len(dropped))
@@ -170,73 +175,6 @@ def _chosen(circuit: QuantumCircuit, qubits: Sequence[int] | None) -> list[int]:
             f"original circuit, and not as on the device: physical qubit {index} {hint}"
         )
     return [places[index] for index in indices]
-
-
-def _heralds(circuit: QuantumCircuit, indices: Collection[int]) -> set[Clbit]:
-    written = {bit for each in circuit.data for bit in each.clbits}
-    for index in indices:
-        number = whole_number("a classical bit's index", index, least=0)
-        if number >= circuit.num_clbits or circuit.clbits[number] not in written:
-            raise InputError(f"the circuit measures nothing into the classical bit {number}")
-    return {circuit.clbits[index] for index in indices}
-
-
-def _unheralded(
-    circuit: QuantumCircuit, kept: list[CircuitInstruction], chosen: list[int], heralds: set[Clbit]
-) -> list[int]:
-    """The chosen qubits but for those that end in a herald's measurement."""
-    ends = {
-        qubit: each.name == "measure" and each.clbits[0] in heralds
-        for each in kept
-        if each.name not in WAITING
-        for qubit in each.qubits
-    }
-    if not (others := [index for index in chosen if not ends.get(circuit.qubits[index])]):
-        raise InputError("every qubit is measured to select shots, so none is left for the state")
-    return others
-
-
-def _without_final_measurements(
-    circuit: QuantumCircuit, heralds: set[Clbit]
-) -> tuple[list[CircuitInstruction], list[int]]:
-    """The instructions that stay, and the positions of the measurements that nothing follows."""
-    dropped: list[int] = []
-    needed: set[Qubit | Clbit] = set(heralds)
-    for position, instruction in reversed(list(enumerate(circuit.data))):
-        if instruction.name == "measure" and needed.isdisjoint(bits_of(instruction)):
-            dropped.insert(0, position)
-        # Waiting after a measurement, as scheduling adds, does not make it a mid-circuit one.
-        elif instruction.name not in WAITING:
-            needed.update(bits_of(instruction))
-    kept, measured, final = [], set[Qubit](), set(dropped)
-    for position, instruction in enumerate(circuit.data):
-        if position in final:
-            measured.update(instruction.qubits)
-        elif instruction.name != "delay" or measured.isdisjoint(instruction.qubits):
-            kept.append(instruction)
-    return kept, dropped
-
-
-def _check_last_gates(circuit: QuantumCircuit, dropped: list[int], chosen: list[int]) -> None:
-    """Refuse a transpiled circuit that may lack gates which its measurements could not see.
-
-    Only `measure_all` is known to be safe: after a barrier of the user's own, a gate may be gone.
-    """
-    previous: dict[Qubit, str] = {}
-    wanted, final = {circuit.qubits[index] for index in chosen}, set(dropped)
-    for position, instruction in enumerate(circuit.data):
-        if position in final and (qubit := instruction.qubits[0]) in wanted:
-            wanted.remove(qubit)
-            registers = circuit.find_bit(instruction.clbits[0]).registers
-            is_measure_all = any(each.name.rstrip("0123456789") == "meas" for each, _ in registers)
-            if not (is_measure_all and previous.get(qubit) == "barrier"):
-                raise InputError(
-                    "the circuit was transpiled with its final measurements, which can remove the "
-                    "diagonal gates before them: give the circuit as it was before, or transpile "
-                    "it without the measurements"
-                )
-        if instruction.name != "delay":
-            previous |= dict.fromkeys(instruction.qubits, instruction.name)
 
 
 def _needed_qubits(circuit: QuantumCircuit, instructions: list[CircuitInstruction]) -> list[int]:

@@ -5,8 +5,6 @@ second, and a call that cannot be cut that short runs in a process of its own.
 """
 
 import pickle
-import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -24,6 +22,7 @@ from qdecide.circuits.transforms.rewriting import substituted, with_instructions
 from qdecide.estimators.arrays import IntArray
 from qdecide.estimators.errors import InputError, QdecideError
 from qdecide.estimators.progress import report_progress
+from qdecide.experiments.backends.child_process import run_in_process
 from qdecide.experiments.backends.samplers import Method, Outcomes, Rows, shuffled_shots
 
 # Aer seeds shot j of experiment k with seed + 2113 k + j, so longer experiments overlap.
@@ -150,12 +149,7 @@ def aer_result(
         with suppress(pickle.PicklingError, AttributeError, TypeError):
             work = pickle.dumps((simulator, circuit, options))
     if work is not None:
-        child = subprocess.run([sys.executable, "-Pc", _CHILD], input=work, capture_output=True)
-        if child.returncode:
-            lines = child.stderr.decode(errors="replace").strip().splitlines()
-            cause = lines[-1] if lines else "it was killed, perhaps for lack of memory"
-            raise QdecideError(f"Aer failed: {cause}")
-        result = pickle.loads(child.stdout)
+        result = pickle.loads(run_in_process(_CHILD, work, seconds))
     else:
         try:
             result = simulator.run(circuit, **options).result()

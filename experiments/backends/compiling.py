@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from copy import deepcopy
 from functools import partial
 from typing import Any
@@ -19,7 +19,7 @@ from qiskit.transpiler.preset_passmanagers import generate_translation_passmanag
 from qdecide.circuits.assembly import is_prepared
 from qdecide.circuits.transforms.channels import GIVEN_STATE, KRAUS
 from qdecide.circuits.transforms.cutting import halves
-from qdecide.circuits.transforms.definitions import STANDARD
+from qdecide.circuits.transforms.definitions import STANDARD, plain_form
 from qdecide.circuits.transforms.initialising import opened
 from qdecide.circuits.transforms.inlining import inlined
 from qdecide.circuits.transforms.rewriting import extend, substituted, with_instructions
@@ -62,7 +62,7 @@ def compile_for(
 
     Args:
         device: Where it will run.
-        circuit: The circuit. Whatever a user wrote in it must have passed through `user_state`.
+        circuit: The circuit. Gates of one's own count by what they do, as in `inlined`.
         layout: The physical qubit on which each qubit starts. By default they are the best ones
             that live couplers join. The ideal simulator ignores it.
         optimise: Whether gates may be cancelled and merged. If not, each is only placed, routed
@@ -101,7 +101,9 @@ def for_aer(circuit: QuantumCircuit) -> QuantumCircuit:
     # The transpiler would first spend up to seconds on loading every installed plugin.
     def definition(instruction: CircuitInstruction) -> QuantumCircuit | None:
         is_known = instruction.name in _AER_OPERATIONS
-        return None if is_known else substituted(instruction.operation.definition, definition)
+        if is_known:
+            return None
+        return plain_form(instruction) or substituted(instruction.operation.definition, definition)
 
     exact = ["initialize", "state_preparation"]
     translated = substituted(opened(inlined(circuit), exact=exact), definition)
@@ -127,13 +129,16 @@ def total_error(compiled: QuantumCircuit, target: Target) -> float:
     return sum(getattr(each, "error", 0) or 0 for each in reported)
 
 
-def live_target(source: Target, *, bounded_gates: bool = True) -> Target:
+def live_target(
+    source: Target, *, bounded_gates: bool = True, also: Collection[str] = ()
+) -> Target:
     """Copy a target without its dead couplers, and without operations that Aer lacks.
 
     Args:
         source: A backend's target. One without a coupling map is returned as it is.
         bounded_gates: Whether to keep the gates whose angles have bounds. Qiskit offers no way to
             copy the bounds themselves.
+        also: The names of operations to keep although Aer lacks them.
 
     Returns:
         The target.
@@ -150,7 +155,9 @@ def live_target(source: Target, *, bounded_gates: bool = True) -> Target:
         operation = source.operation_from_name(name)
         if isinstance(operation, type):
             target.add_instruction(operation, name=name)
-        elif name in STANDARD and (bounded_gates or not source.gate_has_angle_bounds(name)):
+        elif (name in STANDARD or name in also) and (
+            bounded_gates or not source.gate_has_angle_bounds(name)
+        ):
             live = {
                 qubits: properties
                 for qubits, properties in source[name].items()
@@ -171,10 +178,13 @@ def _for_backend(
     noise = getattr(getattr(device.backend, "options", None), "noise_model", None)
     keep_resets = "reset" in getattr(noise, "noise_instructions", ())
     exact = ["initialize"] if device.is_simulator and "initialize" in device.target else []
+    # Only a real device has its own kinds of measurement and reset.
+    own = {*source.operation_names} if device.is_paid else set()
+    circuit = substituted(inlined(circuit), lambda i: None if i.name in own else plain_form(i))
     circuit, hidden = _hiding(device, opened(circuit, exact=exact, keep_resets=keep_resets))
     circuit = substituted(circuit, partial(_aligned_delay, source))
-    needed = {each.name for each in nested_instructions(circuit)} & _UNTRANSLATABLE
-    if lacking := sorted(needed - {*source.operation_names}):
+    used = {each.name for each in nested_instructions(circuit)}
+    if lacking := sorted(used & _UNTRANSLATABLE - {*source.operation_names}):
         raise InputError(
             f"{device.name} cannot run the circuit: it has no {lacking[0]} instruction"
         )
@@ -182,7 +192,7 @@ def _for_backend(
     is_bound = not any(
         each.is_parameterized() and len(each.qubits) > 1 for each in nested_instructions(circuit)
     )
-    target = live_target(source, bounded_gates=is_bound)
+    target = live_target(source, bounded_gates=is_bound, also=used)
     attempt = partial(_transpiled, circuit, target, layout, optimise, at_barrier)
     attempts = [attempt(0)]
     # Routing is a random search that counts swaps, not their errors, so try it a few times.
@@ -272,6 +282,7 @@ def _hiding(device: Device, circuit: QuantumCircuit) -> tuple[QuantumCircuit, di
             raise InputError(
                 f"{_SIMULATED_ONLY[instruction.name]} can only be simulated, on aer or a fake "
                 f"device, and not run on {device.name}"
+                + (": make one circuit for each length" if instruction.name == "delay" else "")
             )
         hidden[label := f"simulated {len(hidden)}"] = instruction.operation
         return Barrier(len(instruction.qubits), label=label)

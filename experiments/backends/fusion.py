@@ -15,6 +15,7 @@ from qiskit.quantum_info import Operator
 from qdecide.circuits.transforms.channels import KRAUS, channel
 from qdecide.circuits.transforms.definitions import STANDARD
 from qdecide.circuits.transforms.rewriting import with_instructions
+from qdecide.circuits.transforms.structure import tracked
 from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.transfer_matrices import kraus_operators, transfer_matrix
 
@@ -46,7 +47,7 @@ def fused(circuit: QuantumCircuit, width: int) -> QuantumCircuit:
         run.clear()
         qubits.clear()
 
-    for instruction in circuit.data:
+    for instruction in tracked(circuit, "Merging gates"):
         is_fixed_gate = instruction.is_standard_gate() and not instruction.is_parameterized()
         if not is_fixed_gate or len(qubits.keys() | set(instruction.qubits)) > width:
             flush()
@@ -71,7 +72,7 @@ def fused_channels(circuit: QuantumCircuit) -> QuantumCircuit:
     runs: list[list[CircuitInstruction]] = []
     # The run that a qubit's next instruction may join, and the qubits of that run.
     open_runs: dict[Qubit, tuple[list[CircuitInstruction], set[Qubit]]] = {}
-    for instruction in circuit.data:
+    for instruction in tracked(circuit, "Merging gates"):
         qubits = set(instruction.qubits)
         is_channel = instruction.is_standard_gate() or instruction.name in (
             KRAUS,

@@ -10,7 +10,6 @@ from qiskit.circuit.library import CXGate
 from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.transforms.channels import KRAUS, channel, dilated, with_pure_states
 from qdecide.circuits.transforms.cutting import light_cone
-from qdecide.circuits.transforms.inlining import inlined
 from qdecide.circuits.transforms.rewriting import on_qubits
 from qdecide.circuits.transforms.structure import WAITING
 from qdecide.estimators.arrays import ComplexArray
@@ -49,11 +48,11 @@ def ideal_state(
         [0.5, 0.5, 0.0, 0.0]
     """
     postselect = postselect or {}
-    own, cut = range(qubits_for(dim)), _with_records(inlined(circuit), list(postselect))
+    own, cut = range(qubits_for(dim)), _with_records(for_aer(circuit), list(postselect))
     wanted = [*own, *range(circuit.num_qubits, cut.num_qubits)]
     if len(wanted) > _MAX_WANTED_QUBITS:
         return None
-    if (state := reduced_state(for_aer(light_cone(cut, wanted)), wanted, MAX_IDEAL_QUBITS)) is None:
+    if (state := reduced_state(light_cone(cut, wanted), wanted, MAX_IDEAL_QUBITS)) is None:
         return None
     first = dim * sum(value << place for place, value in enumerate(postselect.values()))
     state = state[first : first + dim, first : first + dim]

@@ -16,7 +16,7 @@ from qiskit.transpiler import Target
 from qdecide.circuits.assembly import is_prepared, ready_qubits
 from qdecide.circuits.transforms.channels import channel
 from qdecide.circuits.transforms.rewriting import on_qubits
-from qdecide.circuits.transforms.structure import active_qubits, measures_last
+from qdecide.circuits.transforms.structure import active_qubits, measures_last, tracked
 from qdecide.estimators.transfer_matrices import gate_noise, kraus_operators
 from qdecide.experiments.backends.scheduling import scheduled
 
@@ -47,7 +47,9 @@ class _Noise:
         self._target, self._spare = target, spare
 
     def circuit(self, timed: QuantumCircuit, physical: dict[Qubit, int]) -> QuantumCircuit:
-        noisy = (new for each in timed.data for new in self._noisy(each, physical))
+        noisy = (
+            new for each in tracked(timed, "Adding noise") for new in self._noisy(each, physical)
+        )
         return on_qubits(timed, [*physical, *self._spare], noisy)
 
     def _noisy(

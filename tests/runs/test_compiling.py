@@ -7,6 +7,7 @@ from qiskit.circuit import Parameter
 from qiskit.quantum_info import DensityMatrix, Kraus, Statevector, partial_trace
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, pauli_error
+from qiskit_ibm_runtime.circuit import MidCircuitMeasure, MidCircuitReset
 from qiskit_ibm_runtime.fake_provider import FakeFractionalBackend
 
 from qdecide.circuits.assembly import measured, prepared, ready_qubits
@@ -109,3 +110,25 @@ def test_aers_matrix_product_states_take_more_qubits_than_their_target_admits():
     circuit.cx(range(69, 0, -1), range(68, -1, -1))
     counts = backend.run(as_written(backend, circuit), shots=5).result().get_counts()
     assert counts == {"1": 5}
+
+
+@pytest.mark.parametrize("backend", ["fake_manila", AerSimulator()])
+def test_any_circuit_is_compiled_by_what_its_gates_do(backend):
+    own, circuit = QuantumCircuit(1, name="x"), QuantumCircuit(1)
+    own.z(0)
+    with circuit.box():
+        circuit.append(own.to_gate(), [0])
+    assert compile_for(find_device(backend), circuit).count_ops().keys() <= {"rz", "z"}
+
+
+def test_ibms_own_measurements_and_resets_reach_only_a_real_device():
+    circuit, fake = QuantumCircuit(1, 1), find_device("fake_boston")
+    circuit.h(0)
+    circuit.append(MidCircuitMeasure(), [0], [0])
+    circuit.append(MidCircuitReset(), [0])
+    real = as_written(Device("ibm_test", "ibm", fake.backend), circuit)
+    assert {"measure_2": 1, "reset_2": 1}.items() <= real.count_ops().items()
+    for backend in ("aer", fake):
+        assert {"measure": 2, "reset": 1}.items() <= as_written(
+            backend, circuit
+        ).count_ops().items()

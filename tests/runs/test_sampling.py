@@ -1,9 +1,12 @@
 import signal
+import subprocess
+import sys
 import time
 from functools import partial
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 from qiskit.providers.basic_provider import BasicSimulator
@@ -228,3 +231,19 @@ def test_waiting_beside_control_flow_lasts_as_long_as_the_branch_taken(taken):
     (bits,) = sampler.sample([Task("", 3000)], np.random.default_rng(0))
     ones = bits.to_bool_array(order="little")[0].mean(axis=0)[1:]
     np.testing.assert_allclose(ones, np.exp(-1 if taken else -0.5), atol=0.04)
+
+
+def test_a_long_call_reports_progress_and_ends_when_its_caller_is_killed(tmp_path):
+    """The child holds a lock for as long as it lives."""
+    child = f"import filelock, time; lock = filelock.FileLock({str(tmp_path / 'lock')!r})\n"
+    child += f"with lock: open({str(tmp_path / 'started')!r}, 'w'); time.sleep(60)"
+    caller = f"""
+import os
+from qdecide.estimators.progress import listening
+from qdecide.experiments.backends.child_process import run_in_process
+with listening(lambda *_: os.path.exists({str(tmp_path / "started")!r}) and os._exit(9)):
+    run_in_process({child!r}, b"", 60)
+"""
+    assert subprocess.run([sys.executable, "-c", caller]).returncode == 9
+    with FileLock(tmp_path / "lock", timeout=20):
+        pass

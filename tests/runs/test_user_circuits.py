@@ -417,3 +417,52 @@ def test_delays_keep_their_unit_in_a_folder_and_fit_the_devices_clock(backend, t
     assert again.preparation.get_instructions("delay")[0].operation.unit == "us"
     assert again.state[1, 1].real == pytest.approx(first.state[1, 1].real, abs=0.05)
     assert (first.state[1, 1].real < 0.8) == (backend != "aer")
+
+
+@pytest.mark.parametrize("laid_out", [False, True])
+def test_waiting_after_a_measurement_is_kept(laid_out):
+    circuit = QuantumCircuit(2, 1)
+    circuit.x(0)
+    circuit.barrier()
+    circuit.measure(1, 0)
+    circuit.delay(800_000, 1)
+    circuit.barrier()
+    if laid_out:
+        circuit = transpile(circuit, find_device("fake_manila").backend)
+    assert state_of(circuit, qubits=[0], backend="fake_manila").state[1, 1].real < 0.6
+
+
+def test_a_measurement_that_a_delay_follows_is_not_final():
+    circuit = QuantumCircuit(1, 1)
+    circuit.h(0)
+    circuit.measure(0, 0)
+    circuit.delay(160, 0)
+    assert user_state(circuit).circuit.count_ops() == circuit.count_ops()
+
+
+def test_a_box_with_a_duration_is_refused():
+    circuit = QuantumCircuit(1)
+    with circuit.box(duration=200, unit="us"):
+        circuit.x(0)
+    with pytest.raises(InputError, match="write its waiting as a delay"):
+        user_state(circuit)
+
+
+@pytest.mark.parametrize(("fenced", "read"), [([1], [0, 1]), ([0, 1], [1, 0])])
+def test_a_register_named_meas_does_not_pass_for_measure_all(fenced, read):
+    circuit = QuantumCircuit(QuantumRegister(2), ClassicalRegister(2, "meas"))
+    circuit.h([0, 1])
+    circuit.barrier(fenced)
+    circuit.s(1)
+    circuit.measure([0, 1], read)
+    with pytest.raises(InputError, match="without the measurements"):
+        user_state(transpile(circuit, find_device("fake_manila").backend), [1])
+
+
+def test_aers_instructions_that_set_a_state():
+    circuit, mixed = QuantumCircuit(2), random_density_matrix(4, seed=1)
+    circuit.set_statevector(random_statevector(4, seed=0))
+    circuit.set_density_matrix(mixed)
+    result = state_of(circuit, shots=20_000)
+    np.testing.assert_allclose(result.ideal, mixed, atol=1e-12)
+    assert np.abs(result.state - mixed.data).max() < 0.02
