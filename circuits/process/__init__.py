@@ -1,0 +1,1 @@
+"""Circuits that prepare the inputs of a process, and measure its outputs."""

@@ -1,0 +1,112 @@
+"""Intervals for the quantities of a channel, from the estimate of its Choi state."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qdecide.estimators.arrays import ComplexArray, FloatArray
+from qdecide.estimators.coordinates import to_matrices
+from qdecide.estimators.process.channels import (
+    nearest_unitary_states,
+    pauli_matrices,
+    transfer_matrices,
+    unital_part,
+)
+from qdecide.estimators.reconstruction.intervals.confidence import Confidence
+from qdecide.estimators.reconstruction.intervals.nonlinear import purity_estimate
+from qdecide.estimators.reconstruction.intervals.ranges import Ranges
+from qdecide.estimators.reconstruction.intervals.region import unmeasured_part
+from qdecide.estimators.reconstruction.intervals.source import IntervalSource
+from qdecide.estimators.reconstruction.point_fits import one_thread
+from qdecide.estimators.reconstruction.result import StateEstimate
+from qdecide.estimators.reconstruction.subsystems import Subsystem
+from qdecide.estimators.states import purity
+from qdecide.estimators.statistics.interval import Interval
+
+
+def rescaled(interval: Interval, factor: float, offset: float = 0.0) -> Interval:
+    """Give the interval of `offset + factor * quantity`."""
+    mean, *ends = (offset + factor * each for each in interval)
+    return Interval(mean, min(ends), max(ends), abs(factor) * interval.std, interval.kind)
+
+
+def average_gate_fidelity(process_fidelity: Interval, dim: int) -> Interval:
+    """Convert a process fidelity F to the mean over pure inputs, (d F + 1) / (d + 1)."""
+    return rescaled(process_fidelity, dim / (dim + 1), 1 / (dim + 1))
+
+
+def transfer_element(choi: StateEstimate, row: int, column: int, level: float) -> Interval:
+    """Estimate how much of the Pauli numbered `column` the channel turns into that of `row`."""
+    if not row:
+        return Interval(*[float(not column)] * 3, std=0.0)
+    paulis = pauli_matrices(choi.likelihood.input_dim)
+    return choi.expectation(np.kron(paulis[column].T, paulis[row]), level=level, qubit0="right")
+
+
+@one_thread()
+def transfer_intervals(choi: StateEstimate, level: float) -> FloatArray:
+    """Estimate the whole transfer matrix.
+
+    Args:
+        choi: The estimate of the Choi state.
+        level: The level of each element's interval.
+
+    Returns:
+        The estimates, the low ends and the high ends along a first axis. An element that the
+        settings do not measure has its value in the fit, between -1 and 1.
+    """
+    confidence, size = Confidence(choi.crossfit, Subsystem()), len(choi.state)
+    ends = confidence.function(transfer_matrices, level)[0][:3].clip(-1, 1)
+    generic = to_matrices(np.random.default_rng(0).standard_normal(size**2))
+    is_open = np.abs(transfer_matrices(unmeasured_part(choi.crossfit, generic))) > 1e-5
+    ends[0, is_open] = transfer_matrices(choi.state)[is_open]
+    ends[1:, is_open] = [[-1], [1]]
+    ends[:, 0] = np.eye(1, size)
+    return ends
+
+
+@dataclass(frozen=True)
+class _UnitalPart(Subsystem):
+    """The part of a Choi state whose purity is the unitarity, but for a factor."""
+
+    def reduce(self, states: ComplexArray) -> ComplexArray:
+        return unital_part(states)
+
+    def embed(self, operators: ComplexArray) -> ComplexArray:
+        return unital_part(operators)
+
+
+def _unital_purity(states: ComplexArray) -> ComplexArray:
+    """The witness of the purity of `_UnitalPart`."""
+    part = unital_part(states)
+    return 2 * part - purity(part)[..., None, None] * np.eye(states.shape[-1])
+
+
+@one_thread()
+def unitarity(choi: StateEstimate, level: float) -> Interval:
+    """Estimate the mean square of a transfer matrix's rows, without its first row and column."""
+    most = 1 - 1 / len(choi.state)
+    if choi.undetermined:
+        found = _source(choi).convex(_unital_purity, 0, most, level)
+    else:
+        found = purity_estimate(choi.crossfit, _UnitalPart()).interval(level, 0, most)
+    return rescaled(found, 1 / most)
+
+
+@one_thread()
+def incoherent_error(choi: StateEstimate, level: float) -> Interval:
+    """Estimate the infidelity that the best unitary correction would leave."""
+    best = _source(choi).convex(nearest_unitary_states, 1 / len(choi.state), 1, level)
+    return rescaled(best, -1, 1)
+
+
+@one_thread()
+def coherent_error(choi: StateEstimate, target: ComplexArray, level: float) -> Interval:
+    """Estimate the infidelity with a unitary's Choi state that the best correction would remove."""
+    return _source(choi).convex(lambda states: nearest_unitary_states(states) - target, 0, 1, level)
+
+
+def _source(choi: StateEstimate) -> IntervalSource:
+    if choi.undetermined:
+        return Ranges(choi.crossfit, Subsystem(), choi.state)
+    return Confidence(choi.crossfit, Subsystem())

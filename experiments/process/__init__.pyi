@@ -1,0 +1,9 @@
+from .api import process_study as process_study
+from .api import process_tomography as process_tomography
+from .estimate import ErrorSplit as ErrorSplit
+from .estimate import ProcessEstimate as ProcessEstimate
+from .plots import plot_error_split as plot_error_split
+from .plots import plot_transfer_matrix as plot_transfer_matrix
+from .result import ProcessResult as ProcessResult
+from .result import ProcessSweep as ProcessSweep
+from .saved import estimate_process as estimate_process

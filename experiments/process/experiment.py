@@ -1,0 +1,175 @@
+"""Process tomography as the tomography of a Choi state, with the same rounds and calibration."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any, ClassVar
+
+import numpy as np
+from qiskit import QuantumCircuit
+
+from qdecide.circuits.process.readout import ProcessReadout, process_alone, start_position
+from qdecide.circuits.reconstruction.readout import Translation
+from qdecide.circuits.transforms.rewriting import with_instructions
+from qdecide.estimators.arrays import ComplexArray, FloatArray
+from qdecide.estimators.choi import trace_neutral
+from qdecide.estimators.data.calibration import Detector
+from qdecide.estimators.data.dataset import Dataset
+from qdecide.estimators.process.channels import is_unitary
+from qdecide.estimators.process.choi_estimate import estimate_choi_state
+from qdecide.estimators.process.settings import ProcessQuestion
+from qdecide.estimators.process.spam import rough_shifts, with_inputs
+from qdecide.estimators.reconstruction.result import StateEstimate
+from qdecide.experiments.backends.device import Device
+from qdecide.experiments.backends.noise import with_noise
+from qdecide.experiments.process.estimate import ProcessEstimate
+from qdecide.experiments.process.placement import in_place
+from qdecide.experiments.process.result import ProcessResult, ProcessSweep
+from qdecide.experiments.process.saved import warn_of
+from qdecide.experiments.process.targets import circuit_channel, without_noise
+from qdecide.experiments.provenance import Provenance
+from qdecide.experiments.reconstruction import variants
+from qdecide.experiments.reconstruction.adaptive import AdaptiveExperiment, AdaptiveStudy
+from qdecide.experiments.reconstruction.experiment import TomographyExperiment, TomographyStudy
+from qdecide.experiments.reconstruction.planning import Rehearsal
+from qdecide.experiments.reconstruction.request import with_values
+from qdecide.experiments.reconstruction.schedule import Tallies
+
+# Where no target is named, the whole channel is wanted too, and all settings alike get this share.
+EVEN_SHARE = 0.5
+
+
+class ProcessStudy(TomographyStudy):
+    """A request for the channels of circuits. Its states and targets are their Choi states.
+
+    Its budget counts the shots of each pair of an input and a setting.
+    """
+
+    @cached_property
+    def readout(self) -> ProcessReadout:
+        return ProcessReadout(self.qubits)
+
+    @property
+    def determines_state(self) -> bool:
+        return True
+
+    def ideal(self, point: int) -> ComplexArray | None:
+        if point not in self._ideals:
+            process = without_noise(self.preparation(point))
+            self._ideals[point] = circuit_channel(process, self.qubits)
+        return self._ideals[point]
+
+    def question(
+        self, point: int, state: ComplexArray, detectors: Sequence[Detector]
+    ) -> ProcessQuestion:
+        asked = super().question(point, state, detectors)
+        constraint = partial(trace_neutral, input_dim=2**self.qubits)
+        return ProcessQuestion(
+            asked.state, asked.operators, detectors, constraint, shifts=rough_shifts
+        )
+
+    def resolve(self, device: Device, budget: int) -> TomographyExperiment:
+        return ProcessExperiment(**dict(super().resolve(device, budget)))
+
+    def expectation(self) -> str:
+        channels = f"{self.points} channels" if self.is_sweep else "the channel"
+        return f"{channels} of {self.qubits} qubit{'s' * (self.qubits > 1)}"
+
+
+class AdaptiveProcessStudy(AdaptiveStudy, ProcessStudy):
+    """A request for channels whose budget counts every shot, and may be only a cap."""
+
+    def has_question(self) -> bool:
+        # Near any other target the fidelity is flat, and its slope in a first round is only noise.
+        return super().has_question() and (
+            self.precision is not None
+            or all(is_unitary(np.asarray(self.target(point))) for point in range(self.points))
+        )
+
+    def resolve(self, device: Device, budget: int) -> AdaptiveExperiment:
+        return AdaptiveProcessExperiment(**dict(super().resolve(device, budget)))
+
+
+class ProcessRehearsal(Rehearsal):
+    """The first channel of a request and its calibration, as a device's properties predict them."""
+
+    @cached_property
+    def _state(self) -> ComplexArray | None:
+        request = self.request
+        if request.target(0) is None:
+            return None
+        process = request.preparation(0)
+        if self._has_noise:
+            compiled = with_values(self._compiled, request.values_at(0))
+            process = process_alone(with_noise(compiled, self.device.target))
+        return circuit_channel(process, request.qubits)
+
+    def _detectors(self, known_shots: float, gate_shots: float) -> list[Detector]:
+        return with_inputs(super()._detectors(known_shots, gate_shots))
+
+
+class ProcessExperiment(TomographyExperiment):
+    """Each point gets every Pauli input with every Pauli setting, and one calibration serves all."""
+
+    kind: ClassVar[str] = "process-tomography"
+
+    study: ProcessStudy
+
+    def compile(self, device: Device) -> dict[str, QuantumCircuit]:
+        study = self.study
+        placed = variants.placed_together(device, study.readout, study.sources, self.pins)
+        wholes = [in_place(device, each, study.qubits) for each in placed]
+        return self.with_variants(wholes, variants.translation_for(device))
+
+    def with_variants(
+        self, wholes: Sequence[QuantumCircuit], native: Translation
+    ) -> dict[str, QuantumCircuit]:
+        bare = [with_instructions(each, each.data[start_position(each) :]) for each in wholes]
+        circuits = super().with_variants(bare, native)
+        for variant in dict.fromkeys(self.possible_variants()) if self.is_lean else [""]:
+            opening = self.study.readout.opening(wholes[0], variant, native)
+            for index in range(len(wholes)):
+                circuit = circuits[variants.circuit_name(index, variant)]
+                circuit.compose(opening, range(opening.num_qubits), front=True, inplace=True)
+        return circuits
+
+    def rehearsal(self, device: Device, circuits: Mapping[str, QuantumCircuit]) -> Rehearsal:
+        return ProcessRehearsal(self.study, device, circuits, self.saved)
+
+    def quick_estimate(self, data: Dataset) -> StateEstimate:
+        return estimate_choi_state(data, "hedged")
+
+    def estimate(self, data: Dataset, seed: int) -> StateEstimate:
+        found = estimate_choi_state(data, self.study.method)
+        warn_of(ProcessEstimate(found))
+        return found
+
+    def conclude(self, scores: Sequence[Tallies], provenance: Provenance) -> Any:
+        found = super().conclude(scores, provenance)
+        return ProcessSweep(found) if self.study.is_sweep else ProcessResult(found)
+
+    def remarks(self, point: int, data: Dataset, shots: int, estimate: StateEstimate) -> list[str]:
+        remarks = []
+        if self.study.source(point).dropped:
+            remarks.append("The circuit's final measurements were dropped.")
+        if self.ratios is not None:
+            remarks.append("Preparation and readout were calibrated in the same run.")
+        elif self.saved is not None:
+            what = "readout" if self.saved.gate_errors is None else "preparation and readout"
+            remarks.append(f"The errors of {what} were taken from the given calibration.")
+        elif self.is_lean:
+            remarks.append("Without a calibration, errors of preparation and readout count too.")
+        return remarks
+
+
+class AdaptiveProcessExperiment(AdaptiveExperiment, ProcessExperiment):
+    """After an even first round, the inputs and bases are chosen for the fidelity."""
+
+    kind: ClassVar[str] = "adaptive-process-tomography"
+
+    study: AdaptiveProcessStudy
+
+    def first_shots(self, budget: int) -> FloatArray:
+        shots, study = super().first_shots(budget), self.study
+        if not study.targets and study.precision is None:
+            shots[0] = max(shots[0], EVEN_SHARE * budget // (study.rows * self.unit) * self.unit)
+        return shots
