@@ -25,16 +25,18 @@ def now(monkeypatch):
     return fake.monotonic
 
 
-@pytest.mark.parametrize("limit", [30, 300, 1000, 2000, 3000])
-def test_the_solver_ends_in_time_with_bounds_that_hold(now, limit):
+@pytest.mark.parametrize("share", [0.02, 0.1, 0.3, 0.5, 0.8])
+def test_the_solver_ends_in_time_with_bounds_that_hold(now, share):
+    minimax_estimator("sic", 20, gap=1e-8)
+    limit = share * (began := now())
     with pytest.warns(StoppedShortWarning, match="ran out of time"):
-        found = minimax_estimator("sic", 20, gap=1e-10, time_limit=limit)
-    assert now() <= 1.2 * limit
+        found = minimax_estimator("sic", 20, gap=1e-8, time_limit=limit)
+    assert now() - began <= 1.2 * limit
     worst = oracles.highest_over_states(
         risk_function(found), 2, np.random.default_rng(0), rounds=60
     )
     assert found.lower <= SIC_20 + 1e-6 <= worst <= found.upper + 1e-9 <= math.log(2) + 1e-8
-    assert limit < 2000 or (found.upper_from, found.gap < 0.3) == ("search", True)
+    assert share < 0.5 or (found.upper_from, found.gap < 0.3) == ("search", True)
 
 
 def test_the_largest_design_builds_no_table_without_time_for_it(now):
