@@ -45,6 +45,7 @@ nav:
       - data.md
       - user-circuits.md
       - tomography-study.md
+      - process.md
   - The papers:
       - estimation.md
       - minimax.md

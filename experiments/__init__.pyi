@@ -17,6 +17,11 @@ from .clustering.user_circuits.result import InputResult as InputResult
 from .io.circuit_files import read_circuit as read_circuit
 from .papers.report import Reproduction as Reproduction
 from .papers.report import reproduce as reproduce
+from .process.api import process_study as process_study
+from .process.api import process_tomography as process_tomography
+from .process.estimate import ProcessEstimate as ProcessEstimate
+from .process.result import ProcessResult as ProcessResult
+from .process.saved import estimate_process as estimate_process
 from .provenance import Provenance as Provenance
 from .reconstruction import marginal_tomography as marginal_tomography
 from .reconstruction import tomography as tomography

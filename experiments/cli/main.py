@@ -12,6 +12,7 @@ from qdecide.experiments.cli.commands import (
     clustering,
     estimate,
     minimax,
+    process,
     reconstruction,
     reproduce,
     risk,
@@ -25,7 +26,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (reproduce, risk, clustering, minimax, reconstruction, estimate, runs):
+for module in (reproduce, risk, clustering, minimax, reconstruction, process, estimate, runs):
     app.add_typer(module.commands)
 
 

@@ -104,7 +104,7 @@ def estimate(
         qubits=None if qubits is None else options.qubit_list(qubits),
         postselect=None if postselect is None else state_options.postselected_bits(postselect),
         calibration=None if calibration is None else read_calibration(calibration, qubit0=qubit0),
-        columns=_roles(columns or []),
+        columns=column_roles(columns or []),
         experiment=experiment,
         pool=pool,
     )
@@ -149,7 +149,8 @@ def _method(name: str, file: Path | None, measurement: str | None) -> tuple[Any,
     return Minimax(saved), design if measured is None else measured
 
 
-def _roles(columns: list[str]) -> dict[str, str]:
+def column_roles(columns: list[str]) -> dict[str, str]:
+    """Read `--column` as the role of each heading."""
     for column in columns:
         if "=" not in column:
             raise InputError(
