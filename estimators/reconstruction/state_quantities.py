@@ -82,7 +82,12 @@ class StateQuantities(ABC):
             InputError: If the observable does not fit the state, or its order is ambiguous.
         """
         level, matrix = checked_level(level), targets.observable_matrix(observable, len(self.state))
-        return self._source.linear(self._ordered("observable", observable, matrix, qubit0), level)
+        matrix = self._ordered("observable", observable, matrix, qubit0)
+        # A power of two scales exactly, and keeps the cubes of the weights from overflowing.
+        scale = 2.0 ** int(np.frexp(np.abs(matrix).max())[1])
+        found = self._source.linear(matrix / scale, level)
+        mean, low, high, std = (scale * each for each in (*found, found.std))
+        return Interval(mean, low, high, std, found.kind)
 
     @one_thread()
     def element(self, row: int, column: int, *, level: float = LEVEL) -> Element:
@@ -197,10 +202,10 @@ class StateQuantities(ABC):
         require_function("function", function)
 
         def values(states: ComplexArray) -> FloatArray:
-            found = np.array([function(state) for state in states])
-            if found.shape != (len(states),):
+            found = [function(state) for state in states]
+            if any(np.iterable(each) for each in found):
                 raise InputError("the function must return one number for a state")
-            return found
+            return np.array(found)
 
         (mean, low, high, std), kind = self._function(values, level)
         return Interval(mean, low, high, std, kind)

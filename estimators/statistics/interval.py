@@ -52,7 +52,7 @@ class Interval(_Ends):
         return self.mean
 
     def __format__(self, spec: str) -> str:
-        if not spec or spec[-1] == "s":
+        if "." not in spec and not spec.endswith(tuple("eEfFgGn%")):
             return format(str(self), spec)
         return "{1:{0}} [{2:{0}}, {3:{0}}]".format(spec, *self)
 

@@ -181,6 +181,22 @@ def test_a_product_state_shows_no_entanglement():
     assert (np.count_nonzero(lows, axis=0) <= 4).all()
 
 
+def test_a_function_that_is_flat_at_the_fit_is_not_taken_for_constant():
+    counts = {"X": {"0": 50, "1": 50}, "Y": {"0": 50, "1": 50}, "Z": {"0": 460, "1": 540}}
+    found = quick(counts)
+    assert found.interval(lambda rho: rho[0, 0].real > 0.48)[1:] == (0, 1)
+    assert found.interval(lambda rho: rho[0, 0].real > 0.6)[1:] == pytest.approx((0, 0))
+    excess = found.interval(lambda rho: max(rho[0, 0].real - 0.475, 0))
+    assert excess.high == pytest.approx(0.46 + 1.96 * 0.0158 - 0.475, abs=0.006)
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e120])
+def test_an_observable_may_have_any_unit(unit):
+    found = quick({letter: {"0": 60, "1": 40} for letter in "XYZ"})
+    scaled = np.divide(found.expectation(np.diag([unit, -unit])), unit)
+    assert scaled == pytest.approx(found.expectation("Z"))
+
+
 def test_the_ends_depend_on_neither_seed_nor_method():
     counts = oracles.pauli_counts(
         oracles.dephased_ghz(2, 1, 0.05)[1], 200, np.random.default_rng(8)
@@ -215,7 +231,7 @@ def test_an_interval_is_a_tuple_that_formats_and_converts():
     assert interval == (0.98041, 0.9726, 0.9871)
     assert (float(interval), f"{interval}") == (0.98041, "0.980 [0.973, 0.987]")
     assert f"{interval:.2f}" == "0.98 [0.97, 0.99]"
-    assert f"{interval:>22s}" == "  0.980 [0.973, 0.987]"
+    assert f"{interval:>22}" == "  0.980 [0.973, 0.987]"
     copy = pickle.loads(pickle.dumps(interval))
     assert (copy, copy.std, copy.kind) == (interval, 0.0037, "range")
 

@@ -9,7 +9,7 @@ import numpy as np
 from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.loss import shannon_terms
 from qdecide.estimators.reconstruction import witnesses
-from qdecide.estimators.reconstruction.intervals import nonlinear
+from qdecide.estimators.reconstruction.intervals import functions, nonlinear
 from qdecide.estimators.reconstruction.intervals.crossfit import CrossFit
 from qdecide.estimators.reconstruction.intervals.margins import Estimate, normal_quantile
 from qdecide.estimators.reconstruction.intervals.source import (
@@ -18,7 +18,6 @@ from qdecide.estimators.reconstruction.intervals.source import (
     negated,
     spectral_range,
 )
-from qdecide.estimators.reconstruction.point_fits import nearest_state
 from qdecide.estimators.reconstruction.subsystems import Subsystem
 from qdecide.estimators.reconstruction.witnesses import Witness
 from qdecide.estimators.statistics.interval import Interval, Kind
@@ -43,15 +42,8 @@ class Confidence(IntervalSource):
         return self._convex(witness).interval(level, least, most)
 
     def function(self, function: StackFunction, level: float) -> tuple[FloatArray, Kind]:
-        estimate = nonlinear.function_estimate(self.crossfit, self.part, function, self._noise)
-        # The function's range is unknown, but the mean can keep to values that states do give.
-        tried = function(self._varied_states)
-        least, most = tried.min(axis=0), tried.max(axis=0)
-        # A function that is flat at its least value, as the negativity is, goes no lower.
-        floor = np.where((tried[:2] == least).all(axis=0), least, -np.inf)
-        mean, low, high = estimate.ends(level, floor)
-        mean = mean.clip(least, most).clip(low, high)
-        return np.array([mean, low, high, estimate.std]), "linearised"
+        ends = functions.function_ends(self.crossfit, self.part, function, self._noise, level)
+        return ends, "linearised"
 
     def largest_eigenvalue(self, level: float) -> Interval:
         return self._largest.interval(level, 1 / self.dim, 1)
@@ -111,17 +103,8 @@ class Confidence(IntervalSource):
         return np.asarray(values / values.sum())
 
     @cached_property
-    def _varied_states(self) -> ComplexArray:
-        """Two states near the maximally mixed one, then those at the edges of what was seen."""
-        fit, mixed = self.part.reduce(self.crossfit.state), np.eye(self.dim) / self.dim
-        folds = nearest_state(self.part.reduce(self.crossfit.unbiased))
-        pure = witnesses.largest_eigenvalue(np.array([fit, *folds]))
-        states = np.array([mixed, 0.999 * mixed + 0.001 * fit, fit, *folds, *pure])
-        return np.asarray(states + 1e-9 * (fit - states))
-
-    @cached_property
     def _noise(self) -> ComplexArray:
-        return nonlinear.shot_noise(self.crossfit)
+        return functions.shot_noise(self.crossfit)
 
 
 def _binary_entropy(probability: float) -> float:

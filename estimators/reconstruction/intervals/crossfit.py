@@ -147,8 +147,9 @@ class CrossFit:
         squares = weights * weights
         calibration = self.calibration_variance(operators.mean(axis=0))
         tables = self.folds, self._expected
-        seen, expected = (np.vdot(each, squares) + calibration + 1e-300 for each in tables)
-        steps = np.array([np.vdot(each, squares * weights) for each in tables]) / (seen, expected)
+        seen, expected = (np.vdot(each, squares) + calibration for each in tables)
+        cubes = np.array([np.vdot(each, squares * weights) for each in tables])
+        steps = cubes / np.maximum((seen, expected), 1e-300)
         variance = (1 - PILOTS_SHARE) * seen + PILOTS_SHARE * expected
         return Estimate(np.asarray(value), np.asarray(variance), steps.min(), steps.max())
 

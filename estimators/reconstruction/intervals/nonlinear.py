@@ -4,12 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger
-from qdecide.estimators.progress import report_progress
+from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.reconstruction.fisher import inner, traceless
 from qdecide.estimators.reconstruction.intervals.crossfit import FOLDS, CrossFit
 from qdecide.estimators.reconstruction.intervals.margins import Estimate
-from qdecide.estimators.reconstruction.intervals.source import StackFunction
 from qdecide.estimators.reconstruction.point_fits import nearest_state
 from qdecide.estimators.reconstruction.subsystems import Subsystem
 from qdecide.estimators.reconstruction.witnesses import Witness
@@ -68,65 +66,3 @@ def purity_estimate(crossfit: CrossFit, part: Subsystem) -> Estimate:
     control = crossfit.weights(slopes) - [fisher.centred(weights) for fisher, weights in traded]
     others = plain.weights(plain.solve(part.embed(2 * (mean - noise / (FOLDS - 1)))))
     return crossfit.with_errors(float(value) + crossfit.weigh(control), control + others, slopes)
-
-
-def function_estimate(
-    crossfit: CrossFit,
-    part: Subsystem,
-    function: StackFunction,
-    noise: ComplexArray,
-) -> Estimate:
-    """Estimate any function as `convex_estimate` does, with finite differences for the tangents.
-
-    A function may have thousands of values, so their errors come from the slopes along `noise`,
-    which holds draws of the error of the whole matrix, the same number for each fold.
-    """
-    state, pilots = part.reduce(crossfit.state), part.reduce(crossfit.pilots)
-    # Users' functions need not be defined on the boundary.
-    likely = 0.99 * part.reduce(crossfit.most_likely) + 0.01 * state
-    values = function(np.array([state, likely, *pilots]))
-    noise = part.reduce(noise)
-    ahead = np.stack([part.reduce(crossfit.unbiased), np.broadcast_to(state, pilots.shape)], axis=1)
-    along = np.concatenate([ahead - pilots[:, None], noise], axis=1)
-    slopes = np.array([_slopes(function, *each) for each in zip(pilots, along, strict=True)])
-    errors = slopes[:, 2:].reshape(-1, *values.shape[1:])
-
-    shifts = [part.reduce(shift) for shift in crossfit.shifts()]
-    along = np.array([likely - state, *shifts, *noise.reshape(-1, *state.shape)])
-    to_likely, moved, central = np.split(_slopes(function, state, along), [1, 1 + len(shifts)])
-    gap = FOLDS * (values[0] - values[2:] - slopes[:, 1]).mean(axis=0)
-    gap += values[1] - values[0] - to_likely[0]
-
-    # The factor is about that by which Student's t widens an interval from so few draws.
-    variance = (errors**2).mean(axis=0) * (1 + 2.5 / len(errors)) + (moved**2).sum(axis=0) + 1e-300
-    step = (errors**3).mean(axis=0) / variance
-    # So few draws show only a strong skew.
-    step *= step**2 > 40 / len(errors) * variance
-    lower = Estimate((values[2:] + slopes[:, 0]).mean(axis=0), variance, step, step)
-    scatter, size = ((errors - central) ** 2).mean(axis=0), (central**2).mean(axis=0)
-    return lower.debiased(gap, doubt(scatter, size))
-
-
-def shot_noise(crossfit: CrossFit) -> ComplexArray:
-    """Fixed draws of the unbiased estimate's error, of shape (folds, draws, d, d)."""
-    fisher, rng = crossfit.fisher(crossfit.state), np.random.default_rng(0)
-    means = fisher.shots * fisher.probabilities
-    count = int(np.clip(2**21 // len(crossfit.state) ** 2, 20, 400)) // FOLDS
-    draws = []
-    for fold in range(FOLDS):
-        report_progress("Drawing the shot noise", fold, FOLDS)
-        counts = rng.gamma(means, size=(count, len(means)))
-        draws.append(fisher.solve(fisher.score(counts - means), tolerance=3e-3))
-    report_progress("Drawing the shot noise", FOLDS, FOLDS)
-    return np.array(draws)
-
-
-def _slopes(function: StackFunction, state: ComplexArray, along: ComplexArray) -> FloatArray:
-    """Central differences, by steps that stay well among the states."""
-    values, vectors = np.linalg.eigh(state)
-    whitening = vectors / np.sqrt(values.clip(1e-15))
-    reach = np.sqrt(purity(dagger(whitening) @ along @ whitening))
-    steps = 1 / np.maximum(10 * reach, 10)
-    moves = steps[:, None, None] * along
-    rise = function(state + moves) - function(state - moves)
-    return np.asarray((rise.T / (2 * steps)).T)
