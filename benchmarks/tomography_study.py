@@ -10,7 +10,7 @@ import numpy as np
 from harness import Row
 from scipy.special import entr
 from scipy.stats import binom
-from tomography_cases import NOISES, Case
+from tomography_cases import FAMILIES, NOISES, Case
 from tomography_trials import Cell, Scores, Source, intervals, simulated, states
 
 Cells = Mapping[Cell, list[Scores]]
@@ -27,6 +27,7 @@ def rows() -> Iterator[Row]:
     yield from coverage(found)
     yield from widths(found)
     yield from losses(scored(sources, states, STATE_TRIALS))
+    yield single_families()
 
 
 def scored(
@@ -41,6 +42,20 @@ def scored(
         cell: cell.scores(sources[cell.noise], score, trials[cell.qubits])
         for cell in filter(is_wanted, cells)
     }
+
+
+def single_families() -> Row:
+    """Cells of one family each, since an average over families can hide one that does badly."""
+    cells = {}
+    for family, phases, noise in product(FAMILIES, (False, True), ("dephasing", "damping")):
+
+        def source(_, __, cell, rng, chosen=(family, phases), kind=NOISES[noise]):
+            return simulated(kind)(*chosen, cell, rng)
+
+        for shots in SHOTS:
+            cell = Cell(f"{family}{' with phases' * phases}, {noise}", 3, shots, "pauli")
+            cells[cell] = cell.scores(source, states, 10)
+    return loss_row("The same in cells of one family, under dephasing or damping", cells)
 
 
 def column(trials: Iterable[Scores], name: str) -> np.ndarray:
@@ -85,12 +100,7 @@ def widths(cells: Cells) -> Iterator[Row]:
             for cell, trials in chosen.items()
             if trials
         }
-        worst, values = max(ratios, key=ratios.get), np.array(list(ratios.values()))
-        measured = (
-            f"median {np.median(values):.2f}; worst {ratios[worst]:.2f} ({worst}); "
-            f"{(values > most).sum()} of {len(values)} cells above"
-        )
-        return Row(what, measured, f"{most}", ratios[worst] <= most)
+        return ratio_row(what, ratios, most)
 
     def implied(cell: Cell, trial: Scores) -> float:
         low = trial["fidelity low"]
@@ -107,21 +117,9 @@ def widths(cells: Cells) -> Iterator[Row]:
 
 def losses(cells: Cells) -> Iterator[Row]:
     """The default state beside the better baseline of each cell, and beside the peer."""
-    ratios = {}
-    for cell, trials in cells.items():
-        ours = column(trials, "loss")
-        best = min((column(trials, name) for name in ("hedged", "flat")), key=np.mean)
-        ratios[cell] = ours.mean() / best.mean()
     for qubits in sorted({cell.qubits for cell in cells}):
-        own = {cell: ratio for cell, ratio in ratios.items() if cell.qubits == qubits}
-        worst, values = max(own, key=own.get), np.array(list(own.values()))
-        yield Row(
-            f"Relative entropy loss over the better baseline's, {qubits} qubits",
-            f"median {np.median(values):.2f}; worst {own[worst]:.2f} ({worst}); "
-            f"{(values > 1.25).sum()} of {len(values)} cells above",
-            "1.25",
-            own[worst] <= 1.25,
-        )
+        own = {cell: trials for cell, trials in cells.items() if cell.qubits == qubits}
+        yield loss_row(f"Relative entropy loss over the better baseline's, n = {qubits}", own)
     agrees = column(pooled(cells), "agrees")
     what = "The state's fidelity lies in its own interval"
     yield Row(what, f"{agrees.mean():.1%} of {len(agrees):,}")
@@ -133,3 +131,23 @@ def losses(cells: Cells) -> Iterator[Row]:
     if white:
         what = "Infidelity under white noise over qiskit-experiments' default, 3 to 5 qubits"
         yield Row(what, f"{min(white):.2f} to {max(white):.2f}", "0.5", max(white) <= 0.5)
+
+
+def loss_row(what: str, cells: Cells) -> Row:
+    """The default's mean loss in each cell, over that of the baseline that did better there."""
+    ratios = {
+        cell: column(trials, "loss").mean()
+        / min(column(trials, name).mean() for name in ("hedged", "flat"))
+        for cell, trials in cells.items()
+    }
+    return ratio_row(what, ratios, 1.25)
+
+
+def ratio_row(what: str, ratios: Mapping[Cell, float], most: float) -> Row:
+    """A ratio that should be at most `most` in every cell."""
+    worst, values = max(ratios, key=ratios.get), np.array(list(ratios.values()))
+    measured = (
+        f"median {np.median(values):.2f}; worst {ratios[worst]:.2f} ({worst}); "
+        f"{(values > most).sum()} of {len(values)} cells above"
+    )
+    return Row(what, measured, f"{most}", ratios[worst] <= most)

@@ -64,6 +64,21 @@ def test_the_default_state_misses_no_dephasing(qubits, shots):
     assert ours < 1.25 * hedged
 
 
+def test_the_default_state_divides_damping_as_the_flat_prior_does():
+    """The counts fix the total of two small eigenvalues, and hardly how it divides."""
+    rng, losses = np.random.default_rng(9), []
+    truth = np.kron(bloch_state([0.99, 0, 0.02]), bloch_state([0, 0.99, 0.02]))
+    for _ in range(6):
+        counts = oracles.pauli_counts(truth, 10_000, rng)
+        fits = [
+            estimate_state(counts, prior=prior, effective_draws=50, seed=rng).state
+            for prior in ("adaptive", "hilbert-schmidt", "broad")
+        ]
+        losses.append(relative_entropy(truth, fits))
+    ours, flat, broad = np.mean(losses, axis=0)
+    assert ours < 1.5 * flat < broad
+
+
 def test_rare_errors_are_covered_at_every_rate():
     """The exact coverage of one qubit's error rate, summed over all likely counts."""
     plain = {"X": {"0": 50, "1": 50}, "Y": {"0": 50, "1": 50}}
