@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, StrictStr, ValidationError
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray
-from qdecide.estimators.checks import qubit_indices, whole_number
+from qdecide.estimators.checks import qubit_indices, require_type, whole_number
 from qdecide.estimators.data.calibration.detectors import Detector, ideal_effects
 from qdecide.estimators.data.calibration.tables import ROUNDING, as_tables
 from qdecide.estimators.errors import InputError
@@ -118,7 +118,9 @@ class Calibration(Record):
         Raises:
             InputError: The calibration is of another size or kind, or shows a useless readout.
         """
-        tables = self._tables()
+        if povm is not None:
+            require_type("povm", povm, Povm)
+        tables, systems = self._tables(), whole_number("systems", systems, most=10**5)
         levels = len(tables[0])
         if povm is None and len(tables) == 1 and levels in (2**systems, 3**systems):
             ideal, shape = _bases(2 if levels % 2 == 0 else 3), (levels, levels)
