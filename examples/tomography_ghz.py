@@ -1,10 +1,9 @@
-"""A GHZ state under readout noise: its fidelity with and without calibration, and its figures."""
+"""A GHZ state under noise: its fidelity to a chosen precision, with and without calibration."""
 
 from qiskit import QuantumCircuit
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, depolarizing_error
 
-from qdecide.estimators import estimate_state
 from qdecide.experiments import tomography
 from qdecide.experiments.reconstruction import plot_fidelity, plot_matrix
 
@@ -16,9 +15,8 @@ noise = NoiseModel()
 noise.add_all_qubit_quantum_error(depolarizing_error(0.02, 2), ["cx"])
 noise.add_all_qubit_readout_error([[0.99, 0.01], [0.04, 0.96]])
 
-result = tomography(ghz, backend=AerSimulator(noise_model=noise), seed=1)
+result = tomography(ghz, precision=0.01, backend=AerSimulator(noise_model=noise), seed=1)
 print(result)
-print("Readout error left in:", estimate_state(result.counts, seed=1).fidelity(result.ideal))
 print("<XXX>:", result.expectation("XXX"))
 
 plot_matrix(result, target=result.ideal).savefig("ghz-matrix.png")

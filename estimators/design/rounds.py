@@ -1,14 +1,16 @@
 """How many shots the next round of an experiment takes, and where they go."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from qdecide.estimators.arrays import FloatArray
+from qdecide.estimators.data.calibration.gates import pulses_for
 from qdecide.estimators.design.allocation import ErrorBudget
-from qdecide.estimators.design.optimal import Question
+from qdecide.estimators.design.bases import axes_of
+from qdecide.estimators.design.optimal import Allocation, Question
 
 # Half the width of a 95% interval, in standard errors.
 QUANTILE = 1.96
@@ -74,19 +76,16 @@ class Outlook:
         shots: float,
         rng: np.random.Generator,
     ) -> None:
-        self._allocations, each, parts = [], shots / len(standings), []
+        self._allocations: list[Allocation] = []
+        each, parts = shots / len(standings), []
         for standing in standings:
-            question, settings, spent = standing.question, standing.settings, standing.spent
-            self._allocations.append(allocation := question.allocate(settings, spent, each, rng))
-            now, then = (
-                found.max() / standing.kept + 1e-300
-                for found in (question.variances(settings, spent), allocation.variances)
-            )
-            others = question.calibration_variances()
-            others = others.max(axis=1)
+            allocation, others = _best_allocation(standing, each, rng)
+            self._allocations.append(allocation)
+            so_far = standing.question.variances(standing.settings, standing.spent)
+            now, then = (v.max() / standing.kept + 1e-300 for v in (so_far, allocation.variances))
             # Rare errors make an interval wider than its variance alone would.
             observed = None if standing.margin is None else (standing.margin / QUANTILE) ** 2
-            scale = 1.0 if observed is None else observed / (now + others.sum())
+            scale = 1.0 if observed is None else max(0.8, observed / (now + others.sum()))
             # The shots so far are worth `worth` shots in the chosen settings.
             worth = each / max(now / then - 1, 1e-3)
             parts.append([scale * now * worth, worth, *scale * others])
@@ -128,6 +127,26 @@ class Outlook:
             return 0.0
         needed = self.budget.shots_for(wanted) * (0.5 if is_early else 1.05)
         return float(np.clip(needed, _LEAST_GROWTH * spent, _MOST_GROWTH * spent))
+
+
+def _best_allocation(
+    standing: Standing, shots: float, rng: np.random.Generator
+) -> tuple[Allocation, FloatArray]:
+    """The allocation, with what the calibration then adds to the variance.
+
+    A tilted basis takes two pulses, which doubles the error that the gates leave. Where that would
+    cost more than tilting gains, the shots stay in the settings so far.
+    """
+    question, options = standing.question, []
+    others = question.calibration_variances().max(axis=1)
+    for asked in (question, replace(question, tilts=False)):
+        allocation = asked.allocate(standing.settings, standing.spent, shots, rng)
+        is_tilted = (pulses_for(axes_of(allocation.settings)) == 2).any(axis=1)
+        growth = (1 + allocation.shares @ is_tilted) ** 2
+        options.append((allocation, others * (1, growth, growth)))
+        if (growth - 1) * others[2] < 0.1 * allocation.variances.max():
+            break
+    return min(options, key=lambda each: each[0].variances.max() / standing.kept + each[1][2])
 
 
 def shots_guess(precision: float, spread: float) -> int:

@@ -107,8 +107,10 @@ class AdaptiveExperiment(TomographyExperiment):
         if self.study.precision is not None:
             likely = self.study.points * shots_guess(self.study.precision, 0.1)
             budget = min(budget, max(likely, 200 * self.study.rows))
-        known = 0.03 if self.study.povm is None else FIRST_SHARE
-        shots = budget * np.array([FIRST_SHARE, known, 0.006]) / self._counts.clip(1)
+        shares = np.array([FIRST_SHARE, 0.03 if self.study.povm is None else FIRST_SHARE, 0.006])
+        # About half of the shots will go to a calibration, if there is one.
+        shares[0] /= 2 if self.ratios else 1
+        shots = budget * shares / self._counts.clip(1)
         return np.asarray(np.ceil(np.maximum(shots, _LEAST_SHOTS) // 1 / self.unit) * self.unit)
 
     def forecast(self, budget: int) -> list[Round]:

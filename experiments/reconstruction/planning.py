@@ -69,7 +69,7 @@ class Rehearsal:
         request, settings = self.request, self.request.settings
         calibration = first[1:] * CalibrationCircuits(request.readout).counts
         spent = first[0] * request.rows + calibration.sum()
-        question = self._question(first[0] * len(settings) / 0.1, *first[1:])
+        question = self._question(10 * first[0] * len(settings), *first[1:])
         standing = Standing(question, settings, np.full(len(settings), first[0]))
         shots = min(budget - spent, 10 * spent) / request.points
         errors = Outlook(

@@ -7,7 +7,7 @@ from reconstruction import oracles
 from scipy.spatial.transform import Rotation
 
 from qdecide.estimators import InputError, Povm, bloch_state, estimate_state, sic_povm
-from qdecide.estimators.data.calibration import state_shifts, uncertainty, varied_detectors
+from qdecide.estimators.data.calibration import uncertainty, varied_detectors
 from qdecide.estimators.data.calibration.gates import SEQUENCES, fit_gate_errors, real_axes
 from qdecide.estimators.reconstruction import Calibration
 
@@ -138,7 +138,7 @@ def test_a_joint_matrix_moves_a_state_as_its_factors_do():
         Calibration(confusion=np.kron(a.confusion, b.confusion)).detectors(None, 2)
         for a, b in ((high, low), varied)
     )
-    expected = state_shifts(state, [high, low]).statistical[5]
+    expected = uncertainty.state_shift(state, [high, low], varied)
     assert np.abs(expected).max() > 1e-4
     assert np.allclose(uncertainty.state_shift(state, joint, moved), expected)
 

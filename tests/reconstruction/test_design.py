@@ -165,3 +165,12 @@ def test_a_plan_predicts_the_error_bar_of_a_budget(measurement):
     assert (found.fidelity().high - found.fidelity().low) / 2 == pytest.approx(predicted, rel=0.35)
     assert found.total_shots == 30_000
     assert 0 < found.calibration_shots < 20_000
+
+
+def test_bases_are_not_tilted_where_their_second_pulse_would_widen_the_interval():
+    noise = NoiseModel()
+    noise.add_all_qubit_quantum_error(depolarizing_error(0.02, 1), ["sx", "x"])
+    asked = {"target": TARGET, "total_shots": 100_000, "method": "linear", "seed": 1}
+    assert not tomography(DensityMatrix(NOISY), **asked).data.has_labels
+    noisy = tomography(DensityMatrix(NOISY), backend=AerSimulator(noise_model=noise), **asked)
+    assert noisy.data.has_labels

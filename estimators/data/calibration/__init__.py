@@ -6,9 +6,7 @@ from qdecide.estimators.data.calibration.uncertainty import (
     Shifts,
     each_state_shift,
     is_uncertain,
-    state_shifts,
     varied_detectors,
-    with_calibration_noise,
 )
 
 __all__ = [
@@ -18,7 +16,5 @@ __all__ = [
     "each_state_shift",
     "ideal_effects",
     "is_uncertain",
-    "state_shifts",
     "varied_detectors",
-    "with_calibration_noise",
 ]

@@ -3,14 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger
 from qdecide.estimators.data.calibration.detectors import Detector, born_rows
-
-Sources = TypeVar("Sources")
 
 # Repeating a gate gives its mean error over a whole turn. No experiment tells how that divides
 # between the quarter turn that prepares and the one that measures, so either has between none and
@@ -20,8 +18,8 @@ INSEPARABLE_SHARE = 0.6
 _MOST_SOURCES = 64
 
 
-class Shifts(NamedTuple, Generic[Sources]):
-    """What each source of error does. A quantity's variance is the sum of its squared changes.
+class Shifts(NamedTuple):
+    """The detectors under each source of error. A variance is the sum of the squared changes.
 
     Attributes:
         statistical: The calibration's own shot noise, which falls with more shots.
@@ -29,8 +27,8 @@ class Shifts(NamedTuple, Generic[Sources]):
             effects positive.
     """
 
-    statistical: Sources
-    systematic: Sources
+    statistical: list[list[Detector]]
+    systematic: list[list[Detector]]
 
 
 def is_uncertain(detectors: Sequence[Detector]) -> bool:
@@ -38,7 +36,7 @@ def is_uncertain(detectors: Sequence[Detector]) -> bool:
     return any(np.isfinite(each.shots).any() or each.gate_errors is not None for each in detectors)
 
 
-def varied_detectors(detectors: Sequence[Detector]) -> Shifts[list[list[Detector]]]:
+def varied_detectors(detectors: Sequence[Detector]) -> Shifts:
     """Move the detectors by each of their sources of error in turn.
 
     Args:
@@ -62,44 +60,21 @@ def varied_detectors(detectors: Sequence[Detector]) -> Shifts[list[list[Detector
     return Shifts(statistical, systematic)
 
 
-def state_shifts(state: ComplexArray, detectors: Sequence[Detector]) -> Shifts[ComplexArray]:
+def each_state_shift(state: ComplexArray, detectors: Sequence[Detector]) -> Iterator[ComplexArray]:
     """Find how each source of error would move an estimate.
 
     To first order, the effects E + δE explain the same counts by the state ρ - E⁺ δE ρ. This is
-    exact for Pauli settings and for a SIC, and close for other bases.
+    exact for Pauli settings and for a SIC. Under other bases it depends on their shots too.
 
     Args:
         state: The estimate.
         detectors: The detectors of all systems, the most significant first.
 
     Returns:
-        Stacks of traceless Hermitian matrices, one for each source.
+        A traceless Hermitian matrix for each source. They are made one by one, since hundreds of
+        them would not fit in memory for a large state.
     """
-    parts = varied_detectors(detectors)
-    stacks = [[state_shift(state, detectors, varied) for varied in part] for part in parts]
-    return Shifts(*(np.array(stack, dtype=complex).reshape(-1, *state.shape) for stack in stacks))
-
-
-def each_state_shift(state: ComplexArray, detectors: Sequence[Detector]) -> Iterator[ComplexArray]:
-    """Yield all of `state_shifts` one by one, for states too large to hold hundreds of them."""
     return (state_shift(state, detectors, varied) for varied in chain(*varied_detectors(detectors)))
-
-
-def with_calibration_noise(
-    draws: ComplexArray, detectors: Sequence[Detector], rng: np.random.Generator
-) -> ComplexArray:
-    """Move each draw of a posterior by its own draw of the calibration's errors.
-
-    Args:
-        draws: A stack of states.
-        detectors: The detectors of all systems, the most significant first.
-        rng: The source of the errors.
-
-    Returns:
-        Hermitian matrices of trace 1, which need not be positive.
-    """
-    shifts = np.concatenate(state_shifts(draws.mean(axis=0), detectors))
-    return np.asarray(draws + np.tensordot(rng.normal(size=(len(draws), len(shifts))), shifts, 1))
 
 
 def _shot_noise(detector: Detector) -> Iterator[Detector]:
