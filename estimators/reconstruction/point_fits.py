@@ -18,13 +18,16 @@ from qdecide.estimators.choi import (
 )
 from qdecide.estimators.data.likelihood import Likelihood
 from qdecide.estimators.errors import QdecideError
+from qdecide.estimators.progress import report_progress
 from qdecide.estimators.states import from_spectrum
 
 # A search ends once a round gains fewer nats than this for each hundred parameters: at most a few
 # hundredths of a standard error.
 GAIN_TOLERANCE = 1e-3
 ROUND_STEPS = 20
-MAX_ROUNDS = 500
+USUAL_ROUNDS, MAX_ROUNDS = 6, 500
+# Beyond this dimension a fit takes seconds.
+SLOW_DIM = 128
 
 
 @cache
@@ -102,7 +105,9 @@ def maximum_likelihood(
         rough = linear_inversion(likelihood, tolerance=1e-3)
         state = (1 - blur) * rough + blur * np.eye(dim) / dim
     information = float(np.median(likelihood.information(state, np.linalg.eigh(state)[1])[-1]))
-    for _ in range(MAX_ROUNDS):
+    for done in range(MAX_ROUNDS):
+        if start is None and dim > SLOW_DIM:
+            report_progress("Fitting the state", done, max(done + 1, USUAL_ROUNDS))
         state, gain = _climb(likelihood, state, hedge, information, bonus)
         if gain < tolerance:
             return state

@@ -6,13 +6,14 @@ others. The operator C may come from that fit too.
 """
 
 from collections.abc import Callable, Iterable
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TypeAlias
+from zlib import crc32
 
 import numpy as np
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray
-from qdecide.estimators.data.calibration import each_state_shift
+from qdecide.estimators.data.calibration import each_state_shift, varied_detectors
 from qdecide.estimators.data.likelihood import Likelihood
 from qdecide.estimators.progress import report_progress
 from qdecide.estimators.reconstruction.fisher import Constraint, Fisher, inner, setting_sums
@@ -57,7 +58,7 @@ class CrossFit:
         shifts: Callable[[ComplexArray], Iterable[ComplexArray]] | None = None,
     ) -> None:
         self.likelihood, self._fit, self._constraint = likelihood, fit, constraint
-        self._shifts = shifts or partial(each_state_shift, detectors=likelihood.detectors)
+        self._shifts = shifts or self._detector_shifts
 
     @cached_property
     def state(self) -> ComplexArray:
@@ -72,7 +73,7 @@ class CrossFit:
     @cached_property
     def folds(self) -> FloatArray:
         """The counts in each fold."""
-        counts, rng = self.likelihood.counts, np.random.default_rng(0)
+        counts, rng = self.likelihood.counts, self.generator(0)
         whole = np.floor(counts).astype(np.int64)
         dealt = rng.multinomial(whole, np.full(FOLDS, 1 / FOLDS)).T
         return np.ascontiguousarray(dealt + (counts - whole) / FOLDS)
@@ -101,6 +102,10 @@ class CrossFit:
             for fisher, residuals in zip(self.fishers, self._residuals, strict=True)
         ]
         return np.asarray(self.pilots + steps)
+
+    def generator(self, stream: int) -> np.random.Generator:
+        """Random numbers that the counts decide. One fixed seed would err alike on all data."""
+        return np.random.default_rng([stream, crc32(self.likelihood.counts.astype("<f8").data)])
 
     def shifts(self) -> Iterable[ComplexArray]:
         """How each of the calibration's independent errors would move the state."""
@@ -185,6 +190,17 @@ class CrossFit:
         unfolded = CrossFit(likelihood, lambda *_: pilot, self._constraint, self._shifts)
         unfolded.most_likely = self.most_likely
         return unfolded
+
+    def _detector_shifts(self, state: ComplexArray) -> Iterable[ComplexArray]:
+        """Among many bases of each qubit, the weights of the counts decide how an error acts."""
+        likelihood, detectors = self.likelihood, self.likelihood.detectors
+        is_tilted = detectors[0].measures_bases and not likelihood.dataset.has_labels
+        if not is_tilted or likelihood.undetermined:
+            return each_state_shift(state, detectors)
+        fisher, before = self.fisher(self.state), likelihood.effects.probabilities(state)
+        varied = [likelihood.under(each) for part in varied_detectors(detectors) for each in part]
+        changes = [fisher.shots * (before - each.effects.probabilities(state)) for each in varied]
+        return list(fisher.solve(fisher.score(np.array(changes)))) if changes else []
 
     @cached_property
     def _kept_shifts(self) -> list[ComplexArray]:

@@ -5,7 +5,7 @@ import numpy as np
 from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger
 from qdecide.estimators.progress import report_progress
 from qdecide.estimators.reconstruction.intervals.crossfit import FOLDS, CrossFit
-from qdecide.estimators.reconstruction.intervals.margins import Estimate
+from qdecide.estimators.reconstruction.intervals.margins import Estimate, normal_quantile
 from qdecide.estimators.reconstruction.intervals.nonlinear import doubt
 from qdecide.estimators.reconstruction.intervals.source import StackFunction
 from qdecide.estimators.reconstruction.point_fits import nearest_state
@@ -34,9 +34,10 @@ def function_ends(
         drawn = nearest_state(fit + part.reduce(noise).reshape(-1, *fit.shape))
         values = function(drawn + _INSIDE * (fit - drawn))
         below, above = np.quantile(values, [(1 - level) / 2, (1 + level) / 2], axis=0)
-        low = np.where(is_blind, np.minimum(low, below), low)
-        high = np.where(is_blind, np.maximum(high, above), high)
-        std = np.where(is_blind, np.maximum(std, values.std(axis=0)), std)
+        # A difference across a jump is huge, so the ends keep to the values that were seen.
+        low = np.where(is_blind, np.clip(low, np.minimum(least, below), below), low)
+        high = np.where(is_blind, np.clip(high, above, np.maximum(most, above)), high)
+        std = np.where(is_blind, (high - low) / (2 * normal_quantile(level)), std)
     return np.array([mean.clip(least, most).clip(low, high), low, high, std])
 
 
@@ -86,8 +87,8 @@ def _linearised(
 
 
 def shot_noise(crossfit: CrossFit) -> ComplexArray:
-    """Fixed draws of the unbiased estimate's error, of shape (folds, draws, d, d)."""
-    fisher, rng = crossfit.fisher(crossfit.state), np.random.default_rng(0)
+    """Draws of the unbiased estimate's error, of shape (folds, draws, d, d)."""
+    fisher, rng = crossfit.fisher(crossfit.state), crossfit.generator(1)
     means = fisher.shots * fisher.probabilities
     count = int(np.clip(2**21 // len(crossfit.state) ** 2, 20, 400)) // FOLDS
     draws = []
