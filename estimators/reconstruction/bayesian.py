@@ -20,7 +20,7 @@ from qdecide.estimators.reconstruction.posterior.priors import (
     prior_name,
     spectral_prior,
 )
-from qdecide.estimators.reconstruction.posterior.sampler import ChainSampler
+from qdecide.estimators.reconstruction.posterior.sampler import POOR_R_HAT, ChainSampler
 from qdecide.estimators.reconstruction.result import StateEstimate
 
 MAX_STEPS = 200_000
@@ -29,8 +29,6 @@ MAX_DRAWN_ENTRIES = 2**21
 LEAST_EFFECTIVE_DRAWS = 20
 # A finite prior whose posterior rests on fewer states than this cannot resolve an interval.
 FEW_STATES = 20
-# Beyond this R-hat, the chains' disagreement is a visible part of the draws' spread.
-POOR_R_HAT = 1.2
 
 
 @dataclass(frozen=True)

@@ -97,8 +97,8 @@ def estimate_state(
     with one_thread():
         estimate = chosen._estimate(CrossFit(Likelihood.of(dataset)), seed)
         estimate = replace(estimate, remarks=(*dataset.notes, *estimate.remarks))
-        for doubt in estimate.doubts(test_fit=estimate.method != "linear"):
-            warnings.warn(doubt, EstimateWarning, stacklevel=2)
+        for warning in estimate.doubts(test_fit=estimate.method != "linear"):
+            warnings.warn(warning, EstimateWarning, stacklevel=2)
     return estimate
 
 

@@ -76,7 +76,9 @@ class Fisher:
         # A large trace leaves rounding errors in one projection, and they must not be solved for.
         wanted = self.constraint(self.constraint(np.asarray(operators, dtype=complex)))
         stack = wanted.reshape(-1, *wanted.shape[-2:])
-        if self.likelihood.dim > DENSE_DIM:
+        # At the limit, a factor repays its cost only over few outcomes or many precise solves.
+        is_brief = len(stack) == 1 and (tolerance > TOLERANCE or len(self.shots) > 2000)
+        if self.likelihood.dim + is_brief > DENSE_DIM:
             return self._iterate(stack, tolerance).reshape(wanted.shape)
         found = cho_solve(self._factor, to_coordinates(stack).T, check_finite=False)
         return to_matrices(found.T).reshape(wanted.shape)

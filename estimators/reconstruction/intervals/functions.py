@@ -6,7 +6,7 @@ from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger
 from qdecide.estimators.progress import report_progress
 from qdecide.estimators.reconstruction.intervals.crossfit import FOLDS, CrossFit
 from qdecide.estimators.reconstruction.intervals.margins import Estimate, normal_quantile
-from qdecide.estimators.reconstruction.intervals.nonlinear import doubt
+from qdecide.estimators.reconstruction.intervals.nonlinear import unsure_share
 from qdecide.estimators.reconstruction.intervals.source import StackFunction
 from qdecide.estimators.reconstruction.point_fits import nearest_state
 from qdecide.estimators.reconstruction.subsystems import Subsystem
@@ -83,7 +83,7 @@ def _linearised(
     step *= step**2 > 40 / len(errors) * variance
     lower = Estimate((values[2:] + slopes[:, 0]).mean(axis=0), variance, step, step)
     scatter, size = ((errors - central) ** 2).mean(axis=0), (central**2).mean(axis=0)
-    return lower.debiased(gap, doubt(scatter, size)), (slopes == 0).all(axis=1).sum(axis=0)
+    return lower.debiased(gap, unsure_share(scatter, size)), (slopes == 0).all(axis=1).sum(axis=0)
 
 
 def shot_noise(crossfit: CrossFit) -> ComplexArray:

@@ -38,9 +38,9 @@ class Estimate:
     bias_up: FloatArray | float = 0.0
     bend: float = 0.0
 
-    def debiased(self, bias: FloatArray, doubt: FloatArray) -> "Estimate":
-        """Add a correction, of which the share `doubt` may not be due."""
-        unsure = bias * doubt
+    def debiased(self, bias: FloatArray, unsure_share: FloatArray) -> "Estimate":
+        """Add a correction, of which a share may not be due."""
+        unsure = bias * unsure_share
         return replace(
             self,
             value=self.value + bias - unsure,
@@ -64,7 +64,7 @@ class Estimate:
 
     @property
     def std(self) -> FloatArray:
-        """The standard error, with half a count that was not seen and any bias that is in doubt."""
+        """The standard error, with half a count that was not seen and any bias that is unsure."""
         unseen = np.maximum(self.step_up, -self.step_down).clip(0) ** 2 / 2
         unsure = (self.bias_down + self.bias_up) / (2 * normal_quantile(LEVEL))
         return np.asarray(np.sqrt(self.variance + unseen) + unsure)

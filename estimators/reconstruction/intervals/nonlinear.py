@@ -26,7 +26,7 @@ def convex_estimate(crossfit: CrossFit, part: Subsystem, witness: Witness) -> Es
     central, folds = tangents[0], tangents[2:]
     lower = crossfit.estimate(part.embed(folds))
     gap = FOLDS * inner(central - folds, states[0]).mean() + inner(tangents[1] - central, states[1])
-    spread = doubt(purity(traceless(folds - central)).mean(), purity(traceless(central)))
+    spread = unsure_share(purity(traceless(folds - central)).mean(), purity(traceless(central)))
 
     # Two standard errors up, along the direction in which the data say least about the function.
     direction = part.reduce(crossfit.fishers[0].solve(part.embed(central)))
@@ -35,7 +35,7 @@ def convex_estimate(crossfit: CrossFit, part: Subsystem, witness: Witness) -> Es
     return replace(lower.debiased(gap, spread), bend=float(inner(witness(far) - central, far)) / 4)
 
 
-def doubt(scatter: FloatArray, size: FloatArray) -> FloatArray:
+def unsure_share(scatter: FloatArray, size: FloatArray) -> FloatArray:
     """The share of a jackknife's correction that may not be due, from 0 to 1.
 
     The correction is exact where the function is smooth on the scale of the noise. At a kink, such

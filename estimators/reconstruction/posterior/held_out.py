@@ -88,7 +88,9 @@ class _Noise:
         own = np.linalg.eigh(crossfit.pilots)[1][..., leading]
         held_out = _weights(crossfit.unbiased, own).mean(axis=0)
         measured = (each - unmeasured_part(crossfit, each) for each in projectors(vectors.T))
-        errors = np.sqrt([max(crossfit.fishers[0].variance(each), 1e-30) for each in measured])
+        errors = (
+            np.array([crossfit.fishers[0].variance(each) for each in measured]).clip(1e-30) ** 0.5
+        )
         means = _positive_mean((1 - IN_SAMPLE) * held_out + IN_SAMPLE * values, errors)
         most_noise = _positive_mean(1 - held_out[0], errors[0]) + SLACK * errors[0]
         return cls(values, vectors, means, errors, 1 - float(most_noise))

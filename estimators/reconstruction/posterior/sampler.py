@@ -15,12 +15,17 @@ from qdecide.estimators.reconstruction.posterior.priors import SpectralPrior
 from qdecide.estimators.states import from_spectrum, haar_unitaries
 
 MAX_R_HAT = 1.05
+# Beyond this R-hat, the chains' disagreement is a visible part of the draws' spread.
+POOR_R_HAT = 1.2
 # Fewer draws cannot show whether they have mixed.
 LEAST_DRAWS = 240
 # Chains that need more draws than this for an independent one get longer trajectories.
 SLOWEST = 10
 # A sampler that does not insist takes about this many times the least number of draws at most.
 EFFORT = 2
+# It goes on with poorly mixed chains until their steps times the dimension reach this, or
+# four times this where it can still explore with fewer shots.
+RETRIED_WORK = 40_000
 # Rather than trajectories longer than this, an undetermined state is explored with fewer shots.
 LONGEST_EXPLORING = 25
 # Exploring a larger state takes minutes, so a sampler that does not insist starts from a fit.
@@ -125,6 +130,12 @@ class ChainSampler:
             settle = bool(gains.mean() > gains.std() / len(gains) ** 0.5)
         return states
 
+    def _settles(self, r_hat: float, dim: int, longest: float) -> bool:
+        """Whether chains that have not mixed will do. Small ones are cheap to try again."""
+        has_choice = r_hat > POOR_R_HAT or longest < math.inf
+        allowed = RETRIED_WORK * (1 if longest == math.inf else 4)
+        return not self.insists and not (has_choice and self.budget.spent * dim < allowed)
+
     def _mix(
         self, likelihood: Likelihood, starts: ComplexArray, longest: float
     ) -> tuple[ComplexArray, Convergence] | None:
@@ -154,7 +165,7 @@ class ChainSampler:
                 slowness = len(states) * chains.count / max(worth, 1)
                 is_mixed = worth >= self.effective_draws and r_hat <= MAX_R_HAT
                 is_spent = len(states) >= EFFORT * least or slowness > SLOWEST
-                if is_mixed or (is_spent and not self.insists and longest == math.inf):
+                if is_mixed or (is_spent and self._settles(r_hat, likelihood.dim, longest)):
                     report = Convergence(worth, r_hat, chains.count, self.budget.spent)
                     return draws.reshape(-1, *draws.shape[2:]), report
                 growth = 1.05 * self.effective_draws / max(worth, 1)
