@@ -27,12 +27,12 @@ class Clock:
     Attributes:
         work: The name under which progress is reported.
         deadline: When `tick` starts to raise `OutOfTime`.
-        forecast: When the work is expected to end. Its owner updates this as it learns more.
+        forecast: When the work is expected to end, if that is known. Its owner updates it.
     """
 
     work: str
     deadline: float = math.inf
-    forecast: float = 0.0
+    forecast: float = math.inf
     _began: float = field(default_factory=lambda: time.monotonic())
     _reported: float = 0.0
 
@@ -59,8 +59,8 @@ class Clock:
             raise OutOfTime
         if now > self._reported + _REPORT_INTERVAL:
             self._reported = now
-            expected = self.forecast if self.forecast else 10 * now
-            report_progress(self.work, now, min(max(expected, 1.1 * now), self.deadline))
+            end = min(max(self.forecast, 1.1 * now), self.deadline)
+            report_progress(self.work, *((now, end) if end < math.inf else (0, 1)))
 
 
 _running: ContextVar[Clock | None] = ContextVar("clock", default=None)

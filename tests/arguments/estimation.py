@@ -81,6 +81,7 @@ SENSIBLE = {
     "outcome": [0],
     "path": ["nonsense"],
     "radius": [0, np.ones(3), [], np.zeros((2, 2, 2)), np.zeros((0, 3))],
+    "rank_one_risk(bloch)": [np.zeros((0, 3))],
     "spins": [0],
     "time_limit": [0, 2.5, 10**30, float("inf")],
     "upper": [0, 2.5, 10**30],

@@ -62,11 +62,11 @@ def test_the_classical_prior_of_one_bernoulli_trial():
 
 
 def test_many_classical_trials_agree_as_a_joint_model_and_as_copies():
-    def chances(p):
+    def probabilities(p):
         return np.outer(binom.pmf(range(9), 8, p), [1 - p, p])
 
     counted = Povm([np.diag(row) for row in np.eye(9)])
-    joint = minimax_predictor(classical_family(chances, [(0, 1)]), counted)
+    joint = minimax_predictor(classical_family(probabilities, [(0, 1)]), counted)
     copies = minimax_estimator(
         oracles.BITS, 8, family=classical_family(lambda p: [1 - p, p], [(0, 1)])
     )

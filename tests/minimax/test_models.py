@@ -84,9 +84,9 @@ def test_reduced_sums_are_those_of_the_whole_orbit_over_all_counts(design):
 def test_the_product_form_holds_its_digits_for_many_copies():
     design, state = measurement_design(TRINE, 900), oracles.random_states(1, 2, RNG)
     model = CopiesModel(design, None)
-    chances = multinomial.pmf(model.counts, 900, design.probabilities(state)[0])
+    probabilities = multinomial.pmf(model.counts, 900, design.probabilities(state)[0])
     mixed = model.mix(state, np.ones(1))
-    assert np.allclose(mixed[:, 0] + mixed[:, 3], chances, rtol=1e-10, atol=1e-200)
+    assert np.allclose(mixed[:, 0] + mixed[:, 3], probabilities, rtol=1e-10, atol=1e-200)
 
 
 @pytest.mark.parametrize("name", ["sic", "qutrit", "uneven"])

@@ -50,8 +50,9 @@ def test_progress_moves_forward_and_ends(now):
     seen = []
     with listening(lambda _, done, total: seen.append((done, total))):
         minimax_estimator("sic", 6)
-    assert all(before[0] < after[0] < after[1] for before, after in pairwise(seen[:-1]))
-    assert len(seen) > 100
+    timed = [each for each in seen[:-1] if each != (0, 1)]
+    assert all(before[0] < after[0] < after[1] for before, after in pairwise(timed))
+    assert len(timed) > 100
     assert seen[-1] == (1, 1)
 
 

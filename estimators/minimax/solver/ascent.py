@@ -24,8 +24,8 @@ from qdecide.estimators.minimax.solver.search import PeakSearch
 # The solver gives up after this many rounds in which the gap has not shrunk by a tenth.
 PATIENCE = 30
 MAX_START, LEAST_CANDIDATES = 1500, 100
-# The usual rate of convergence, from which the time left is forecast.
-ROUNDS_PER_DIGIT = 3
+# The time left is forecast from what a whole run usually takes, and later from its usual rate.
+GRID_PASSES, ROUNDS_PER_DIGIT = 150, 3
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,11 @@ class _Ascent:
         rule, clock = self.rule, self.clock
         search = PeakSearch(self.family, self.model.resolution, self.model.symmetry)
         share = rule.width / 1000 if self.baseline else rule.gap / 100
-        mixture = Objective(self.model, search, self.baseline, share).mixture(*_start(search))
+        objective, began = Objective(self.model, search, self.baseline, share), clock.elapsed
+        mixture = objective.mixture(*_start(search))
+        clock.forecast = (
+            GRID_PASSES * len(search.grid) * (clock.elapsed - began) / len(mixture.points)
+        )
         watched, best, best_width, best_round = mixture.points[:0], mixture, np.inf, 0
         began, margin = clock.elapsed, 0.0
 
