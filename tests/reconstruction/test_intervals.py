@@ -8,6 +8,7 @@ from reconstruction import oracles
 from scipy.stats import binom
 
 from qdecide.estimators import InputError, bloch_state, estimate_state, relative_entropy
+from qdecide.estimators.measurements.measurement import Measurement
 from qdecide.estimators.reconstruction import (
     Calibration,
     EstimateWarning,
@@ -15,6 +16,7 @@ from qdecide.estimators.reconstruction import (
     fisher,
     witnesses,
 )
+from qdecide.estimators.reconstruction.intervals import crossfit
 from qdecide.estimators.reconstruction.subsystems import Subsystem
 
 # The ends do not depend on the method, and this one is the quickest.
@@ -254,3 +256,14 @@ def test_an_interval_is_a_tuple_that_formats_and_converts():
 def test_a_point_fit_has_no_credible_intervals():
     with pytest.raises(InputError, match="no posterior"):
         quick({letter: {"0": 5, "1": 5} for letter in "XYZ"}).credible()
+
+
+def test_a_large_sic_state_needs_no_fit_for_each_fold(monkeypatch):
+    rng = np.random.default_rng(10)
+    target, truth = oracles.noisy_ghz(3)
+    counts = rng.multinomial(20_000, Measurement.from_label("SSS").probabilities(truth))
+    folded = quick(counts, measurement="sic").fidelity(target)
+    monkeypatch.setattr(crossfit, "LARGE_DIM", 4)
+    found = quick(counts, measurement="sic")
+    assert found.fidelity(target) == pytest.approx(folded, abs=0.05 * folded.std)
+    assert "pilots" not in vars(found.crossfit)
