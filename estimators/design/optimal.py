@@ -5,15 +5,17 @@ from dataclasses import dataclass, field
 from functools import reduce
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
 from qdecide.estimators.checks import TOLERANCE
 from qdecide.estimators.data.calibration import Detector, each_state_shift
+from qdecide.estimators.data.calibration.gates import pulses_for
 from qdecide.estimators.data.dataset import Dataset
 from qdecide.estimators.data.likelihood import Likelihood
 from qdecide.estimators.data.records import CountRecord
 from qdecide.estimators.design.allocation import ShiftsOf, calibration_variances
-from qdecide.estimators.design.bases import measurement_at
+from qdecide.estimators.design.bases import axes_of, measurement_at
 from qdecide.estimators.design.search import best_bases
 from qdecide.estimators.measurements.measurement import Measurement
 from qdecide.estimators.progress import report_progress
@@ -81,6 +83,10 @@ class Question:
             The variance of each expectation from shot noise.
         """
         return self._fisher(*self._likelihood(settings), shots).variance(self.operators)
+
+    def tilted(self, settings: FloatArray) -> NDArray[np.bool_]:
+        """Tell which settings have a basis that takes two pulses."""
+        return np.asarray((pulses_for(axes_of(settings)) == 2).any(axis=1))
 
     def calibration_variances(self) -> FloatArray:
         """Find what the calibration adds to the variances, as `calibration_variances` does."""

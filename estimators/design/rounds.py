@@ -7,9 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qdecide.estimators.arrays import FloatArray
-from qdecide.estimators.data.calibration.gates import pulses_for
 from qdecide.estimators.design.allocation import ErrorBudget
-from qdecide.estimators.design.bases import axes_of
 from qdecide.estimators.design.optimal import Allocation, Question
 
 # Half the width of a 95% interval, in standard errors.
@@ -141,8 +139,7 @@ def _best_allocation(
     others = question.calibration_variances().max(axis=1)
     for asked in (question, replace(question, tilts=False)):
         allocation = asked.allocate(standing.settings, standing.spent, shots, rng)
-        is_tilted = (pulses_for(axes_of(allocation.settings)) == 2).any(axis=1)
-        growth = (1 + allocation.shares @ is_tilted) ** 2
+        growth = (1 + allocation.shares @ question.tilted(allocation.settings)) ** 2
         options.append((allocation, others * (1, growth, growth)))
         if (growth - 1) * others[2] < 0.1 * allocation.variances.max():
             break

@@ -171,7 +171,7 @@ def run_parts(
     if not is_drawable(circuit):
         return [*parts, circuit_text(circuit)]
     size = (min(10, 2 + 0.6 * circuit.depth()), 0.8 + 0.6 * circuit.num_qubits)
-    caption = "The circuit, with the state on its first qubits."
+    caption = "The circuit, with the measured qubits first."
     return [*parts, Plot("circuit", caption, partial(_draw, circuit), size, circuit_text(circuit))]
 
 
