@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qdecide.estimators.arrays import FloatArray
+from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.design.allocation import ErrorBudget
 from qdecide.estimators.design.optimal import Allocation, Question
 
@@ -149,3 +149,9 @@ def _best_allocation(
 def shots_guess(precision: float, spread: float) -> int:
     """Count the shots that give a precision, if one shot has the variance `spread`."""
     return int(spread * (QUANTILE / precision) ** 2) + 1
+
+
+def as_fitted(state: ComplexArray, shots: float) -> ComplexArray:
+    """Mix in the few errors that a fit to so many shots of a state could not rule out."""
+    share = min(0.5, 4 / shots)
+    return (1 - share) * state + share * np.eye(len(state)) / len(state)

@@ -5,9 +5,9 @@ from .figures.matrix import plot_matrix as plot_matrix
 from .figures.paulis import plot_paulis as plot_paulis
 from .figures.posterior import plot_bloch as plot_bloch
 from .figures.posterior import plot_fidelity as plot_fidelity
+from .marginal_api import marginal_study as marginal_study
+from .marginal_api import marginal_tomography as marginal_tomography
 from .marginals import Marginals as Marginals
-from .marginals import marginal_study as marginal_study
-from .marginals import marginal_tomography as marginal_tomography
 from .pipeline import TomographyCircuits as TomographyCircuits
 from .pipeline import tomography_circuits as tomography_circuits
 from .plots import plot_entanglement as plot_entanglement

@@ -165,7 +165,11 @@ class AdaptiveExperiment(TomographyExperiment):
     @property
     def _weights(self) -> FloatArray:
         """The shots of a setting, a known state and a sequence, where nothing else decides."""
-        return np.array([1, *(self.ratios or (0, 0))], dtype=float)
+        weights = np.array([1, *(self.ratios or (0, 0))], dtype=float)
+        if self.ratios and self.study.repeats is None:
+            # The usual calibration would take most of a small state's shots, so it gets a third.
+            weights[1:] *= min(1, self._counts[0] / 2 / (weights[1:] @ self._counts[1:]))
+        return weights
 
     def _even(self, history: History[Tallies], shots: FloatArray) -> Shares:
         study = self.study

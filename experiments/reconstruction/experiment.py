@@ -30,6 +30,7 @@ from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.tasks import Block
 from qdecide.experiments.provenance import Provenance
 from qdecide.experiments.reconstruction import variants
+from qdecide.experiments.reconstruction.placement import is_coupled
 from qdecide.experiments.reconstruction.planning import Rehearsal
 from qdecide.experiments.reconstruction.request import TomographyRequest
 from qdecide.experiments.reconstruction.result import TomographyResult, TomographySweep
@@ -65,7 +66,7 @@ class TomographyStudy(TomographyRequest):
         if self.method == "minimax" and (calibrate or saved):
             raise InputError("the minimax estimator takes no calibration: turn it off")
         # Where a transpiler has nothing to choose, the state stays on the circuit's own qubits.
-        is_fixed = first.laid_out or not device.target.num_qubits or not _has_couplers(device)
+        is_fixed = first.laid_out or not is_coupled(device.target)
         pins = self.physical_qubits or (first.origin[: self.qubits] if is_fixed else None)
         if saved is not None:
             pins = pins or (saved.physical_qubits and saved.physical_qubits[: self.qubits])
@@ -80,10 +81,6 @@ class TomographyStudy(TomographyRequest):
             "pins": pins,
             "saved": saved,
         }
-
-
-def _has_couplers(device: Device) -> bool:
-    return device.target.build_coupling_map() is not None
 
 
 class TomographyExperiment(Experiment[Tallies, Any]):
@@ -206,7 +203,8 @@ class TomographyExperiment(Experiment[Tallies, Any]):
             )
             records[point].append(record)
         if study.postselect and not all(records):
-            raise InputError(f"there is no shot in which {_condition(study.postselect)}")
+            where = f" at point {records.index([])}" * study.is_sweep
+            raise InputError(f"there is no shot{where} in which {_condition(study.postselect)}")
         return [Dataset(tuple(each), calibration) for each in records]
 
     def conclude(self, scores: Sequence[Tallies], provenance: Provenance) -> Any:
@@ -251,8 +249,8 @@ class TomographyExperiment(Experiment[Tallies, Any]):
     def places(self, circuits: Mapping[str, QuantumCircuit]) -> tuple[int, ...]:
         """Find the physical qubits of the state, followed by those of the readout's ancillas."""
         places = variants.read_qubits(circuits, self.study.readout)
-        # The ideal simulator has no qubits of its own to put the state on.
-        return places if self.pins in (None, places[: len(self.pins or ())]) else self.pins or ()
+        # The ideal simulator has no qubits of its own, and leaves the pins unused.
+        return self.pins if self.pins and self.pins != places[: len(self.pins)] else places
 
     def quick_estimate(self, data: Dataset) -> StateEstimate:
         """Estimate one state between rounds, with the intervals that its result would have."""

@@ -45,17 +45,17 @@ def place(
         InputError: If the device lacks the qubits, or a laid-out circuit is to stand elsewhere.
     """
     target, ancillas = live_target(device.target), circuit.num_qubits - len(origin)
-    size, is_coupled = target.num_qubits, _is_coupled(target)
+    size, has_couplers = target.num_qubits, is_coupled(target)
     users = dict(
         zip([*range(qubits), *range(qubits + ancillas, circuit.num_qubits)], origin, strict=True)
     )
     fits = max(origin) < size >= circuit.num_qubits
-    if is_coupled and laid_out and not fits:
+    if has_couplers and laid_out and not fits:
         raise InputError(
             f"the circuit is laid out up to qubit {max(origin)}, and with its ancillas "
             f"does not fit the {size} qubits of {device.name}"
         )
-    places = users if fits and (laid_out or not is_coupled) else {}
+    places = users if fits and (laid_out or not has_couplers) else {}
     if physical_qubits is not None and size:
         pins = _checked_pins(physical_qubits, device, qubits, ancillas)
         if laid_out and pins[:qubits] != list(origin[:qubits]):
@@ -73,7 +73,8 @@ def place(
     return compile_for(device, circuit, layout=layout, optimise=False, at_barrier=is_pinned)
 
 
-def _is_coupled(target: Target) -> bool:
+def is_coupled(target: Target) -> bool:
+    """Tell whether only some pairs of qubits share gates, so that a layout must be chosen."""
     return bool(target.num_qubits) and target.build_coupling_map() is not None
 
 
@@ -114,7 +115,7 @@ def _completed(places: dict[int, int], circuit: QuantumCircuit, target: Target) 
 
 def _distances(target: Target) -> FloatArray:
     """The couplers between two qubits; more than any path has, where none joins them."""
-    if not _is_coupled(target):
+    if not is_coupled(target):
         return np.zeros((target.num_qubits,) * 2)
     return np.asarray(
         np.minimum(target.build_coupling_map().distance_matrix, 10 * target.num_qubits)

@@ -12,7 +12,7 @@ from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.data.calibration import Calibration, Detector
 from qdecide.estimators.design.allocation import expected_calibration
 from qdecide.estimators.design.optimal import Question
-from qdecide.estimators.design.rounds import QUANTILE, Outlook, Standing
+from qdecide.estimators.design.rounds import QUANTILE, Outlook, Standing, as_fitted
 from qdecide.estimators.reconstruction.fisher import inner
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.prediction import Prediction, is_predictable
@@ -109,9 +109,7 @@ class Rehearsal:
         return np.asarray(prediction.prepared({}, [range(request.qubits)])[0, 0])
 
     def _question(self, shots: float, known_shots: float, gate_shots: float) -> Question:
-        # A fit to so many shots cannot rule out a few errors in them.
-        state, doubt = np.asarray(self._state), min(0.5, 4 / shots)
-        state = (1 - doubt) * state + doubt * np.eye(len(state)) / len(state)
+        state = as_fitted(np.asarray(self._state), shots)
         return self.request.question(0, state, self._detectors(known_shots, gate_shots))
 
     def _detectors(self, known_shots: float, gate_shots: float) -> list[Detector]:

@@ -34,31 +34,18 @@ _MOST_TABULATED_QUBITS = 6
 @summary_of.register
 def tomography_summary(result: TomographyResult) -> dict[str, Any]:
     """The keys of a run under `--json`."""
-    target, errors = result.target, result.readout_errors
-    is_calibrated = target is not None and result.calibration is not None
-    observables = result.request.named_observables()
-    return (
-        estimate_summary(result, target=target)
-        | {
-            "observables": {
-                name: interval_summary(result.expectation(each))
-                for name, each in observables.items()
-            }
-        }
-        | run_keys(result)
-        | {
-            "uncalibrated_fidelity": interval_summary(result.uncalibrated.fidelity(target))
-            if is_calibrated
-            else None,
-            "readout_errors": errors,
-            "dropped_measurements": result.request.source(result.point).dropped,
-        }
-        | (
-            result.data.to_json()
-            if isinstance(result.counts, Dataset)
-            else {"counts": result.counts}
-        )
-    )
+    target, counts, uncalibrated = result.target, result.counts, None
+    if target is not None and result.calibration is not None:
+        uncalibrated = interval_summary(result.uncalibrated.fidelity(target))
+    asked = result.request.named_observables().items()
+    own = {
+        "observables": {name: interval_summary(result.expectation(each)) for name, each in asked},
+        "uncalibrated_fidelity": uncalibrated,
+        "readout_errors": result.readout_errors,
+        "dropped_measurements": result.request.source(result.point).dropped,
+    }
+    data = result.data.to_json() if isinstance(counts, Dataset) else {"counts": counts}
+    return estimate_summary(result, target=target) | own | run_keys(result) | data
 
 
 @section_of.register
@@ -66,12 +53,11 @@ def tomography_section(result: TomographyResult) -> Section:
     """A run for the terminal and the report."""
     shown = estimate_section(result, target=result.target)
     parts = [*shown.parts, *run_parts(result, result.readout_errors, result.preparation)]
-    if result.calibration is None and result.request.qubits <= _MOST_TABULATED_QUBITS:
-        counts = result.counts.items() if isinstance(result.counts, dict) else ()
-        rows = [(setting, *pair) for setting, own in counts for pair in own.items()]
-        parts += [Table("counts", "Counts", ("setting", "outcome", "count"), rows, False)] * bool(
-            rows
-        )
+    # Counts without their calibration would give another state, so only `result.json` has those.
+    is_plain = result.calibration is None and result.request.qubits <= _MOST_TABULATED_QUBITS
+    if is_plain and isinstance(result.counts, dict):
+        rows = [(label, *pair) for label, own in result.counts.items() for pair in own.items()]
+        parts.append(Table("counts", "Counts", ("setting", "outcome", "count"), rows, False))
     return Section(shown.title, parts)
 
 
@@ -86,26 +72,23 @@ def sweep_summary(sweep: TomographySweep) -> dict[str, Any]:
 def sweep_section(sweep: TomographySweep) -> Section:
     """A sweep for the terminal and the report."""
     first = sweep[0]
-    quantities: dict[str, Any] = {"purity": "purity"}
+    quantities: dict[str, Any] = {"the purity": "purity"}
     if all(each.target is not None for each in sweep):
-        quantities = {"fidelity": "fidelity"} | quantities
+        quantities = {"the fidelity": "fidelity"} | quantities
     for name, observable in first.request.named_observables().items():
-        quantities[name] = methodcaller("expectation", observable)
+        quantities[f"<{name}>"] = methodcaller("expectation", observable)
 
-    def draw(quantity: Any, name: str, figure: "Figure") -> None:
-        plot_sweep(sweep, quantity, figure.add_subplot()).set_ylabel(name)
+    def draw(name: str, figure: "Figure") -> None:
+        axes = plot_sweep(sweep, quantities[name], figure.add_subplot())
+        axes.set_ylabel(name.removeprefix("the "))
 
     plots = [
-        Plot(
-            f"sweep-{index}",
-            f"{name.capitalize() if name.islower() else name} along the sweep, with 95% intervals.",
-            partial(draw, quantity, name),
-        )
-        for index, (name, quantity) in enumerate(quantities.items())
+        Plot(f"sweep-{index}", f"The sweep of {name}, with 95% intervals.", partial(draw, name))
+        for index, name in enumerate(quantities)
     ]
     table = Table("summary", "The states, with 95% intervals", *sweep.table())
     about = run_parts(sweep, first.readout_errors, first.request.sources[0].preparation)
-    return Section("Sweep", [*sweep.notes(), table, *plots, *about])
+    return Section("Sweep", [*sweep.notes, table, *plots, *about])
 
 
 @summary_of.register

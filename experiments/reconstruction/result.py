@@ -115,7 +115,11 @@ class TomographyResult(StateEstimate):
         return replace(fit, reports_fit=False)
 
     def figures(self) -> dict[str, Interval]:
-        """Compute the quantities that a summary shows, the fidelity first."""
+        """Compute the quantities that a summary shows, the fidelity first.
+
+        Returns:
+            Each interval under its name.
+        """
         asked = {}
         if self.target is not None:
             name = "the target" if self.request.targets else "the ideal circuit"
@@ -195,7 +199,11 @@ class TomographySweep(Sequence[TomographyResult]):
         return self[0].provenance
 
     def table(self) -> tuple[list[str], list[list[Any]]]:
-        """List each state's parameter values, fidelity, purity and expectations, with headings."""
+        """List each state's parameter values, fidelity, purity and expectations.
+
+        Returns:
+            The headings and the rows.
+        """
         observables = self[0].request.named_observables()
         columns = ["point", *map(printable, self.values), "fidelity", "purity"]
         rows = [
@@ -210,10 +218,11 @@ class TomographySweep(Sequence[TomographyResult]):
         ]
         return columns + [f"<{name}>" for name in observables], rows
 
+    @property
     def notes(self) -> list[str]:
-        """List the notes of all states, with the points to which each applies if not to all."""
+        """The notes of all states, with the points to which each applies if not to all."""
         return merged_notes({str(each.point): each.notes for each in self}, "point")
 
     def __repr__(self) -> str:
         errors = readout_lines(self.physical_qubits, self[0].readout_errors)
-        return "\n".join([text_table(*self.table()), *self.notes(), run_sentence(self), *errors])
+        return "\n".join([text_table(*self.table()), *self.notes, run_sentence(self), *errors])

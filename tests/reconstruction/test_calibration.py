@@ -11,7 +11,7 @@ from qdecide.estimators.data.calibration import uncertainty, varied_detectors
 from qdecide.estimators.data.calibration.gates import SEQUENCES, fit_gate_errors, real_axes
 from qdecide.estimators.reconstruction import Calibration
 
-# The chances of each reading (columns) for a true 0 and 1 (rows), for qubits 0 and 1.
+# The probability of each reading (columns) for a true 0 and 1 (rows), for qubits 0 and 1.
 READOUTS = np.array([[[0.98, 0.02], [0.15, 0.85]], [[0.9, 0.1], [0.03, 0.97]]])
 
 
@@ -63,14 +63,14 @@ def test_intervals_cover_under_a_calibrated_povm():
         ({}, "either counts or"),
         ({"errors": [0.1]}, "errors"),
         ({"readout_errors": [1.5]}, "from 0 to 1"),
-        ({"readout_errors": [0.5]}, "no better than by chance"),
+        ({"readout_errors": [0.5]}, "no better than at random"),
         ({"readout_errors": [0.1, 0.1]}, "2 entries"),
         ({"counts": [[[0.9, 0.1], [0.1, 0.9]]]}, "whole numbers"),
         ({"counts": [[[9, 1], [0, 0]]]}, "no shots"),
         ({"counts": [{"0": 9}, {"1": 9}, {"1": 9}]}, "lists 3 states"),
         ({"counts": [{"0": 9}, {"11": 9}]}, "differ in length"),
         ({"counts": [{"up": 9}, {"1": 9}]}, "key 'up'"),
-        ({"counts": [{"1": 9}, {"0": 9}]}, "no better than by chance"),
+        ({"counts": [{"1": 9}, {"0": 9}]}, "no better than at random"),
         ({"confusion": [[0.9, 0.3], [0.3, 0.9]]}, "sum to 1"),
         ({"readout_errors": [0.1], "gate_errors": [[0, 0, 0]]}, "standard errors"),
         ({"counts": [np.ones((2, 4))]}, "needs \\(2, 2\\)"),

@@ -39,7 +39,7 @@ def test_estimate_prints_what_python_gives(capsys):
     assert found["observables"]["IY"]["low"] > 0.99
 
 
-def test_doubts_reach_the_reader_in_either_form(capsys, tmp_path):
+def test_warnings_reach_the_reader_in_either_form(capsys, tmp_path):
     (tmp_path / "z.json").write_text(json.dumps({"ZZ": COUNTS["ZZ"]}))
     assert main(["estimate", "z.json", "--method", "ml"]) == 0
     assert "do not determine" in capsys.readouterr().out

@@ -174,3 +174,15 @@ def test_bases_are_not_tilted_where_their_second_pulse_would_widen_the_interval(
     assert not tomography(DensityMatrix(NOISY), **asked).data.has_labels
     noisy = tomography(DensityMatrix(NOISY), backend=AerSimulator(noise_model=noise), **asked)
     assert noisy.data.has_labels
+
+
+def test_without_a_question_the_total_is_shared_evenly():
+    circuit = QuantumCircuit(1, 1)
+    circuit.h(0)
+    circuit.measure(0, 0)
+    with circuit.if_test((0, 1)):
+        circuit.x(0)
+    found = tomography(circuit, total_shots=9000, calibration=True, method="ml", seed=1)
+    shots = [sum(own.values()) for own in found.counts.values()]
+    assert (found.ideal, found.total_shots) == (None, 9000)
+    assert shots == pytest.approx([2000] * 3, abs=20)

@@ -143,7 +143,7 @@ class Calibration(Record):
         for system, detector in enumerate(found if povm is None else ()):
             if not _tells_levels_apart(detector.confusion):
                 what = f"qubit {system}" if len(tables) == systems else "some qubit"
-                raise InputError(f"by the calibration, {what} is read no better than by chance")
+                raise InputError(f"by the calibration, {what} is read no better than at random")
         return found[::-1]
 
     def error_rates(self) -> FloatArray:
