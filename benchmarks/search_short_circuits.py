@@ -4,6 +4,9 @@
 
 It starts from the circuits in circuits/clustering/short.json, and writes back those that no circuit
 with as few gates beats. `--minutes 0` only polishes their angles.
+
+With `--bits B` it searches for a block instead: one circuit on a line, for each of the B bits of
+the systems. It starts from random circuits, prints the best of each length, and stores nothing.
 """
 
 import argparse
@@ -15,7 +18,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from qdecide.estimators import clustering_success
-from qdecide.estimators.clustering.source import mean_states
+from qdecide.estimators.clustering.blocks import permutation_weights, permuted_strings
 
 STORE = Path(__file__).parents[1] / "circuits" / "clustering" / "short.json"
 GENERATORS = -0.5j * np.array([[[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
@@ -30,8 +33,9 @@ def rotations(axes, angles):
 class Objective:
     """The success of a pattern of CZ gates, with a p-norm for the best guess, and its gradient."""
 
-    def __init__(self, systems, pattern):
-        self.hypotheses = mean_states(systems, 2) / 2 ** (systems - 1)
+    def __init__(self, systems, pattern, bits=1):
+        self.strings, self.bits = permuted_strings(systems), bits
+        self.weights = permutation_weights(systems, 2**bits) / 2 ** (systems - 1)
         self.width = max(systems, 1 + max(map(max, pattern)))
         self.targets = [*range(self.width), *(qubit for pair in pattern for qubit in pair)]
         strings = np.arange(2**self.width)[:, None]
@@ -49,7 +53,7 @@ class Objective:
         full[self.free] = angles
         first, second, third = rotations(self.axes, full).swapaxes(0, 1)
         gates = third @ second @ first
-        columns = self.hypotheses.shape[-1]
+        columns = self.strings.shape[-1]
         state, inputs = np.eye(2**self.width, columns, dtype=complex), []
         for slot, qubit in enumerate(self.targets):
             if slot in self.signs:
@@ -57,15 +61,23 @@ class Objective:
             inputs.append(state.reshape(-1, 2, columns << qubit))
             state = gates[slot] @ inputs[-1]
         state = state.reshape(-1, columns)
-        images = state @ self.hypotheses
-        joint = np.maximum((images * state.conj()).real.sum(axis=-1), 1e-30)
+        moved = state[:, self.strings]
+        traces = np.einsum("vpj,vj->pv", moved, state.conj())
+        others = np.ones((len(traces), 1))
+        for _ in range(self.bits - 1):
+            others = (others[:, :, None] * traces[:, None]).reshape(len(traces), -1)
+        products = (others[:, :, None] * traces[:, None]).real.reshape(len(traces), -1)
+        joint = np.maximum(self.weights.T @ products, 1e-30)
         best = joint.max(axis=0)
         if np.isinf(power):
             norms, slopes = best, joint.argmax(axis=0) == np.arange(len(joint))[:, None]
         else:
             norms = best * ((joint / best) ** power).sum(axis=0) ** (1 / power)
             slopes = (joint / norms) ** (power - 1)
-        back = 2 * (slopes[:, :, None] * images).sum(axis=0).conj()
+        pulled = (self.weights @ slopes).reshape(len(traces), -1, len(state))
+        back = (
+            2 * self.bits * np.einsum("pv,vpj->vj", (others[:, None] @ pulled)[:, 0], moved).conj()
+        )
         pulls = np.empty_like(gates)
         for slot in reversed(range(len(self.targets))):
             back = back.reshape(inputs[slot].shape)
@@ -190,6 +202,18 @@ def search(systems, stored, minutes, gate_price, rng):
     return best
 
 
+def search_blocks(systems, bits, minutes, rng):
+    best, end = {}, time.process_time() + 60 * minutes
+    while time.process_time() < end:
+        lows = rng.integers(systems - 1, size=rng.integers(2, 4 * systems))
+        objective = Objective(systems, [(low, low + 1) for low in lows], bits)
+        start = rng.uniform(-np.pi, np.pi, objective.free.sum())
+        _, success = climb(objective, start, [4, 16, np.inf], 60, 1e-7)
+        best[len(lows)] = max(success, best.get(len(lows), 0))
+    for gates in sorted(best):
+        print(f"{gates} CZ: {best[gates]:.4f} of {clustering_success(systems, 2**bits):.4f}")
+
+
 def _is_line(pattern):
     return all(b - a == 1 for a, b in pattern)
 
@@ -200,8 +224,12 @@ def main():
     parser.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--gate-price", type=float, default=4e-4, help="success that a CZ costs")
+    parser.add_argument("--bits", type=int, default=1, help="the bits of each system")
     asked = parser.parse_args()
     systems, rng = asked.systems, np.random.default_rng(asked.seed)
+    if asked.bits > 1:
+        search_blocks(systems, asked.bits, asked.minutes, rng)
+        return
     best = search(systems, json.loads(STORE.read_text()), asked.minutes, asked.gate_price, rng)
 
     kept, bar = [], clustering_success(systems, protocol="classical")

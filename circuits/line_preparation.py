@@ -16,6 +16,7 @@ from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.preparation import product_state_angles, product_state_circuit
 from qdecide.estimators.arrays import ComplexArray, FloatArray, row_chunks
 from qdecide.estimators.errors import QdecideError
+from qdecide.estimators.progress import report_progress
 
 # The layers of CZ gates for each number of qubits. Fewer qubits have a formula that is as short.
 _LAYERS = {3: 3, 4: 5, 5: 8, 6: 14}
@@ -54,13 +55,19 @@ def line_state_angles(vectors: ComplexArray) -> FloatArray:
 
     Returns:
         A row of parameters for each row of vectors.
+
+    Raises:
+        QdecideError: If the fit fails from 50 different starts.
     """
     rows, _, dim = vectors.shape
     if (width := qubits_for(dim)) < min(_LAYERS):
         return product_state_angles(vectors)
     distinct, which = np.unique(vectors.reshape(-1, dim), axis=0, return_inverse=True)
     targets = np.pad(distinct, ((0, 0), (0, 2**width - dim)))
-    angles = [_fit(targets[chunk], width) for chunk in row_chunks(len(targets), 4 * 4**width)]
+    angles = []
+    for chunk in row_chunks(len(targets), 4 * 4**width):
+        angles.append(_fit(targets[chunk], width))
+        report_progress("Finding the states' angles", min(chunk.stop, len(targets)), len(targets))
     return np.asarray(np.vstack(angles)[which].reshape(rows, -1))
 
 

@@ -13,7 +13,14 @@ from qdecide.estimators.loss import ZERO_EIGENVALUE
 
 
 def mixed_state_circuit(state: ComplexArray) -> QuantumCircuit:
-    """Prepare a density matrix on the first qubits; a mixed one is purified by further qubits."""
+    """Build a circuit that prepares a density matrix.
+
+    Args:
+        state: The density matrix, of any dimension.
+
+    Returns:
+        A circuit with the state on its first qubits. Further qubits purify a mixed one.
+    """
     values, vectors = np.linalg.eigh(state)
     kept = values > ZERO_EIGENVALUE
     system = isometry_circuit(padded(vectors[:, kept]))
@@ -28,7 +35,16 @@ def mixed_state_circuit(state: ComplexArray) -> QuantumCircuit:
 
 
 def product_state_circuit(systems: int, dim: int, *, name: str = "state") -> QuantumCircuit:
-    """Prepare any pure state on each system; `product_state_angles` gives the parameters."""
+    """Build a circuit that prepares any pure state on each system.
+
+    Args:
+        systems: The number of systems.
+        dim: The dimension of each, which takes the lowest levels of its qubits.
+        name: The name of the parameter vector, whose values `product_state_angles` gives.
+
+    Returns:
+        The circuit, with system 0 on the lowest qubits.
+    """
     width = qubits_for(dim)
     each = 2 ** (width + 1) - 2
     angles = ParameterVector(name, systems * each)
@@ -41,17 +57,27 @@ def product_state_circuit(systems: int, dim: int, *, name: str = "state") -> Qua
 
 
 def unprepare_circuit(dim: int, name: str) -> QuantumCircuit:
-    """Take any state of one system to 0. Its parameters are the negated `product_state_angles`."""
+    """Build a circuit that takes any state of one system to 0.
+
+    Args:
+        dim: The dimension of the system.
+        name: The name of the parameter vector, whose values are the negated `product_state_angles`.
+
+    Returns:
+        The circuit.
+    """
     return product_state_circuit(1, dim, name=name).reverse_ops()
 
 
-def parameter_rows(**columns: FloatArray) -> FloatArray:
-    """Join the values of several parameter vectors, by name, in the order of `parameters`."""
-    return np.hstack([columns[name] for name in sorted(columns)])
-
-
 def product_state_angles(vectors: ComplexArray) -> FloatArray:
-    """Parameter rows of `product_state_circuit`, for vectors of shape (rows, systems, dim)."""
+    """Compute the parameters of `product_state_circuit`.
+
+    Args:
+        vectors: Unit vectors, of shape (rows, systems, dim).
+
+    Returns:
+        A row of parameters for each row of vectors.
+    """
     rows, _, dim = vectors.shape
     width = qubits_for(dim)
     flat = np.pad(vectors.reshape(-1, dim), ((0, 0), (0, 2**width - dim)))
@@ -99,7 +125,7 @@ def append_multiplexed(
 
 
 def multiplexed_angles(wanted: FloatArray) -> FloatArray:
-    """Parameter rows of `append_multiplexed`, from rows of the angle for each control value."""
+    """Compute rows of parameters for `append_multiplexed`, from each control value's angle."""
     values = np.arange(wanted.shape[1])
     gray_parity = np.bitwise_count(values[:, None] & (values ^ values >> 1)) % 2
     return np.asarray(wanted @ np.where(gray_parity, -1, 1) / len(values))

@@ -1,12 +1,11 @@
-"""Six qubits arrive from two sources, unlabelled. Which came from the same one?
+"""Seven qubits arrive from two sources, unlabelled. Which came from the same one?
 
-The measurement is never told the two states. One shot gives one guess; many shots of fresh
-deliveries show how far that guess can be trusted.
+The two states overlap, and the measurement is never told them. One shot gives one guess, which is
+seldom wholly right. Shots of further deliveries add up to a decision, and to its confidence.
 """
 
 from qiskit import QuantumCircuit
 
-from qdecide.estimators import optimal_guessing
 from qdecide.experiments import cluster_circuits
 
 
@@ -17,14 +16,13 @@ def source(tilt, turn):
     return circuit
 
 
-first, second = source(0.5, 1.0), source(2.5, -1.8)
-delivery = [first, second, second, first, second, first]
+first, second = source(0.5, 1.0), source(1.6, 0.2)
+delivery = [first, second, second, first, second, first, first]
 
-for cost in ("error", "hamming"):
-    found = cluster_circuits(delivery, cost=cost, trials=2000, seed=1)
-    share = found.guesses[found.best]
-    print(f"Under the {cost} cost, which guesses the sizes {optimal_guessing(6, 2, cost).sizes}:")
-    print(f"  {found.best} in {share.mean:.3f} ± {share.stderr:.3f} of shots")
-    print(f"  exactly {found.exact[found.best]:.3f}; sorted, the qubits are {found.order}")
-    print(f"  qubits 0 and 3 are put together in {found.together[0, 3]:.2f} of shots,")
-    print(f"  and qubits 0 and 1 in {found.together[0, 1]:.2f}")
+for trials in (3, 100, 3000):
+    found = cluster_circuits(delivery, trials=trials, seed=1)
+    print(f"After {trials} shots: {found.best}, with confidence {found.confidence:.3f}")
+
+print(f"Sorted, the qubits are {found.order}, and the states' overlap is {found.overlap}.")
+guess, share = next(iter(found.guesses.items()))
+print(f"The most frequent single guess was {guess}, in {share.mean:.2f} of the shots.")

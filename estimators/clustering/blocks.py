@@ -101,7 +101,7 @@ class BlockDecoder:
         terms = (np.rint(logs * 2**13) + jitter).astype(np.float32)
         chunks = row_chunks(len(terms), 1 + len(self._clusterings) // 16)
         best = np.concatenate([(terms[chunk] @ self._powers).argmax(axis=1) for chunk in chunks])
-        return self._clusterings[best[which]]
+        return np.asarray(self._clusterings[best[which]])
 
     def outcome_probabilities(
         self, states: ComplexArray, errors: Sequence[float] | None = None
@@ -139,8 +139,8 @@ class BlockDecoder:
     def _groups(self) -> dict[tuple[int, ...], int]:
         """Single blocks and pairs of blocks, each with the power of its likelihood."""
         blocks = range(len(self.unitaries))
-        singles = {(block,): 2 - len(blocks) for block in blocks if len(blocks) != 2}
-        return {**singles, **dict.fromkeys(combinations(blocks, 2), 1)}
+        powers = {1: 2 - len(blocks), 2: 1}
+        return {group: n for size, n in powers.items() if n for group in combinations(blocks, size)}
 
     @cached_property
     def _powers(self) -> FloatArray:

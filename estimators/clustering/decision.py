@@ -260,5 +260,5 @@ def _overlap_interval(*models: OverlapEvidence) -> Interval:
     kept = densest[: np.searchsorted(masses[densest].cumsum(), LEVEL) + 1]
     low, high = np.sqrt(edges[[kept.min(), kept.max() + 1]]).tolist()
     overlaps = np.sqrt((edges[1:] + edges[:-1]) / 2)
-    mean = masses @ overlaps
+    mean = float(masses @ overlaps)
     return Interval(mean, low, high, np.sqrt(masses @ (overlaps - mean) ** 2), "credible")

@@ -14,6 +14,7 @@ from itertools import combinations
 
 from qdecide.estimators.checks import whole_number
 from qdecide.estimators.clustering.classical import partition_count
+from qdecide.estimators.clustering.source import checked_size
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.symmetric_group.young import Shape, partitions
 
@@ -51,13 +52,14 @@ def sizes_to_guess(systems: int, dim: int, kinds: int) -> dict[Shape, Shape]:
         The best sizes for each shape that can occur. The shape itself wins a tie.
 
     Raises:
-        InputError: If there are more than `MAX_SHAPES` shapes.
+        InputError: If an argument is out of range, or there are more than 50,000 sets of sizes.
 
     Example:
         >>> sizes_to_guess(3, dim=3, kinds=3)
         {(1, 1, 1): (1, 1, 1), (2, 1): (2, 1), (3,): (2, 1)}
     """
-    return {shape: sizes for shape, (_, sizes) in _best_weights(systems, dim, kinds).items()}
+    best = _best_weights(*checked_size(systems, dim), checked_kinds(kinds))
+    return {shape: sizes for shape, (_, sizes) in best.items()}
 
 
 def quantum_kinds_success(systems: int, dim: int, kinds: int) -> float:

@@ -64,7 +64,7 @@ def survivor_fidelity(systems: int, *, estimate: bool = False, when_right: bool 
         weights = weights / (sizes + 1) * ((copies + 1) / (systems - sizes + 1)) ** 2
         return float(np.average((copies + estimate) / (copies + 2 * estimate), weights=weights))
     # For random qubits, each number of ones in the smaller cluster is equally likely.
-    means = [_fidelities(systems, size, estimate).mean() for size in sizes]
+    means = [_fidelities(systems, size, estimate).mean() for size in sizes.tolist()]
     return float(np.average(means, weights=weights))
 
 
@@ -91,7 +91,7 @@ def survival_tallies(
 
 def fidelities_with(directions: FloatArray, vectors: ComplexArray) -> FloatArray:
     """Compare unit Bloch vectors, (rows, shots, 3), with each row's state vector, (rows, 2)."""
-    return np.asarray(1 + np.matvec(directions, bloch_vector(projectors(vectors)))) / 2
+    return np.asarray(0.5 + 0.5 * np.matvec(directions, bloch_vector(projectors(vectors))))
 
 
 def direction_moments(guesses: IntArray, directions: FloatArray, counts: IntArray) -> FloatArray:

@@ -7,12 +7,13 @@ from functools import cached_property
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PrivateAttr
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PrivateAttr
 from qiskit import QuantumCircuit
 from qiskit.primitives import BitArray
 
 from qdecide.circuits.clustering.local import classical_circuit
 from qdecide.circuits.clustering.measurement import ClusteringCircuit
+from qdecide.circuits.clustering.short import read_three_times
 from qdecide.circuits.line_preparation import line_state_angles
 from qdecide.circuits.preparation import product_state_angles
 from qdecide.estimators.arrays import IntArray
@@ -125,9 +126,9 @@ class ClusteringStudy(Study[ClusteringResult]):
         """Choose the shots of a draw and the draws of a block, which must cover the strata."""
         shared, strata = sharing(budget, seconds, self.shots), len(source.strata)
         shots = shared["shots"]
-        if is_symmetric and budget < _SOUND_DRAWS * shots:
-            shots = self.shots or math.ceil(budget / (3 * strata))
-            return {"shots": shots, "block_draws": 3 * strata, "independent_shots": True}
+        few = self.shots or math.ceil(budget / (3 * strata))
+        if is_symmetric and strata * few <= budget < _SOUND_DRAWS * shots:
+            return {"shots": few, "block_draws": 3 * strata, "independent_shots": True}
         shots = self.shots or min(shots, max(1, budget // max(_SOUND_DRAWS, 6 * strata)))
         draws = max(shared["block_draws"], (8 if shots < 1000 else 2) * strata)
         return {"shots": shots, "block_draws": draws}
@@ -161,6 +162,7 @@ class ClusteringExperiment(SharedDrawExperiment[_Score, ClusteringResult]):
     predicted: Probability | None = None
     predicted_stderr: Probability | None = None
     table: IntField | None = None
+    repeated: tuple[NonNegativeInt, ...] = ()
     blocks: Blocks | None = None
     with_classical: bool = False
     stratified: bool = False
@@ -183,14 +185,16 @@ class ClusteringExperiment(SharedDrawExperiment[_Score, ClusteringResult]):
 
     def circuits(self) -> dict[str, QuantumCircuit]:
         size = self.study.systems, self.study.dim
-        blocks = self.blocks
-        quantum = blocks.circuit() if blocks else with_source(self.measurement.circuit, *size)
-        if not self.with_classical:
-            return {"quantum": quantum}
-        return {
-            "quantum": quantum,
-            "classical": with_source(classical_circuit(*size).circuit, *size),
-        }
+        circuits = {}
+        if self.blocks:
+            circuits["quantum"] = self.blocks.circuit()
+        else:
+            circuit = self.measurement.circuit
+            circuit = read_three_times(circuit, self.repeated) if self.repeated else circuit
+            circuits["quantum"] = with_source(circuit, *size)
+        if self.with_classical:
+            circuits["classical"] = with_source(classical_circuit(*size).circuit, *size)
+        return circuits
 
     def compile(self, device: Device) -> dict[str, QuantumCircuit]:
         ready = {} if self._compiled is None else {"quantum": self._compiled}

@@ -2,9 +2,10 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -13,15 +14,23 @@ from qiskit.transpiler import Target
 from qdecide.estimators.arrays import FloatArray
 from qdecide.experiments.backends.compiling import DEAD_ERROR
 
-_BEAM, _PLANS = 600, 8
+# How many partial placements, placements of several circuits, and whole placements are kept.
+_BEAM, _PLANS, _REPEATED_TRIES = 600, 8, 100
 
 
 @dataclass(frozen=True)
 class Placement:
-    """Physical qubits for a circuit, and the number of errors expected in a shot there."""
+    """A circuit's place on a chip.
+
+    Attributes:
+        errors: The number of errors expected in a shot there.
+        qubits: The physical qubits.
+        repeated: The circuit's qubits that `read_three_times` copies, onto the last of `qubits`.
+    """
 
     errors: float
     qubits: tuple[int, ...]
+    repeated: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -69,6 +78,35 @@ class Chip:
             }
             plans = heapq.nsmallest(_PLANS, grown.values(), lambda x: sum(p.errors for p in x))
         return plans[0] if plans else None
+
+    def with_repeated_readings(self, circuit: QuantumCircuit, most: int) -> Placement | None:
+        """Place a connected circuit, and repeat the readings where two more gates cost less.
+
+        Args:
+            circuit: The circuit, whose two-qubit gates must all land on couplers.
+            most: The most readings to repeat.
+
+        Returns:
+            The best place, or None if the circuit does not fit.
+        """
+        places = self._placements(circuit, set())[:_REPEATED_TRIES]
+        for _ in range(most):
+            places = [min(self._repeating(place), key=attrgetter("errors")) for place in places]
+        return min(places, key=attrgetter("errors"), default=None)
+
+    def _repeating(self, place: Placement) -> Iterator[Placement]:
+        """A placement, and each way to repeat one more of its readings."""
+        yield place
+        for index, qubit in enumerate(place.qubits[: len(place.qubits) - 2 * len(place.repeated)]):
+            for first in self.couplers[qubit].keys() - {*place.qubits}:
+                for second in self.couplers[first].keys() - {*place.qubits}:
+                    # About two in three errors of the copying gates change the majority.
+                    added = (self.couplers[qubit][first] + self.couplers[first][second]) * 2 / 3
+                    a, b, c = self._qubit_errors[[qubit, first, second], 0]
+                    errors = place.errors + added + a * b + b * c + c * a - a
+                    if index not in place.repeated:
+                        qubits = (*place.qubits, first, second)
+                        yield Placement(errors, qubits, (*place.repeated, index))
 
     def _placements(self, circuit: QuantumCircuit, taken: set[int]) -> list[Placement]:
         """The best places for one circuit, by a beam search, from the best down."""

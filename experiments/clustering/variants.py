@@ -15,7 +15,7 @@ from qdecide.circuits.clustering.measurement import (
     noiseless_probabilities,
     short_measurement,
 )
-from qdecide.circuits.clustering.short import ShortCircuit, short_circuits
+from qdecide.circuits.clustering.short import ShortCircuit, read_three_times, short_circuits
 from qdecide.circuits.preparation import product_state_angles, product_state_circuit
 from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.clustering.source import clustering_index
@@ -33,12 +33,15 @@ from qdecide.experiments.clustering.blocks import (
     block_sizes,
     placed_blocks,
 )
+from qdecide.experiments.clustering.placement import Chip
 from qdecide.experiments.clustering.simulation_cost import check_simulable, is_within
 from qdecide.experiments.runs.experiment import vector_parameters
 
 AUTO, OPTIMAL = "auto", "optimal"
 # Decoding by a table takes all the outcomes, and the states as dense matrices.
 _MAX_TABLE_WIDTH = 10
+# Repeated readings gain little, so they may not make a prediction slow.
+_MAX_REPEATED_WIDTH = 9
 # How far the true success of blocks may lie above its estimate from the expected errors.
 _ESTIMATE_MARGIN = 1.03
 
@@ -53,6 +56,7 @@ class Choice:
         predicted: Its success under the noise that the device reports.
         predicted_stderr: The error of that, where it is not exact.
         table: The row of `all_clusterings` for each outcome, if a table decodes it.
+        repeated: The qubits of a short circuit that are read three times.
         blocks: Its blocks, if it has any.
         compiled: The circuit as it was transpiled for the prediction.
     """
@@ -62,6 +66,7 @@ class Choice:
     predicted: float | None = None
     predicted_stderr: float | None = None
     table: IntArray | None = None
+    repeated: tuple[int, ...] = ()
     blocks: Blocks | None = None
     compiled: QuantumCircuit | None = None
 
@@ -167,35 +172,38 @@ def _block_choice(name: str, blocks: Blocks, device: Device) -> Choice:
 def _noiseless_choice(name: str, measurement: ClusteringCircuit) -> Choice:
     if name == OPTIMAL:
         return Choice(name, clustering_success(measurement.systems, measurement.dim))
-    return _with_table(Choice(name), measurement, _own_table(measurement))
+    table = _own_table(measurement)
+    clean = noiseless_probabilities(measurement.circuit, measurement.systems, measurement.dim)
+    return Choice(name, table_success(clean, table), table=table)
 
 
 def _with_prediction(choice: Choice, measurement: ClusteringCircuit, device: Device) -> Choice:
+    """Predict a circuit's success. A short one gets the likeliest guesses under that noise."""
     from qdecide.experiments.backends.prediction import is_predictable
 
-    systems, dim = measurement.systems, measurement.dim
-    if not device.is_calibrated or measurement.circuit.num_qubits > _MAX_TABLE_WIDTH:
+    circuit, systems, dim = measurement.circuit, measurement.systems, measurement.dim
+    if not device.is_calibrated or circuit.num_qubits > _MAX_TABLE_WIDTH:
         return choice
-    compiled = compile_for(device, with_source(measurement.circuit, systems, dim))
+    layout, chip = None, Chip(device.target)
+    if choice.variant != OPTIMAL and dim == 2 and chip.needs_routing:
+        spare = (_MAX_REPEATED_WIDTH - circuit.num_qubits) // 2
+        if place := chip.with_repeated_readings(circuit, spare):
+            circuit, layout = read_three_times(circuit, place.repeated), place.qubits
+            choice = replace(choice, repeated=place.repeated)
+    compiled = compile_for(device, with_source(circuit, systems, dim), layout=layout)
+    choice = replace(choice, compiled=compiled)
     if not is_predictable(compiled):
-        return replace(choice, compiled=compiled)
+        return choice
     noisy = _noisy_probabilities(compiled, systems, dim, device)
     if choice.variant == OPTIMAL:
-        return replace(
-            choice, predicted=table_success(noisy, _own_table(measurement)), compiled=compiled
-        )
-    table = noisy.argmax(axis=0)
-    choice = replace(choice, predicted=table_success(noisy, table), compiled=compiled)
-    return _with_table(choice, measurement, table)
+        return replace(choice, predicted=table_success(noisy, _own_table(measurement)))
+    table, clean = noisy.argmax(axis=0), noiseless_probabilities(circuit, systems, dim)
+    noiseless, predicted = table_success(clean, table), table_success(noisy, table)
+    return replace(choice, table=table, noiseless=noiseless, predicted=predicted)
 
 
 def _own_table(measurement: ClusteringCircuit) -> IntArray:
     return clustering_index(measurement.guesses(np.arange(2**measurement.circuit.num_clbits)))
-
-
-def _with_table(choice: Choice, measurement: ClusteringCircuit, table: IntArray) -> Choice:
-    clean = noiseless_probabilities(measurement.circuit, measurement.systems, measurement.dim)
-    return replace(choice, table=table, noiseless=table_success(clean, table))
 
 
 def _noisy_probabilities(

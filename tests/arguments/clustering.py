@@ -2,6 +2,13 @@ import numpy as np
 from arguments.common import QUBIT, call
 
 CALLS = {
+    "all_clusterings": lambda: call(2),
+    "decide_clustering": lambda: call([[0, 1], [0, 0]]),
+    "mean_states": lambda: call(2, 2),
+    "sizes_to_guess": lambda: call(3, 2, 3),
+    "survival_study": lambda: call(2),
+    "survivor_fidelity": lambda: call(3),
+    "unknown_distribution_success": lambda: call(3, 2),
     "cluster_circuits": lambda: call([QUBIT, QUBIT], trials=2),
     "cluster_symbols": lambda: call("abab"),
     "clustering_study": lambda: call(2),
@@ -17,4 +24,8 @@ CALLS = {
     "sorting_order": lambda: call([0, 1]),
     "success_asymptote": lambda: call(2),
 }
-SENSIBLE = {"radius": [0], "cluster_symbols(symbols)": ["nonsense", np.ones(3)]}
+SENSIBLE = {
+    "radius": [0],
+    "noise": [0],
+    "cluster_symbols(symbols)": ["nonsense", np.ones(3)],
+}

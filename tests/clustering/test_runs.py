@@ -195,7 +195,7 @@ def test_systems_of_different_dimensions_are_refused():
         cluster_circuits([qubit(0), QuantumCircuit(2)])
 
 
-@pytest.mark.parametrize(("systems", "least"), [(3, 0.410), (4, 0.283)])
+@pytest.mark.parametrize(("systems", "least"), [(3, 0.4125), (4, 0.2847)])
 def test_the_predicted_success_on_a_device_beats_classical(systems, least):
     study = plan(clustering_study(systems), 100, backend="fake_boston").experiment
     assert least <= study.predicted < study.noiseless
@@ -204,7 +204,9 @@ def test_the_predicted_success_on_a_device_beats_classical(systems, least):
 def test_a_run_transpiles_only_the_circuit_that_can_win(monkeypatch):
     calls = []
     for module in (experiment, variants):
-        monkeypatch.setattr(module, "compile_for", lambda *a: calls.append(a) or compile_for(*a))
+        monkeypatch.setattr(
+            module, "compile_for", lambda *a, **k: calls.append(a) or compile_for(*a, **k)
+        )
     assert plan(clustering_study(3), 100, backend="fake_boston").experiment.variant == "short-7"
     assert len(calls) == 1
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field, NonNegativeInt, PrivateAttr
@@ -15,7 +15,7 @@ from qiskit.primitives import BitArray
 from qdecide.circuits.assembly import append_on, prepared
 from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.clustering.measurement import ClusteringCircuit, circuit_for_sizes
-from qdecide.circuits.clustering.survival import estimating_circuit
+from qdecide.circuits.clustering.survival import EstimatingCircuit, estimating_circuit
 from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.clustering.decision import Clustering, decide_from_counts, varied_orders
 from qdecide.estimators.clustering.distribution import exact_guess_probabilities
@@ -104,7 +104,7 @@ class _Score:
     """The guesses in each order of the systems, and the moments of any estimates of the state."""
 
     counts: list[Counter[Clustering]]
-    moments: FloatArray | float
+    moments: FloatArray
 
 
 class InputExperiment(Experiment[_Score, InputResult]):
@@ -155,15 +155,16 @@ class InputExperiment(Experiment[_Score, InputResult]):
         return Block([Task(name, len(range(i, size, len(names)))) for i, name in enumerate(names)])
 
     def score(self, block: Block, shots: Sequence[BitArray]) -> _Score:
-        measurement: Any = self.study.measurement
-        counts, moments = [Counter[Clustering]() for _ in self._named_orders], 0.0
+        measurement = self.study.measurement
+        counts = [Counter[Clustering]() for _ in self._named_orders]
+        moments = np.zeros((len(self.study.sizes), 4, 4))
         for own, order, bits in zip(counts, self._named_orders.values(), shots, strict=False):
             read = bits.slice_bits(range(measurement.circuit.num_clbits))
             outcomes, repeats = np.unique_counts(to_integers(read))
             guesses = canonical(measurement.guesses(outcomes)[:, np.argsort(order)])
             for guess, count in zip(guesses.tolist(), repeats.tolist(), strict=True):
                 own[tuple(guess)] += count
-            if self.study.estimate:
+            if isinstance(measurement, EstimatingCircuit):
                 moments += direction_moments(guesses, measurement.directions(outcomes), repeats)
         return _Score(counts, moments)
 
