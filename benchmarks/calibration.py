@@ -11,12 +11,11 @@ from qdecide.experiments import clustering_study, measure_risk, plan
 
 # The systems, their dimension, the backend, the trials, the shots of a draw, and the runs.
 CLUSTERING = [
-    (3, 2, "aer", 4000, 12, 300),
-    (5, 2, "aer", 4000, 12, 100),
-    (6, 2, "aer", 40_000, 1000, 300),
-    (8, 2, "aer", 40_000, 1000, 100),
+    (3, 2, "aer", 4000, 12, 150),
+    (6, 2, "aer", 40_000, 1000, 200),
+    (8, 2, "aer", 40_000, 2000, 60),
     (4, 2, "fake_boston", 9000, 30, 400),
-    (4, 8, "fake_boston", 6000, 20, 150),
+    (4, 8, "fake_boston", 6000, 20, 100),
 ]
 
 
@@ -41,7 +40,7 @@ def clustering_distance(ready):
 
 def rows():
     for name in ("sic", "pauli6", "uniform"):
-        yield spread(f"Risk, {name}", partial(risk_distance, name), 300)
+        yield spread(f"Risk, {name}", partial(risk_distance, name), 200)
     for systems, dim, backend, trials, shots, runs in CLUSTERING:
         ready = plan(clustering_study(systems, dim, shots=shots), trials, backend=backend)
         what = (

@@ -125,11 +125,9 @@ class CellModel:
         if self.noise:
             expected = np.clip(self.noise * np.array([0.5, 1, 2]), 1e-3, 0.95)
             shares, priors = np.r_[shares, expected], np.r_[priors, 8, 16, 8]
-        by_size = self.members.reshape(self.systems // 2 + 1, -1)
-        guessed = np.arange(len(by_size)).repeat(self.size + 1)
-        blind = (self.members / by_size.sum(axis=1)[guessed])[:, None] * _DECAYS ** np.maximum(
-            guessed, 1
-        )[:, None]
+        guessed = np.arange(self.systems // 2 + 1).repeat(self.size + 1)
+        within_size = self.members / np.bincount(guessed, self.members)[guessed]
+        blind = within_size[:, None] * _DECAYS ** np.maximum(guessed[:, None], 1)
         blind /= blind.sum(axis=0)
         pure = self._probabilities(_COARSE_EDGES).T
         centres = pure[:, :, None, None] * (1 - shares) + blind[:, None, :, None] * shares

@@ -2,7 +2,7 @@
 
 Averaged over the frame of the two states and the places of the systems, any score depends only on
 the size n of the smaller cluster and on the squared overlap, as a polynomial of degree n. So a few
-Gauss-Jacobi nodes for each size give the exact mean, and only frames and places are left to chance.
+Gauss-Jacobi nodes for each size give the exact mean, and only frames and places stay random.
 """
 
 import math
@@ -30,7 +30,7 @@ class Stratum:
 
     Attributes:
         sizes: The sizes of the clusters.
-        squared_overlap: That of the two states, or None where the states are left to chance.
+        squared_overlap: That of the two states, or None where the states are wholly random.
         weight: The stratum's share of the mean.
         clusterings: Those that it holds, or None if it holds all with these sizes.
         whole_blocks: The number of blocks that those leave unsplit.
@@ -49,7 +49,7 @@ class StratumTallies:
 
     Attributes:
         tallies: The tally of each stratum that was drawn, under its index.
-        is_covering: Whether the block was spread over all strata, and not left to chance.
+        is_covering: Whether the block was spread over all strata, and not drawn at random.
     """
 
     tallies: dict[int, Tally]
@@ -111,7 +111,7 @@ class Source:
         """Give each of some draws a stratum: `least` to each, and the rest where they tell most.
 
         Neyman's rule goes by the spread that the optimal measurement's success has in a stratum,
-        with a floor that suits other circuits and costs. Too few draws are left to chance.
+        with a floor that suits other circuits and costs. Too few draws take random strata.
         """
         shares = self.weights
         if not self.is_covered(draws, least):

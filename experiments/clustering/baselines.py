@@ -50,6 +50,7 @@ class BaselineStudy(Study[ClusteringResult]):
 class BaselineExperiment(SharedDrawExperiment[Tally, ClusteringResult]):
     """Each draw is two random states and a random clustering, and each shot is one guess."""
 
+    # Folders of format 1 know it by this name.
     kind: ClassVar[str] = "cluster-rival"
 
     study: BaselineStudy

@@ -130,6 +130,7 @@ class ClusteringStudy(Study[ClusteringResult]):
         if is_symmetric and strata * few <= budget < _SOUND_DRAWS * shots:
             return {"shots": few, "block_draws": 3 * strata, "independent_shots": True}
         shots = self.shots or min(shots, max(1, budget // max(_SOUND_DRAWS, 6 * strata)))
+        # Neyman's rule needs room in a block, unless that would take too many shots.
         draws = max(shared["block_draws"], (8 if shots < 1000 else 2) * strata)
         return {"shots": shots, "block_draws": draws}
 

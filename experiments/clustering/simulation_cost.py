@@ -40,8 +40,8 @@ def check_simulable(systems: int, dim: int, device: Device, kinds: int = 2) -> N
     if not fits:
         raise InputError(
             f"the optimal circuit for {systems} systems of dimension {dim} cannot be simulated: "
-            f"the limit is {limit}; for random systems in two pure states, --circuit blocks runs "
-            "shorter circuits, and --without-circuits samples the exact distribution"
+            f"the limit is {limit}; for random systems, --without-circuits samples the exact "
+            "distribution, and --circuit blocks takes up to 16 of dimension up to 64"
         )
 
 

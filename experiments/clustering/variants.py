@@ -123,9 +123,8 @@ def _allowed(
 ) -> tuple[list[str], dict[str, tuple[int, ...]]]:
     """The whole circuits, and the cuts into blocks, among which a name asks to choose."""
     if variant != AUTO:
-        cuts = {
-            name: x for name, x in block_sizes(systems, dim).items() if variant in (BLOCKS, name)
-        }
+        every = block_sizes(systems, dim)
+        cuts = {name: sizes for name, sizes in every.items() if variant in (BLOCKS, name)}
         return [] if cuts else [variant], cuts
     # Blocks of qubits lose to the classical protocol, and one block of two bits is a short circuit.
     suits_blocks = dim > 4 or (dim > 2 and systems > 3)
@@ -153,6 +152,7 @@ def _candidates(
             check_simulable(systems, dim, device)
         measurement = variant_circuit(name, systems, dim)
         fits = measurement.circuit.num_qubits <= (device.target.num_qubits or np.inf)
+        # The optimal circuit may be a short one. If none fits, transpiling the first says why.
         if measurement.circuit not in built and (fits or not built):
             built.append(measurement.circuit)
             choice = _noiseless_choice(name, measurement)
