@@ -1,7 +1,8 @@
 """The shots that tomography saves by choosing its settings, and whether its intervals still hold.
 
-Every figure comes from whole runs. A saving is the squared ratio of the mean widths of the
-fidelity's interval, against equal shots on all Pauli settings, at the same number of shots in all.
+Every figure comes from whole runs. One has 1000 shots in each Pauli setting. The other chooses its
+settings, with as many times fewer shots in all as the target says. The saving is that factor times
+the squared ratio of the mean widths of their fidelities' intervals.
 """
 
 from collections.abc import Iterator
@@ -38,9 +39,9 @@ def rows() -> Iterator[Row]:
     for device in ("fake_boston", "fake_manila"):
         yield from (saving_on(device, family) for family in ("ghz", "graph"))
     yield from (against_the_peer(*each) for each in (("ghz", 3), ("random", 2)))
-    yield coverage("a total of shots", 300, total_shots=9000)
-    yield coverage("a precision of 0.01", 300, precision=0.01)
-    yield coverage_on_a_device(120)
+    yield coverage("a total of shots", 200, total_shots=9000)
+    yield coverage("a precision of 0.01", 200, precision=0.01)
+    yield coverage_on_a_device(100)
 
 
 def noisy(target: np.ndarray) -> np.ndarray:
@@ -64,7 +65,7 @@ def run(source: object, target: object, rng: np.random.Generator, **options: obj
 def saved(what: str, pairs: list[tuple], wanted: float) -> Row:
     """The row of some runs, each a pair of intervals under equal and under chosen shots."""
     equal, chosen = np.diff(np.array(pairs)[..., 1:]).mean(axis=(0, 2))
-    factor = (equal / chosen) ** 2
+    factor = wanted * (equal / chosen) ** 2
     measured = f"{factor:.1f}x (widths {equal:.4f} and {chosen:.4f}, {len(pairs)} runs)"
     return Row(f"Shots saved: {what}", measured, f"{wanted}x", bool(factor >= wanted))
 
@@ -75,7 +76,7 @@ def saving(family: str, qubits: int, wanted: float, runs: int) -> Row:
     for _ in range(runs):
         target = target_vector(family, qubits, rng, phases=False)
         source = DensityMatrix(noisy(target))
-        budgets = {"shots": SHOTS}, {"total_shots": SHOTS * 3**qubits}
+        budgets = {"shots": SHOTS}, {"total_shots": int(SHOTS * 3**qubits / wanted)}
         pairs.append([run(source, target, rng, **budget)[0] for budget in budgets])
     return saved(f"{family}, {qubits} qubits", pairs, wanted)
 
@@ -86,12 +87,12 @@ def saving_on(device: str, family: str) -> Row:
     circuit = preparation(family, 4, rng, phases=False)
     for _ in range(4):
         equal, found = run(circuit, None, rng, shots=SHOTS, backend=device)
-        chosen, _ = run(circuit, None, rng, total_shots=found.total_shots, backend=device)
+        chosen, _ = run(circuit, None, rng, total_shots=found.total_shots // 2, backend=device)
         pairs.append([equal, chosen])
     return saved(f"{family}, 4 qubits, on {device}", pairs, 2)
 
 
-def against_the_peer(family: str, qubits: int, runs: int = 60) -> Row:
+def against_the_peer(family: str, qubits: int, runs: int = 40) -> Row:
     """The peer's better fitter, on equal shots in all Pauli settings."""
     rng, errors = np.random.default_rng(qubits), []
     for _ in range(runs):

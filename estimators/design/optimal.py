@@ -26,7 +26,7 @@ from qdecide.estimators.states import purity
 MAX_TILTED_QUBITS = 5
 _SEARCHES, _SEARCHES_AT_THE_LIMIT = 14, 10
 # The updates of the shares before each search for bases, and after the last.
-_UPDATES, _LAST_UPDATES = 4, 12
+_UPDATES, _LAST_UPDATES = 4, 16
 # One half is sure to converge and one oscillates.
 _POWER = 0.75
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.design.allocation import ErrorBudget
-from qdecide.estimators.design.optimal import Allocation, Question
+from qdecide.estimators.design.optimal import MAX_TILTED_QUBITS, Allocation, Question
 
 # Half the width of a 95% interval, in standard errors.
 QUANTILE = 1.96
@@ -16,6 +17,7 @@ QUANTILE = 1.96
 FIRST_SHARE = 0.1
 # No round is less than the first of these times all earlier ones, nor more than the second.
 _LEAST_GROWTH, _MOST_GROWTH = 0.1, 10
+_CLEARLY_BETTER = 1.1
 
 
 @dataclass(frozen=True)
@@ -132,18 +134,19 @@ def _best_allocation(
 ) -> tuple[Allocation, FloatArray]:
     """The allocation, with what the calibration then adds to the variance.
 
-    A tilted basis takes two pulses, which doubles the error that the gates leave. Where that would
-    cost more than tilting gains, the shots stay in the settings so far.
+    New bases must be clearly better than the settings so far, since their gain partly fits the
+    noise of a rough state. A tilted one also takes two pulses, which doubles the gates' error.
     """
     question, options = standing.question, []
     others = question.calibration_variances().max(axis=1)
-    for asked in (question, replace(question, tilts=False)):
+    can_tilt = question.tilts and 0 < standing.settings.shape[1] <= 2 * MAX_TILTED_QUBITS
+    for tilts in (False, True)[: 1 + can_tilt]:
+        asked = replace(question, tilts=tilts)
         allocation = asked.allocate(standing.settings, standing.spent, shots, rng)
         growth = (1 + allocation.shares @ question.tilted(allocation.settings)) ** 2
-        options.append((allocation, others * (1, growth, growth)))
-        if (growth - 1) * others[2] < 0.1 * allocation.variances.max():
-            break
-    return min(options, key=lambda each: each[0].variances.max() / standing.kept + each[1][2])
+        variance = allocation.variances.max() / standing.kept * (_CLEARLY_BETTER if tilts else 1)
+        options.append((variance + growth * others[2], allocation, others * (1, growth, growth)))
+    return min(options, key=itemgetter(0))[1:]
 
 
 def shots_guess(precision: float, spread: float) -> int:

@@ -106,6 +106,8 @@ class AdaptiveExperiment(TomographyExperiment):
         """Size the first round: the shots of a setting, of a known state and of a sequence."""
         if self.study.precision is not None:
             likely = self.study.points * shots_guess(self.study.precision, 0.1)
+            # A nearly perfect state needs far fewer shots than that, so start small.
+            likely = min(likely, max(100_000, 2000 * self.study.rows))
             budget = min(budget, max(likely, 200 * self.study.rows))
         shares = np.array([FIRST_SHARE, 0.03 if self.study.povm is None else FIRST_SHARE, 0.006])
         # About half of the shots will go to a calibration, if there is one.
