@@ -36,4 +36,10 @@ CALLS = {
     "Calibration.subset": lambda: call(Calibration(readout_errors=[0.1]), [0]),
     "Calibration.detectors": lambda: call(Calibration(readout_errors=[0.1]), None, 1),
 }
-SENSIBLE = {"Calibration(device)": ["nonsense"], "Calibration(readout_errors)": [np.ones(3)]}
+SENSIBLE = {
+    "calibration": [True],
+    "Calibration.detectors(povm)": [None],
+    "tomography_study(settings)": [{"X": 1}],
+    "Calibration(device)": ["nonsense"],
+    "Calibration(readout_errors)": [np.ones(3)],
+}
