@@ -11,11 +11,11 @@ from qdecide.experiments import clustering_study, measure_risk, plan
 
 # The systems, their dimension, the backend, the trials, the shots of a draw, and the runs.
 CLUSTERING = [
-    (3, 2, "aer", 4000, 12, 150),
-    (6, 2, "aer", 40_000, 1000, 200),
-    (8, 2, "aer", 40_000, 2000, 60),
-    (4, 2, "fake_boston", 9000, 30, 400),
-    (4, 8, "fake_boston", 6000, 20, 100),
+    (3, 2, "aer", 4000, 12, 100),
+    (6, 2, "aer", 40_000, 1000, 150),
+    (8, 2, "aer", 40_000, 2000, 40),
+    (4, 2, "fake_boston", 9000, 30, 300),
+    (4, 8, "fake_boston", 6000, 20, 60),
 ]
 
 

@@ -261,4 +261,4 @@ def _overlap_interval(*models: OverlapEvidence) -> Interval:
     low, high = np.sqrt(edges[[kept.min(), kept.max() + 1]]).tolist()
     overlaps = np.sqrt((edges[1:] + edges[:-1]) / 2)
     mean = float(masses @ overlaps)
-    return Interval(mean, low, high, np.sqrt(masses @ (overlaps - mean) ** 2), "credible")
+    return Interval(mean, low, high, float(masses @ (overlaps - mean) ** 2) ** 0.5, "credible")
