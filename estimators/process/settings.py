@@ -10,6 +10,7 @@ from functools import lru_cache
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.design.bases import axes_of, pauli_angles
@@ -68,6 +69,9 @@ class ProcessQuestion(Question):
         bases, places = _bases(settings)
         return super().variances(bases, np.bincount(places, shots))
 
+    def tilted(self, settings: FloatArray) -> NDArray[np.bool_]:
+        return super().tilted(output_angles(settings))
+
     def allocate(
         self, settings: FloatArray, spent: FloatArray, shots: float, rng: np.random.Generator
     ) -> Allocation:
@@ -75,8 +79,8 @@ class ProcessQuestion(Question):
         arguments = bases, np.bincount(places, spent), shots, rng
         # Tilted bases need one more pulse, whose error is partly unknown and may outweigh them.
         floor = tilt_error(self.detectors, discount=1) ** 2
-        found = Question.allocate(replace(self, tilts=not floor), *arguments)
-        if 0 < floor < found.variances.max() / 2:
+        found = Question.allocate(replace(self, tilts=self.tilts and not floor), *arguments)
+        if self.tilts and 0 < floor < found.variances.max() / 2:
             found = super().allocate(*arguments)
         settings = _with_each_input(found.settings)
         inputs = len(settings) // len(found.settings)

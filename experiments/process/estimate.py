@@ -201,12 +201,12 @@ class ProcessEstimate:
         if target is None:
             return self._default_target()
         state = target_state(target, self.qubits)
-        if self.data.qubit0 == "left" and isinstance(target, np.ndarray | list | tuple):
-            if np.abs(channels.reversed_qubits(state) - state).max() > TOLERANCE:
-                raise InputError(
-                    "the counts had qubit 0 on the left, so a plain matrix could mean either "
-                    "order: give the target as a circuit, or as one of Qiskit's operators"
-                )
+        is_plain = self.data.qubit0 == "left" and isinstance(target, np.ndarray | list | tuple)
+        if is_plain and np.abs(channels.reversed_qubits(state) - state).max() > TOLERANCE:
+            raise InputError(
+                "the counts had qubit 0 on the left, so a plain matrix could mean either order: "
+                "give the target as a circuit, or as one of Qiskit's operators"
+            )
         return state
 
     def gate_state(self, target: Any = None) -> ComplexArray:
@@ -253,7 +253,7 @@ class ProcessEstimate:
         return False
 
     @property
-    def doubts(self) -> list[str]:
+    def warnings(self) -> list[str]:
         """The reasons not to take the estimate at face value."""
         found, size = [], len(self.choi_state.state)
         if self.undetermined:
@@ -274,7 +274,7 @@ class ProcessEstimate:
     @property
     def notes(self) -> list[str]:
         """All that a reader of the estimate should be told: the warnings, then the remarks."""
-        return [*self.doubts, *self.choi_state.remarks]
+        return [*self.warnings, *self.choi_state.remarks]
 
     @property
     def headline(self) -> str:

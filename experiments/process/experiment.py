@@ -108,7 +108,7 @@ class ProcessRehearsal(Rehearsal):
 
 
 class ProcessExperiment(TomographyExperiment):
-    """Each point gets every Pauli input with every Pauli setting, and one calibration serves all."""
+    """Each point gets every Pauli input in every Pauli setting, and all share a calibration."""
 
     kind: ClassVar[str] = "process-tomography"
 

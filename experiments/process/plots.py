@@ -25,7 +25,7 @@ def plot_transfer_matrix(
 ) -> "Figure":
     """Draw the Pauli transfer matrix, and beside it the difference from the target's.
 
-    A dot marks each difference whose 95% interval excludes zero. By chance, one in twenty does.
+    A dot marks each difference whose 95% interval excludes zero. Noise alone marks one in twenty.
 
     Args:
         estimate: The estimate.

@@ -74,9 +74,9 @@ def estimate_process(
 
 
 def warn_of(estimate: ProcessEstimate) -> None:
-    """Raise a warning for each of an estimate's doubts."""
-    for doubt in estimate.doubts:
-        warnings.warn(doubt, EstimateWarning, stacklevel=3)
+    """Raise a warning for each of the reasons not to take an estimate at face value."""
+    for warning in estimate.warnings:
+        warnings.warn(warning, EstimateWarning, stacklevel=3)
 
 
 def _dataset(counts: Any, options: Any) -> Dataset:

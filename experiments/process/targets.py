@@ -73,5 +73,5 @@ def target_state(target: Any, qubits: int, chosen: Sequence[int] | None = None) 
 def _check_qubits(own: int | None, qubits: int) -> None:
     if own != qubits:
         raise InputError(
-            f"the target acts on {own or 'no whole'} qubits, and the process on {qubits}"
+            f"the target acts on {own or 0} qubit{'s' * (own != 1)}, and the process on {qubits}"
         )

@@ -28,8 +28,8 @@ def process(
     files: Annotated[
         list[Path],
         typer.Argument(
-            help="A circuit as OpenQASM or QPY, and several for a sweep. Or saved counts with their "
-            "inputs, as CSV, JSON or a workbook."
+            help="A circuit as OpenQASM or QPY, and several for a sweep. Or saved counts with "
+            "their inputs, as CSV, JSON or a workbook."
         ),
     ],
     qubits: Annotated[
