@@ -44,7 +44,10 @@ def circuit_of(gate, error=None):
     circuit = QuantumCircuit(gate.num_qubits)
     circuit.append(gate, circuit.qubits)
     if error is not None:
-        circuit.append(Kraus(error), circuit.qubits)
+        # A single operator would become a gate, and so part of the default target.
+        operators = Kraus(error).data
+        halves = [operators[0] / 2**0.5] * 2
+        circuit.append(Kraus(operators if operators[1:] else halves), circuit.qubits)
     return circuit
 
 

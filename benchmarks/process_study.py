@@ -22,7 +22,7 @@ from qiskit.quantum_info import PTM, Choi, Operator, SuperOp
 
 from qdecide.circuits.process.readout import process_alone
 from qdecide.experiments import process_tomography
-from qdecide.experiments.backends.factory import find_device
+from qdecide.experiments.backends.device import find_device
 from qdecide.experiments.backends.noise import with_noise
 
 DEVICE = "fake_boston"
@@ -68,7 +68,7 @@ def cell(gate, kind, held):
         if not seed:
             channel = on_device(found) if is_device else SuperOp(gate).compose(error)
             truth, transfer = fidelity(channel, gate), PTM(channel).data.real[1:]
-        mean, low, high = found.fidelity()
+        mean, low, high = found.fidelity(gate)
         errors.append(mean - truth)
         widths.append(high - low)
         held[kind].append(low <= truth <= high)

@@ -103,7 +103,7 @@ def nearest_unitaries(states: ComplexArray) -> ComplexArray:
 def nearest_unitary_states(states: ComplexArray) -> ComplexArray:
     """Give the Choi states of `nearest_unitaries`, which are the tangents of that fidelity."""
     unitaries = nearest_unitaries(states)
-    return projectors(unitaries.mT.reshape(states.shape[:-1])) / unitaries.shape[-1]
+    return projectors(unitaries.mT.reshape(states.shape[:-1]) / unitaries.shape[-1] ** 0.5)
 
 
 def pauli_errors(state: ComplexArray, target: ComplexArray) -> tuple[FloatArray, FloatArray]:

@@ -38,7 +38,8 @@ def average_gate_fidelity(process_fidelity: Interval, dim: int) -> Interval:
 def transfer_element(choi: StateEstimate, row: int, column: int, level: float) -> Interval:
     """Estimate how much of the Pauli numbered `column` the channel turns into that of `row`."""
     if not row:
-        return Interval(*[float(not column)] * 3, std=0.0)
+        # Trace preservation fixes the first row.
+        return Interval(not column, not column, not column, std=0.0)
     paulis = pauli_matrices(choi.likelihood.input_dim)
     return choi.expectation(np.kron(paulis[column].T, paulis[row]), level=level, qubit0="right")
 

@@ -67,7 +67,7 @@ class ProcessQuestion(Question):
 
     def variances(self, settings: FloatArray, shots: FloatArray) -> FloatArray:
         bases, places = _bases(settings)
-        return super().variances(bases, np.bincount(places, shots))
+        return super().variances(bases, np.bincount(places, shots).astype(float))
 
     def tilted(self, settings: FloatArray) -> NDArray[np.bool_]:
         return super().tilted(output_angles(settings))
@@ -76,7 +76,7 @@ class ProcessQuestion(Question):
         self, settings: FloatArray, spent: FloatArray, shots: float, rng: np.random.Generator
     ) -> Allocation:
         bases, places = _bases(settings)
-        arguments = bases, np.bincount(places, spent), shots, rng
+        arguments = bases, np.bincount(places, spent).astype(float), shots, rng
         # Tilted bases need one more pulse, whose error is partly unknown and may outweigh them.
         floor = tilt_error(self.detectors, discount=1) ** 2
         found = Question.allocate(replace(self, tilts=self.tilts and not floor), *arguments)

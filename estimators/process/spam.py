@@ -48,7 +48,8 @@ class InputDetector(Detector):
             axes = real_axes(meant, shrinkage, angle)
             axes[..., 2] += self.relaxation * shrinkage * (pulses_for(meant) > 0)
             axes[pulses_for(-meant) == 0] = 0, 0, 2 * flip - 1
-        return np.asarray(np.eye(2) + (1 - 2 * self.excitation) * np.tensordot(axes, PAULIS, 1)) / 2
+        axes = (1 - 2 * self.excitation) * axes
+        return np.asarray((np.eye(2) + np.tensordot(axes, PAULIS, 1)) / 2, dtype=complex)
 
 
 def with_inputs(outputs: Sequence[Detector]) -> list[Detector]:
@@ -63,9 +64,7 @@ def with_inputs(outputs: Sequence[Detector]) -> list[Detector]:
     """
     if not all(each.measures_bases and each.dim == 2 for each in outputs):
         return list(outputs)
-    shared = [field.name for field in fields(Detector)]
-    inputs = [InputDetector(**{name: getattr(each, name) for name in shared}) for each in outputs]
-    return [*inputs, *outputs]
+    return [*map(_input_of, outputs), *outputs]
 
 
 def varied_spam(detectors: Sequence[Detector]) -> Iterator[list[Detector]]:
@@ -78,7 +77,7 @@ def varied_spam(detectors: Sequence[Detector]) -> Iterator[list[Detector]]:
     for qubit, output in enumerate(outputs if len(outputs) < len(detectors) else ()):
         if np.isfinite(output.shots).all():
             varied = list(detectors)
-            varied[qubit], varied[len(outputs) + qubit] = _excited(varied[qubit], output)
+            varied[qubit], varied[len(outputs) + qubit] = _excited(output)
             yield varied
 
 
@@ -133,6 +132,11 @@ def tilt_error(detectors: Sequence[Detector], *, discount: float = 0.0) -> float
     return float(0.75 * INSEPARABLE_SHARE * shrinkage)
 
 
+def _input_of(output: Detector, excitation: float = 0.0) -> InputDetector:
+    shared = {field.name: getattr(output, field.name) for field in fields(Detector)}
+    return InputDetector(**shared, excitation=excitation)
+
+
 def _shrunk(detector: Detector, factor: float) -> Detector:
     errors = np.array(detector.gate_errors)
     errors[_SHRINKAGE] *= factor
@@ -148,12 +152,11 @@ def _mirrored(detector: Detector) -> Detector:
     return replace(detector, gate_errors=errors)
 
 
-def _excited(preparation: Detector, readout: Detector) -> tuple[Detector, Detector]:
+def _excited(readout: Detector) -> tuple[Detector, Detector]:
     """Blame the start for some of the readout's errors, which leaves the calibration's counts."""
     share = INSEPARABLE_SHARE * float(np.fliplr(readout.confusion).diagonal().min())
     mixing = np.array([[1 - share, share], [share, 1 - share]])
-    assert isinstance(preparation, InputDetector)
     return (
-        replace(preparation, excitation=share),
+        _input_of(readout, excitation=share),
         replace(readout, frequencies=np.linalg.solve(mixing, readout.frequencies), unmoved=readout),
     )

@@ -78,7 +78,9 @@ def _transfer_tables(estimate: ProcessEstimate, target: Any, *, is_compared: boo
     rows = [(*place, Interval(*own)) for place, own in zip(places, ends.T, strict=True)]
     order = np.argsort(np.minimum(ideal - low, high - ideal), kind="stable")
     order = order[order >= 4**estimate.qubits][:_LISTED_ELEMENTS]
-    listed = [(*rows[each], *[round(float(ideal[each]), 6) + 0.0] * is_compared) for each in order]
+    listed: list[Any] = [
+        (*rows[each], *[round(float(ideal[each]), 6) + 0.0] * is_compared) for each in order
+    ]
     caption = "farthest from the target's" if is_compared else "largest"
     columns = ("output", "input", "element")
     return [

@@ -9,6 +9,7 @@ from typing import Any, Unpack
 from qdecide.estimators.checks import one_of
 from qdecide.estimators.data.dataset import Dataset
 from qdecide.estimators.data.forms import as_dataset
+from qdecide.estimators.data.records import CountRecord
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.measurement import Preparation
 from qdecide.estimators.process.choi_estimate import PROCESS_METHODS, estimate_choi_state
@@ -99,7 +100,8 @@ def _labelled(counts: Mapping[Any, Any], options: dict[str, Any]) -> Dataset:
     last = {name: options.pop(name) for name in {"qubits", "postselect"} & options.keys()}
     if not counts:
         raise InputError("there are no counts")
-    records, notes = [], []
+    records: list[CountRecord] = []
+    notes: list[str] = []
     for label, own in counts.items():
         prepared, dataset = Preparation.from_label(label), as_dataset(own, **options)
         if dataset.qubit0 == "left":

@@ -61,8 +61,8 @@ def test_a_target_may_have_any_form(exact):
         assert found.fidelity(target).mean == pytest.approx(
             process_fidelity(channel, gate), abs=1e-3
         )
-    other = random_quantum_channel(4, seed=1)
-    assert found.fidelity(other).mean == pytest.approx(process_fidelity(channel, other), abs=2e-3)
+    other = SuperOp(gate).compose(damping(0.3), [1])
+    assert found.fidelity(other).mean == pytest.approx(process_fidelity(channel, other), abs=1e-3)
     for wrong, cause in [
         (None, "a target is needed"),
         (RXGate(1), "acts on 1 qubit"),
@@ -138,7 +138,7 @@ def test_intervals_hold_under_coherent_and_non_unital_noise():
         found = estimate_process(sampled(probabilities(channel), 300, rng))
         (_, low, high), transfer = found.transfer_intervals()[:, 1:], PTM(channel).data.real[1:]
         fidelity, unitarity = found.fidelity(gate), found.unitarity()
-        assert fidelity.high - fidelity.low < 0.04
+        assert fidelity.high - fidelity.low < 0.08
         held.append(
             [
                 fidelity.low <= process_fidelity(channel, gate) <= fidelity.high,

@@ -51,6 +51,7 @@ QASM = 'OPENQASM 2.0; include "qelib1.inc"; qreg q[1]; '
         "tomography a.qasm --total-shots 3000 --method ml",
         "tomography a.qasm b.qasm --shots 70 --method ml",
         "tomography a.qasm --marginals 0 --shots 70 --method ml",
+        "process a.qasm --shots 70",
     ],
 )
 def test_the_shots_that_are_sent_are_the_shots_that_were_shown(line, service, qdecide):
