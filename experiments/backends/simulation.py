@@ -82,7 +82,9 @@ def _methods(circuit: QuantumCircuit, device: Device) -> list[Method]:
     else:
         if not device.is_noisy and (pure := _dilated(circuit)) is not None:
             methods.append(_statevector(pure))
-            if pure.num_qubits <= max(_CHEAP_QUBITS, min(circuit.num_qubits, _PLAIN_QUBITS)):
+            widest = max(_CHEAP_QUBITS, min(circuit.num_qubits, _PLAIN_QUBITS))
+            # A dilated channel is a dense gate, which another method may well outrun.
+            if pure.num_qubits <= widest and KRAUS not in circuit.count_ops():
                 return methods
         ordered = finishing_early(fused_channels(circuit))
         if (stages := stages_of(ordered, MAX_JOINT_QUBITS)) is not None:
