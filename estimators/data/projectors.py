@@ -19,6 +19,7 @@ Circular: TypeAlias = Literal["plus", "minus"]
 _ORDER = {"plus": "DARLHV", "minus": "DALRHV"}
 # Marks around and between letters, as in |H,V> or H⊗V.
 _MARKS = re.compile(r"""[\s,;_/|<>⟨⟩⊗*()\[\]'"]""")
+_NAMES = re.compile("HORIZONTAL|VERTICAL|ANTI-?DIAGONAL|DIAGONAL|[RL]CP|(RIGHT|LEFT)-?CIRCULAR")
 _SYNONYMS = str.maketrans("+-−PM", "DAADA")
 
 
@@ -36,6 +37,7 @@ def projector_letters(label: object) -> str | None:
         'HD'
     """
     text = _MARKS.sub("", label).upper() if isinstance(label, str) else ""
+    text = _NAMES.sub(lambda name: name[0][0], text)
     # A dash between every two letters only keeps them apart.
     letters = (text[::2] if re.fullmatch("[A-Z](-[A-Z])+", text) else text).translate(_SYNONYMS)
     return letters if re.fullmatch("[HVDARL]+", letters) else None

@@ -191,7 +191,10 @@ def _widened(
     keys = [key for tally in tallies for key in (tally.outcomes or ())[:1] if isinstance(key, str)]
     widths = [len(digits) for key in keys if (digits := re.sub("[ _]", "", key)).isdecimal()]
     letters = len(measurements[0].parts) if measurements else 0
-    width = max(widths, default=max([*heralds, *qubits]) + 1)
+    # Hexadecimal outcomes show their width only by their size.
+    texts = {key for tally in tallies for key in tally.outcomes or () if isinstance(key, str)}
+    sizes = [int(text, 16).bit_length() for text in texts if re.fullmatch("0x[0-9a-f]+", text)]
+    width = max(widths, default=max([*sizes, max([*heralds, *qubits]) + 1]))
     places = sorted(qubits) if len(qubits) == letters else sorted({*range(width)} - {*heralds})
     if width <= letters or len(places) != letters or max([*places, *heralds]) >= width:
         return measurements

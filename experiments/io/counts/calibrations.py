@@ -1,5 +1,6 @@
 """Calibrations as files hold them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -12,12 +13,14 @@ from qdecide.experiments.io.counts.columns import role_of, words
 from qdecide.experiments.io.counts.grids import Row
 
 _MATRIX_KEYS = ("confusion matrix", "assignment matrix", "matrix")
+# The keys that may also stand beside the counts of a state.
+CALIBRATION_FIELDS = ("readout errors", "confusion", *_MATRIX_KEYS[:2])
 
 
 def is_calibration(content: Any) -> bool:
     """Whether a value is meant as a calibration, and is not a date or a remark on the device."""
     keys = [words(str(key)) for key in content] if isinstance(content, dict) else []
-    known = ("counts", "confusion", "readout errors", *_MATRIX_KEYS)
+    known = ("counts", "matrix", *CALIBRATION_FIELDS)
     return isinstance(content, list) or any(key in known or key.isdecimal() for key in keys)
 
 
@@ -76,7 +79,11 @@ def calibration_of_rows(rows: Sequence[Row], qubit0: Side) -> Calibration:
         read = roles.index("outcome") if "outcome" in roles else others[0]
         places = roles.index("input"), read, roles.index("count")
         entries = [tuple([*row, *[""] * len(roles)][at] for at in places) for row in body]
-    elif not body or {*map(len, body)} != {len(body)}:
+    elif (
+        len(body) < 2
+        or len({*map(len, body)}) > 1
+        or (is_number(body[0][0]) and len(body) != len(body[0]))
+    ):
         raise InputError(
             "it is no calibration: a table is a square matrix, or has the columns prepared, "
             "outcome and count"
@@ -87,6 +94,9 @@ def calibration_of_rows(rows: Sequence[Row], qubit0: Side) -> Calibration:
         entries = [
             (row[0], *pair) for row in body[1:] for pair in zip(body[0][1:], row[1:], strict=True)
         ]
+        # The corner names the rows first, as in "measured\\prepared".
+        if re.match("meas|out|read|obs", body[0][0], re.IGNORECASE):
+            entries = [(state, outcome, value) for outcome, state, value in entries]
     width = max(len(plain_outcome(label)) for entry in entries for label in entry[:2])
     table: dict[str, dict[str, Any]] = defaultdict(lambda: defaultdict(int))
     for *labels, value in entries:

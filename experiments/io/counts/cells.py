@@ -51,6 +51,8 @@ def plain_outcome(cell: Any) -> Any:
     """An outcome without the marks that keep it text in a spreadsheet, or that make it a float."""
     if not isinstance(cell, str):
         return cell
+    if re.fullmatch("[ge]+", cell):
+        return cell.replace("g", "0").replace("e", "1")
     # An exponent is undone only if the digits before it are all there.
     if (match := re.fullmatch(r"\d\.?(\d*)[eE]\+0*(\d)", cell)) and len(match[1]) >= int(match[2]):
         return f"{float(cell):.10g}"

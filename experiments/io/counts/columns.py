@@ -8,21 +8,24 @@ from typing import Any
 
 from qdecide.estimators.data.calibration import Calibration
 from qdecide.estimators.errors import InputError
+from qdecide.experiments.io.counts.units import hertz_of, is_time_in_brackets
 
 # A heading takes the first role whose words it holds.
 _ROLE_WORDS = {
-    "ignore": "err(or)?s?|std\\w*|sd|sem|uncertaint\\w+|unc|variance|singles?|net|\\w*corrected"
+    "ignore": "err(or)?s?|std\\w*|sd|sem|uncertaint\\w+|unc|variance|singles?|net|true"
+    "|(?!uncorrected)\\w*corrected|delay|dead"
     "|subtracted|mitigated|theor\\w*|ideal|fit(ted)?|predicted|expected(?! val)|window|stamp"
     "|timestamp|calibration|date|elapsed|start|end",
     "qubit0": "^qubit 0$|endian\\w*|(bit|qubit) order(ing)?",
     "circular": "circular",
     "input": "input|prep|prepared|preparation|initial",
-    "background": "accidentals?|acc|accid|background|bg|bkg|dark",
-    "rate": "rates?|k?cps|k?hz|(/|per) (s|sec|second)$",
-    "exposure": "time|times|duration|exposures?|integration",
+    "background": "accidentals?|acc|accid|background|bg|bkg|dark|randoms|untergrund|zufällige",
+    "rate": "rates?",
+    "exposure": "time|times|duration|exposures?|integration|dwell|acq\\w*|t int|\\w*zeit"
+    "|\\w*dauer|temps|durée|tiempo",
     "efficiency": "efficienc(y|ies)",
     "shots": "^n$|n?shots|total|repetitions|reps|trials|samples",
-    "count": "counts?|coinc\\w*|cc|occurrences?|events|clicks|hits",
+    "count": "counts?|[ck]o[iï]n[cz]\\w*|^raw$|uncorrected|cc|occurrences?|events|clicks|hits",
     "probability": "^p$|probs?|probabilit\\w+|populations?|fraction|percent\\w*|quasi",
     "expectation": "expectations?|expected|expvals?|exp val|evs?|correlat\\w+",
     "ket": "kets?|effects?|vectors?",
@@ -103,12 +106,21 @@ def words(name: str) -> str:
 
 def role_of(name: str, roles: Mapping[str, str]) -> str:
     """The role that a caller gave a heading in lower case, or else the one that its words imply."""
-    return roles.get(name.lower()) or _implied_role(words(name[:200]))
+    return roles.get(name.lower()) or _implied_role(name[:200])
 
 
 @lru_cache(maxsize=1024)
-def _implied_role(text: str) -> str:
-    found = [role for role, each in _ROLE_WORDS.items() if re.search(rf"(?<!\S)({each})\b", text)]
+def _implied_role(name: str) -> str:
+    if re.fullmatch("0x[0-9a-f]+", name, re.IGNORECASE):
+        return ""
+    text, is_rate = words(name), hertz_of(name) is not None
+    found = [
+        role
+        for role, each in _ROLE_WORDS.items()
+        if re.search(rf"(?<!\S)({each})\b", text) or (role == "rate" and is_rate)
+    ]
     if found[:2] == ["background", "rate"]:
         return "background rate"
+    if found[:1] in ([], ["experiment"]) and is_time_in_brackets(name):
+        return "exposure"
     return found[0] if found else "exposure" if _SECONDS.search(text) else ""

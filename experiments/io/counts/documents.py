@@ -11,6 +11,7 @@ from qdecide.estimators.data.projectors import projector_letters
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.schema import complex_from_json
 from qdecide.estimators.text import quoted
+from qdecide.experiments.io.counts.calibrations import CALIBRATION_FIELDS
 from qdecide.experiments.io.counts.cells import is_projector, label_of
 from qdecide.experiments.io.counts.columns import (
     GROUP,
@@ -26,6 +27,7 @@ from qdecide.experiments.io.counts.columns import (
 _START = re.compile(r"(\s*#.*\n)*\s*(\w+\s*=\s*)?(?=(\[\s*)*{|\[\s*[\[(\d])")
 # These print around their value, as in np.int64(5), array([1, 2]) or Counter({...}).
 _WRAPPER = re.compile(r"(np\.)?(u?int\d*|float\d*|str_|array)|Counter")
+_CALIBRATION = re.compile("(readout |measurement |spam )?cal(ibration)?")
 _Row = dict[str, Any]
 
 
@@ -92,6 +94,10 @@ class Document:
         self._roles, self._certain = roles, dict[str, str]()
         try:
             self._rows = list(self._walk(content, {}, "value"))
+            # What a file says of its conventions holds for all of it, wherever that stands.
+            for key, value in self._statements(content):
+                if not any(self._role(name) == self._role(key) for name in self._rows[0]):
+                    self._rows = [row | {_heading(key): value} for row in self._rows]
         except RecursionError:
             raise InputError("it is nested too deeply") from None
 
@@ -105,6 +111,15 @@ class Document:
             if name in self._certain and not columns[-1].is_certain:
                 columns[-1].role, columns[-1].is_certain = self._certain[name], True
         return Table(columns)
+
+    def _statements(self, value: Any) -> Iterator[tuple[str, Any]]:
+        """The conventions in the parts of a document that hold no entries."""
+        items = value.items() if isinstance(value, dict) else ()
+        for key, item in enumerate(value[:1] + value[-1:]) if isinstance(value, list) else items:
+            if self._role(key) in ("qubit0", "circular") and isinstance(item, str) and self._rows:
+                yield key, item
+            elif not label_of(key):
+                yield from self._statements(item)
 
     def _walk(self, value: Any, context: _Row, name: str) -> Iterator[_Row]:
         """The entries in a value. `name` is the heading of the numbers that it holds."""
@@ -135,7 +150,9 @@ class Document:
     ) -> Iterator[_Row]:
         pairs = []
         for key, item in value.pairs:
-            if str(key).lower() != "calibration":
+            if words(str(key)) in CALIBRATION_FIELDS and isinstance(item, list | dict):
+                self.calibrations.append({words(key).replace("readout ", "readout_"): item})
+            elif not _CALIBRATION.fullmatch(words(str(key))):
                 pairs.append((key, item))
             elif isinstance(item, list | dict):
                 self.calibrations.append(item)
@@ -178,7 +195,16 @@ class Document:
             and (other is key or self._role(other) not in ("", "ignore"))
         }
         for other, item in pairs:
-            if other not in beside and self._role(other) in NUMBER_ROLES and _are_numbers(item):
+            # Beside Pauli counts, times are those of the jobs.
+            is_needed = self._role(other) != "exposure" or not (
+                isinstance(held, JsonObject) and _has_labels(held, settings_only=True)
+            )
+            if (
+                other not in beside
+                and self._role(other) in NUMBER_ROLES
+                and is_needed
+                and _are_numbers(item)
+            ):
                 raise InputError(
                     f"{quoted(other)} must be one number, or have the keys or the length of "
                     f"{quoted(key)}"

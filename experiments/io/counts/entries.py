@@ -25,9 +25,8 @@ from qdecide.experiments.io.counts.cells import (
 from qdecide.experiments.io.counts.columns import VALUE_ROLES, Column, Table, words
 from qdecide.experiments.io.counts.documents import parse_document
 from qdecide.experiments.io.counts.fields import SETTLE, Fields
+from qdecide.experiments.io.counts.units import hertz_of, seconds_of
 
-# Times are in seconds and rates per second, unless a heading names one of these.
-_UNITS = {"ms": 1e-3, "us": 1e-6, "µs": 1e-6, "min": 60, "minutes": 60, "khz": 1e3, "kcps": 1e3}
 # What gives a column its place in a label: a number, a letter, or the first letter of a name.
 _RANK = re.compile(r"\b(?:\d+\b|[a-d]\b|a(?=lice)|b(?=ob)|c(?=harlie))")
 _NEEDS_TIMES = "needs its time: give a column 'seconds', or exposures= or --seconds"
@@ -107,7 +106,8 @@ class Entries:
     def has_exposures(self) -> bool:
         """Whether a column is clearly of exposures. A plain "time" may be a clock or a sweep."""
         column = self.fields.extras.get("exposure")
-        clear = "expos|integr|acq|durat|second|count|meas"
+        # Beside Pauli counts, a duration is more often that of a circuit or of a job.
+        clear = "expos|integr|acq|second|count|meas" + "|durat" * self.fields.has_projectors
         return column is not None and (
             column.is_certain or bool(re.search(clear, words(column.name)))
         )
@@ -158,6 +158,9 @@ class Entries:
             return columns
         rising = [ranked[rank] for rank in sorted(ranked)]
         is_from_zero = min(ranked, default="") == "0" * 9
+        # A whole label beside these columns is in the order in which they stand.
+        if not is_from_zero and 1 in (len(self.fields.labels), len(self.fields.outcomes)):
+            return columns
         return rising[::-1] if is_from_zero and self.reading.qubit0 == "right" else rising
 
     def _or_option(self, name: str, own: FloatArray | None) -> FloatArray | None:
@@ -177,9 +180,10 @@ class Entries:
             if type(number) not in (int, float) or not 0 <= number < 1e100:
                 reason = f"{quoted(column.name)} must be a number from 0 up, not {quoted(number)}"
                 raise self.table.refusal(row, reason)
-        unit = next((_UNITS[word] for word in words(column.name).split() if word in _UNITS), 1)
-        has_unit = column.role in ("exposure", "rate", "background rate")
-        return np.asarray(np.array(numbers, dtype=float) * (unit if has_unit else 1))
+        # Times are in seconds and rates per second, unless the heading names a unit.
+        unit = {"exposure": seconds_of, "rate": hertz_of, "background rate": hertz_of}
+        scale = unit[column.role](column.name) if column.role in unit else None
+        return np.asarray(np.array(numbers, dtype=float) * (scale or 1))
 
     def _parsed(self, column: Column, *, is_count: bool, blank: Any = "") -> list[Any]:
         numbers = []

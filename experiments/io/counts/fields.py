@@ -12,6 +12,7 @@ from qdecide.experiments.io.counts.cells import is_number, is_projector, label_o
 from qdecide.experiments.io.counts.columns import NUMBER_ROLES, VALUE_ROLES, Column, Table, words
 
 SETTLE = "say what each holds with columns= or --column"
+_PLAIN = ("setting", "outcome", "count")
 # A column for each qubit's bit, as in q0 or ion 2.
 _BIT = re.compile(r"(q|qubit|bit|c|ion|m|atom) \d+")
 
@@ -58,6 +59,11 @@ class Fields:
             InputError: If the counts or their labels are missing, or may be in two places.
         """
         free = [column for column in table.columns if column.sample()]
+        if {*_PLAIN} <= {column.name.lower() for column in free if not column.is_certain}:
+            # Beside the plain headings, a column such as "result" or "bits" is only a remark.
+            for column in free:
+                if column.role in (*_PLAIN, "ket") and column.name.lower() not in _PLAIN:
+                    column.role = column.role if column.is_certain else ""
 
         def take(columns: list[Column]) -> list[Column]:
             free[:] = [column for column in free if column not in columns]
@@ -85,6 +91,11 @@ class Fields:
                 each for each in _named(free, role) if role not in NUMBER_ROLES or _is_numeric(each)
             ]
             found = [each for each in found if "shot" in each.name.lower()] or found
+            if value and "coinc" in value.name.lower():
+                # A detector's dark counts are no background to coincidences.
+                found = [
+                    each for each in found if each.is_certain or "dark" not in each.name.lower()
+                ]
             if role == "qubit0":
                 found = [each for each in found if not _is_numeric(each)]
             if column := _single(found, role):

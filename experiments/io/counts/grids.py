@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, TypeAlias
@@ -15,14 +16,18 @@ from qdecide.experiments.io.counts.cells import is_number, label_of
 Row: TypeAlias = tuple[int, list[str]]
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+# In order of preference. A few headings are too little text to guess an encoding from.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "latin_1", "utf_16_le"]
 _SEPARATORS = ",;\t| :="
 
 
 def decoded(content: bytes) -> str:
     """Turn bytes into text, in whichever encoding they have."""
-    if (text := from_bytes(content).best()) is None:
+    readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf)
+    texts = [str(each) for each in sorted(readings, key=lambda r: _ENCODINGS.index(r.encoding))]
+    if (text := next((each for each in texts if "\0" not in each), None)) is None:
         raise InputError("it is neither text nor a workbook with a suffix such as .xlsx")
-    return str(text)
+    return text
 
 
 def sheets(content: bytes) -> dict[str, list[Row]]:

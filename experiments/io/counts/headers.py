@@ -7,6 +7,7 @@ from qdecide.estimators.errors import InputError
 from qdecide.experiments.io.counts.cells import is_number, is_projector, label_of, plain_outcome
 from qdecide.experiments.io.counts.columns import VALUE_ROLES, role_of
 from qdecide.experiments.io.counts.grids import Row
+from qdecide.experiments.io.counts.units import hertz_of, seconds_of
 
 # A spreadsheet's error values start as comments do.
 COMMENT = re.compile(r"#(?!N/A$|NAME\?|(REF|VALUE|NUM|NULL|DIV/0)!)|%|//")
@@ -17,9 +18,17 @@ TOTALS = frozenset(
     for end in ("", ":")
 )
 # A value's name may stand before the label that heads its column, as in P(01) or N_HV.
-_PREFIX = re.compile(r"^((p|n|cc?|counts?|prob|pop)[ _(]+|(p|n|counts?)(?=\d))|\)$", re.IGNORECASE)
+_PREFIX = re.compile(
+    r"^((p|n|cc?|counts?|prob|pop)[ _(]+|(p|n|counts?)(?=[-+\d]))|\)? *[(\[]%[)\]]$|\)$",
+    re.IGNORECASE,
+)
 _OUTCOME = re.compile("[0-9][0-9 ]*|0x[0-9a-f]+|0b[01]+|([-+]1?)+")
-_STATEMENT = re.compile(r"([a-z][^:=]*?)[:= ]+([\d.,]+|left|right|plus|minus|big|little)", re.I)
+_STATEMENT = re.compile(
+    r"([a-z][^:=]*?)(?: is)?(?: on| at)?(?: the)?[:= ]+"
+    r"([\d.,]+(?: ?[a-zµμ]+)?|left|right|plus|minus|big|little)",
+    re.IGNORECASE,
+)
+_STATED_ROLES = ("qubit0", "circular", "shots", "exposure", "background", "background rate")
 
 
 def spread(header: Sequence[str]) -> tuple[dict[int, str], dict[int, str]]:
@@ -27,6 +36,11 @@ def spread(header: Sequence[str]) -> tuple[dict[int, str], dict[int, str]]:
     names = [plain_outcome(_PREFIX.sub("", name)) for name in header]
     outcomes = {place: name for place, name in enumerate(names) if _OUTCOME.fullmatch(name)}
     return outcomes, {place: label for place, name in enumerate(names) if (label := label_of(name))}
+
+
+def is_lone_outcome(outcomes: Mapping[int, str], header: Sequence[str]) -> bool:
+    """Whether a header has a column for one outcome of a qubit alone, as P1 or P(0)."""
+    return [*outcomes.values()] in (["0"], ["1"]) and not is_number(header[min(outcomes)])
 
 
 def is_header(cells: list[str], roles: Mapping[str, str], *, may_be_bare: bool) -> bool:
@@ -39,6 +53,8 @@ def is_header(cells: list[str], roles: Mapping[str, str], *, may_be_bare: bool) 
     """
     (outcomes, labels), numbers = spread(cells), sum(map(is_number, cells))
     named = {role_of(cell, roles) for cell in cells if not is_number(cell)}
+    if is_lone_outcome(outcomes, cells):
+        named.add("outcome")
     named &= {"setting", "ket", "outcome", "shots", *VALUE_ROLES}
     if not numbers and len(named) > 1:
         return True
@@ -139,8 +155,18 @@ def statement(cells: list[str], roles: Mapping[str, str]) -> tuple[str, str] | N
         return None
     if re.search("total|^n$", match[1], re.IGNORECASE):
         return None
-    is_known = role_of(match[1], roles) in ("qubit0", "circular", "shots", "exposure")
-    return (match[1], match[2]) if is_known else None
+    name, (value,) = with_unit(match[1], [match[2]])
+    return (name, value) if role_of(name, roles) in _STATED_ROLES else None
+
+
+def with_unit(name: str, cells: list[str]) -> tuple[str, list[str]]:
+    """Move a unit of time or of rate that ends every cell, as in "10 s", into the heading."""
+    first = re.fullmatch(r"[\d.,]+ ?([^\W\d]+)", cells[0]) if cells else None
+    if first and all(cell.endswith(first[1]) for cell in cells):
+        heading = f"{name} ({first[1]})"
+        if seconds_of(heading) or hertz_of(heading):
+            return heading, [cell.removesuffix(first[1]).strip() for cell in cells]
+    return name, cells
 
 
 def _text(cells: list[str]) -> str:

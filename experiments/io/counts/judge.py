@@ -19,7 +19,7 @@ from qdecide.estimators.data.projectors import (
 )
 from qdecide.estimators.data.reading import Reading
 from qdecide.estimators.data.records import is_count
-from qdecide.estimators.data.tallies import Tally
+from qdecide.estimators.data.tallies import Tally, setting_letters
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
 from qdecide.experiments.io.counts.columns import GROUP, Column, Table, words
@@ -28,7 +28,13 @@ from qdecide.experiments.io.counts.fields import SETTLE, Fields, is_index
 from qdecide.experiments.io.counts.grouping import experiments_of
 
 _CONVENTIONS = {
-    "qubit0": {"left": "left", "right": "right", "big": "left", "little": "right"},
+    "qubit0": {
+        "left": "left",
+        "right": "right",
+        "big": "left",
+        "little": "right",
+        "qiskit": "right",
+    },
     "circular": {"plus": "plus", "minus": "minus"},
 }
 
@@ -175,6 +181,8 @@ def _of_counts(entries: Entries, rows: Sequence[int]) -> Dataset:
     reading = (
         replace(entries.reading, exposures=None) if entries.kind == "rate" else entries.reading
     )
+    if len({entries.outcomes[row] for row in rows}) == 1:
+        tallies = [_completed(tally, reading) for tally in tallies]
     dataset = reading.counted(tallies)
     times = entries.times if entries.kind == "rate" or entries.has_exposures else None
     records = list(dataset.records)
@@ -187,6 +195,20 @@ def _of_counts(entries: Entries, rows: Sequence[int]) -> Dataset:
             exposures = np.ones(len(each)) if exposures is None else exposures
             records[place] = replace(records[place], exposures=exposures, background=background)
     return replace(dataset, records=tuple(records))
+
+
+def _completed(tally: Tally, reading: Reading) -> Tally:
+    """Give the rest of the shots to the other outcome of a qubit, where one alone is listed."""
+    shots = tally.shots or reading.shots
+    if tally.outcomes not in (["0"], ["1"]) or not isinstance(shots, int | float):
+        return tally
+    (value,) = tally.values
+    if len(setting_letters(tally.setting) or "") != 1 or not isinstance(value, int | float):
+        return tally
+    whole = 1.0 if isinstance(value, float) and value <= 1 else shots
+    outcomes = ["0", "1"] if tally.outcomes == ["0"] else ["1", "0"]
+    rows = tally.rows and [*tally.rows] * 2
+    return replace(tally, outcomes=outcomes, values=[value, whole - value], rows=rows)
 
 
 def _of_projectors(entries: Entries, rows: Sequence[int]) -> Dataset:

@@ -10,7 +10,7 @@ from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
 from qdecide.experiments.io.counts import headers
 from qdecide.experiments.io.counts.cells import is_number, is_projector, label_of
-from qdecide.experiments.io.counts.columns import VALUE_ROLES, Column, Table
+from qdecide.experiments.io.counts.columns import VALUE_ROLES, Column, Table, role_of
 from qdecide.experiments.io.counts.grids import Row
 
 _MISSING = {"", "-", "nan"}
@@ -86,6 +86,7 @@ def tables_of(rows: Iterable[Row], separator: str, roles: Mapping[str, str]) -> 
             if header or body is None:
                 names = header or headers.first_header(above, (line, cells), roles)
                 above = [row for row in above if row[1] != names]
+                names = _aligned(names, cells, separator)
                 body = bodies.setdefault(tuple(names), _Body(names, headers.title_of(above)))
             body.mark(above, header is not None, roles)
             _check_row(cells, line, len(body.header), separator)
@@ -96,7 +97,22 @@ def tables_of(rows: Iterable[Row], separator: str, roles: Mapping[str, str]) -> 
             if label_of(cells[place]):
                 width = len(cells[place])
                 labels.add(cells[place])
+    for name, value in filter(None, (headers.statement(cells, roles) for _, cells in above)):
+        # A convention that is stated below the last row is about the whole file.
+        if role_of(name, roles) in ("qubit0", "circular"):
+            for each in bodies.values():
+                each.stated.setdefault(name, {0: value})
     return [_table(body, separator, roles) for body in bodies.values()]
+
+
+def _aligned(header: list[str], first: list[str], separator: str) -> list[str]:
+    """A header without NumPy's mark of a comment, and with a blank for R's or pandas' index."""
+    if header[0] == "#" and len(first) < len(header) and not first[0].isdecimal():
+        return header[1:]
+    is_index = first[0] in ("0", "1") or all(map(label_of, [*header, first[0]]))
+    if separator in (" ", "\t") and len(first) == len(header) + 1 and is_index:
+        return ["", *header]
+    return header
 
 
 def _check_row(cells: list[str], line: int, columns: int, separator: str) -> None:
@@ -117,6 +133,8 @@ def _table(body: _Body, separator: str, roles: Mapping[str, str]) -> Table:
     columns = [
         Column.headed(name, body.cells[at::step], roles) for at, name in enumerate(body.header)
     ]
+    for column in (each for each in columns if each.role in ("exposure", "rate")):
+        column.name, column.cells = headers.with_unit(column.name, list(column.cells))
     table = Table(columns, body.lines, separator, body.title)
     if separator == ",":
         _check_thousands(table)
@@ -162,9 +180,12 @@ def _melt(table: Table) -> None:
     labels = {
         at: label for at, label in labels.items() if not any(map(label_of, columns[at].sample()))
     }
-    heads = outcomes if len(outcomes) > 1 else labels
+    is_lone = headers.is_lone_outcome(outcomes, [each.name for each in columns])
+    heads = outcomes if len(outcomes) > 1 or (is_lone and len(labels) < 2) else labels
     rest = [column for place, column in enumerate(columns) if place not in heads]
-    if len(heads) < 2 or any(column.role in VALUE_ROLES for column in rest[1:]):
+    if len(heads) < 2 - (heads is outcomes) or any(
+        column.role in VALUE_ROLES for column in rest[1:]
+    ):
         return
     first = next(iter(heads.values()))
     for column in rest:
@@ -190,6 +211,10 @@ def _melt(table: Table) -> None:
     for column in (*rest, *table.blocks):
         column.cells = [column.cells[row] for row, _ in places]
     names = [heads[place] for _, place in places]
-    heading = Column("the headings", names, "outcome" if heads is outcomes else "setting")
+    # A corner such as "Bob\\Alice" names the rows, and then the columns.
+    name = "the headings"
+    if rest and "\\" in rest[0].name:
+        rest[0].name, name = rest[0].name.split("\\", 1)
+    heading = Column(name, names, "outcome" if heads is outcomes else "setting")
     table.columns = [*rest, heading, Column("the values", values, "value", is_certain=True)]
     table.rows = [(table.rows or ())[row] for row, _ in places]
