@@ -15,8 +15,9 @@ from qdecide.estimators.design.optimal import MAX_TILTED_QUBITS, Allocation, Que
 QUANTILE = 1.96
 # The first round, which measures every setting alike, takes this share of the shots.
 FIRST_SHARE = 0.1
-# No round is less than the first of these times all earlier ones, nor more than the second.
-_LEAST_GROWTH, _MOST_GROWTH = 0.1, 10
+# The least and the most that a round may be, over all earlier ones. The second may be larger.
+_LEAST_GROWTH, _MOST_GROWTH, _FIRST_GROWTH = 0.1, 3, 10
+# How many times lower the variance must be in new bases.
 _CLEARLY_BETTER = 1.1
 
 
@@ -115,8 +116,7 @@ class Outlook:
         Args:
             precision: How far an end of a 95% interval may lie from the estimate.
             spent: The shots so far.
-            is_early: Whether only the first round is known, whose forecast is too rough to follow
-                all the way.
+            is_early: Whether only the first round is known, whose floor is too rough to stop at.
 
         Returns:
             The shots. There are none if nearly all of the variance is such as no shots remove.
@@ -125,8 +125,11 @@ class Outlook:
         wanted = max((precision / QUANTILE) ** 2, 1.1 * floor)
         if not is_early and 1.1 * floor == wanted and self.budget.variance(0) < 1.2 * floor:
             return 0.0
-        needed = self.budget.shots_for(wanted) * (0.5 if is_early else 1.05)
-        return float(np.clip(needed, _LEAST_GROWTH * spent, _MOST_GROWTH * spent))
+        # A forecast from few shots errs on the high side, so a long way is gone by halves.
+        needed = self.budget.shots_for(wanted)
+        step = min(1.05 * needed, max(spent, needed / 2))
+        most = _FIRST_GROWTH if is_early else _MOST_GROWTH
+        return float(np.clip(step, _LEAST_GROWTH * spent, most * spent))
 
 
 def _best_allocation(

@@ -254,9 +254,7 @@ class TomographyExperiment(Experiment[Tallies, Any]):
 
     def quick_estimate(self, data: Dataset) -> StateEstimate:
         """Estimate one state between rounds, with the intervals that its result would have."""
-        if self.study.method != "bayes":
-            return estimate_state(data, method=self.study.method)
-        return replace(estimate_state(data, method="linear"), reports_fit=False)
+        return estimate_state(data, method="linear")
 
     def estimate(self, data: Dataset, seed: int) -> StateEstimate:
         """Estimate one state by the method that was asked for."""

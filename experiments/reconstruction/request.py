@@ -1,6 +1,7 @@
 """What a user asks of tomography, as it is stored in a run's folder."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -168,6 +169,8 @@ class TomographyRequest(Study[Any]):
 
     def margin(self, point: int, estimate: StateEstimate) -> float:
         """Find the farthest that an end of an interval that is wanted lies from its estimate."""
+        # A point fit's own value is biased, and may lie anywhere between the ends.
+        estimate = replace(estimate, reports_fit=False)
         intervals = [estimate.expectation(each) for each in self.observables]
         if (target := self._asked_target(point)) is not None:
             intervals.append(estimate.fidelity(target))

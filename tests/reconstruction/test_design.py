@@ -27,7 +27,7 @@ NOISY = 0.97 * oracles.projector(TARGET) + 0.03 * oracles.random_state(4, np.ran
 
 
 def margin(interval):
-    return max(interval.high - interval.mean, interval.mean - interval.low)
+    return (interval.high - interval.low) / 2
 
 
 def bell():
@@ -131,7 +131,7 @@ def test_a_precision_is_reached_with_about_the_shots_that_its_plan_predicts(tmp_
         r"fidelity (\S+) ± 0.01 after about (\S+) shots", ready.expected
     ).groups()
     found = ready.run()
-    assert 0.007 < margin(found.fidelity()) <= 0.01
+    assert 0.005 < margin(found.fidelity()) <= 0.01
     assert found.fidelity().mean == pytest.approx(float(value), abs=0.02)
     assert found.total_shots == pytest.approx(int(shots.replace(",", "")), rel=0.6)
     assert ready.cost.shots == 200_000

@@ -68,7 +68,7 @@ def test_a_precision_is_approved_once_and_stays_under_its_cap(service, qdecide):
     line = f"tomography a.qasm --precision 0.03 --method ml {ON_DEVICE}"
     shown, found = (qdecide(f"{line} {flag}").json for flag in ("--dry-run", "--yes"))
     assert service.shots == found["total_shots"] <= shown["shots"]
-    assert found["fidelity"]["mean"] - found["fidelity"]["low"] <= 0.03
+    assert found["fidelity"]["high"] - found["fidelity"]["low"] <= 0.06
 
 
 @pytest.mark.parametrize(
