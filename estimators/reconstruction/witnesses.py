@@ -56,5 +56,6 @@ def concurrence(states: ComplexArray) -> ComplexArray:
 def negative_fidelity(root: ComplexArray, states: ComplexArray) -> ComplexArray:
     """The witness of minus the fidelity with the target `root @ dagger(root)`."""
     values, vectors = np.linalg.eigh(dagger(root) @ states @ root)
-    overlaps = np.sqrt(values.clip(ZERO_EIGENVALUE**2))
+    # A steeper tangent at a zero eigenvalue would magnify rounding errors.
+    overlaps = np.sqrt(values.clip(1e-16))
     return -from_spectrum(overlaps.sum(axis=-1, keepdims=True) / overlaps, root @ vectors)

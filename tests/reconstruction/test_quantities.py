@@ -18,6 +18,7 @@ from qiskit.quantum_info import (
 from reconstruction import oracles
 
 from qdecide.estimators import InputError, estimate_state
+from qdecide.estimators.reconstruction import quantities
 from qdecide.estimators.reconstruction.targets import target_matrix
 from qdecide.experiments.reconstruction.figures.matrix import plot_city, plot_matrix
 from qdecide.experiments.reconstruction.figures.paulis import plot_paulis
@@ -55,6 +56,13 @@ def test_quantities_agree_with_qiskit(found, is_credible):
     assert np.allclose(DensityMatrix(found.reduced([2, 0])).data, swapped.data, atol=1e-3)
     assert found.purity(level=0.5).low > found.purity().low
     assert str(found.entropy()) in found._repr_html_()
+
+
+def test_the_fidelity_of_a_singular_state_with_a_mixed_target_is_exact():
+    rng = np.random.default_rng(5)
+    vector, mixed = random_statevector(8, 5).data, oracles.random_state(8, rng)
+    found = quantities.fidelity(oracles.projector(vector), mixed)
+    assert found == pytest.approx(np.vdot(vector, mixed @ vector).real, abs=1e-6)
 
 
 def test_wrong_questions_are_refused(found):
