@@ -39,7 +39,7 @@ def estimate_choi_state(dataset: Dataset, method: str) -> StateEstimate:
         likelihood, shifts=lambda _: spam_shifts(likelihood, crossfit.state)
     )
     if method == "linear":
-        state = linear_inversion(likelihood)
+        state = linear_inversion(likelihood, tolerance=1e-6)
     else:
         state = crossfit.most_likely if method == "ml" else crossfit.state
     return StateEstimate(

@@ -13,7 +13,11 @@ from qdecide.estimators.process.channels import (
     unital_part,
 )
 from qdecide.estimators.reconstruction.intervals.confidence import Confidence
-from qdecide.estimators.reconstruction.intervals.nonlinear import purity_estimate
+from qdecide.estimators.reconstruction.intervals.nonlinear import (
+    function_estimate,
+    purity_estimate,
+    shot_noise,
+)
 from qdecide.estimators.reconstruction.intervals.ranges import Ranges
 from qdecide.estimators.reconstruction.intervals.region import unmeasured_part
 from qdecide.estimators.reconstruction.intervals.source import IntervalSource
@@ -56,8 +60,10 @@ def transfer_intervals(choi: StateEstimate, level: float) -> FloatArray:
         The estimates, the low ends and the high ends along a first axis. An element that the
         settings do not measure has its value in the fit, between -1 and 1.
     """
-    confidence, size = Confidence(choi.crossfit, Subsystem()), len(choi.state)
-    ends = confidence.function(transfer_matrices, level)[0][:3].clip(-1, 1)
+    noise, size = shot_noise(choi.crossfit), len(choi.state)
+    ends = function_estimate(choi.crossfit, Subsystem(), transfer_matrices, noise).ends(
+        level, -1, 1
+    )
     generic = to_matrices(np.random.default_rng(0).standard_normal(size**2))
     is_open = np.abs(transfer_matrices(unmeasured_part(choi.crossfit, generic))) > 1e-5
     ends[0, is_open] = transfer_matrices(choi.state)[is_open]
@@ -85,7 +91,7 @@ def _unital_purity(states: ComplexArray) -> ComplexArray:
 
 @one_thread()
 def unitarity(choi: StateEstimate, level: float) -> Interval:
-    """Estimate the mean square of a transfer matrix's rows, without its first row and column."""
+    """Estimate the sum of squares of a transfer matrix's unital block, over its number of rows."""
     most = 1 - 1 / len(choi.state)
     if choi.undetermined:
         found = _source(choi).convex(_unital_purity, 0, most, level)

@@ -64,11 +64,12 @@ def estimate_process(
     """
     method = one_of("method", method, PROCESS_METHODS)
     dataset = _dataset(counts, options)
+    found = estimate_choi_state(dataset, method)
     if dataset.calibration is None or dataset.calibration.gate_errors is None:
         what = "preparation and readout" if dataset.calibration is None else "single-qubit gates"
         note = f"The errors of {what} were not calibrated, so they count as the process's."
-        dataset = replace(dataset, notes=(*dataset.notes, note))
-    estimate = ProcessEstimate(estimate_choi_state(dataset, method))
+        found = replace(found, remarks=(*found.remarks, note))
+    estimate = ProcessEstimate(found)
     if method != "linear" or estimate.undetermined:
         warn_of(estimate)
     return estimate
@@ -92,7 +93,7 @@ def _dataset(counts: Any, options: Any) -> Dataset:
                 f"the run holds {1 + len(others)} tomographies: choose one from "
                 "datasets_from_experiment"
             )
-    return as_dataset(counts, **options)
+    return as_dataset(counts, **options) if options else counts
 
 
 def _labelled(counts: Mapping[Any, Any], options: dict[str, Any]) -> Dataset:

@@ -46,7 +46,7 @@ def process(
         str | None, _option("The device's qubits for the process, as in 3,4.", _WHAT)
     ] = None,
     total_shots: Annotated[
-        int | None, _option("Shots in all: by default 1000 times 12 for each qubit.", _SHOTS)
+        int | None, _option("Shots in all. Default: 12,000, 144,000 or 1,728,000.", _SHOTS)
     ] = None,
     shots: Annotated[
         int | None,
