@@ -13,11 +13,9 @@ from qdecide.estimators.process.channels import (
     unital_part,
 )
 from qdecide.estimators.reconstruction.intervals.confidence import Confidence
-from qdecide.estimators.reconstruction.intervals.nonlinear import (
-    function_estimate,
-    purity_estimate,
-    shot_noise,
-)
+from qdecide.estimators.reconstruction.intervals.functions import shot_noise
+from qdecide.estimators.reconstruction.intervals.margins import Estimate
+from qdecide.estimators.reconstruction.intervals.nonlinear import purity_estimate
 from qdecide.estimators.reconstruction.intervals.ranges import Ranges
 from qdecide.estimators.reconstruction.intervals.region import unmeasured_part
 from qdecide.estimators.reconstruction.intervals.source import IntervalSource
@@ -60,12 +58,16 @@ def transfer_intervals(choi: StateEstimate, level: float) -> FloatArray:
         The estimates, the low ends and the high ends along a first axis. An element that the
         settings do not measure has its value in the fit, between -1 and 1.
     """
-    noise, size = shot_noise(choi.crossfit), len(choi.state)
-    ends = function_estimate(choi.crossfit, Subsystem(), transfer_matrices, noise).ends(
-        level, -1, 1
-    )
+    crossfit, size = choi.crossfit, len(choi.state)
+    errors = transfer_matrices(shot_noise(crossfit)).reshape(-1, size, size)
+    variance = (errors**2).mean(axis=0) + sum(transfer_matrices(s) ** 2 for s in crossfit.shifts())
+    step = (errors**3).mean(axis=0) / np.maximum(variance, 1e-300)
+    # So few draws show only a strong skew.
+    step *= step**2 > 40 / len(errors) * variance
+    value = transfer_matrices(crossfit.unbiased.mean(axis=0))
+    ends = Estimate(value, variance, step, step).ends(level, -1, 1)
     generic = to_matrices(np.random.default_rng(0).standard_normal(size**2))
-    is_open = np.abs(transfer_matrices(unmeasured_part(choi.crossfit, generic))) > 1e-5
+    is_open = np.abs(transfer_matrices(unmeasured_part(crossfit, generic))) > 1e-5
     ends[0, is_open] = transfer_matrices(choi.state)[is_open]
     ends[1:, is_open] = [[-1], [1]]
     ends[:, 0] = np.eye(1, size)
