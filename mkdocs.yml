@@ -49,6 +49,7 @@ nav:
   - The papers:
       - estimation.md
       - minimax.md
+      - collective.md
       - clustering.md
       - circuits.md
       - papers.md

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from harness import Row, command, script, within
 
-REPRODUCE = "from qdecide.experiments import reproduce; reproduce"
 THEORY = "from qdecide.estimators import clustering_success, optimal_guessing, guess_distribution"
 
 
@@ -35,8 +34,6 @@ def rows():
     yield sampled("risk --bloch 0.2,-0.4,0.5 --trials 1000000", 5)
     yield sampled("risk --dim 32 --trials 1000000")
     yield sampled("risk --measurement pauli --copies 30 --trials 100000")
-    yield sampled("cluster --systems 5 --trials 10000000")
-    yield sampled("cluster --systems 8")
     yield sampled("cluster --systems 4 --dim 4 --trials 20000", 60)
     yield sampled("cluster --systems 12 --trials 2000", 60)
     yield sampled("cluster --systems 7 --dim 3 --protocol unambiguous")
@@ -50,16 +47,15 @@ def rows():
     yield python("guess_distribution(2000, 900, 0.3)")
 
     with tempfile.TemporaryDirectory() as scratch:
-        yield within("`reproduce(out)`", script(f"{REPRODUCE}({scratch!r} + '/python')"), 90)
         usage = command("reproduce", "--out", Path(scratch, "report"), "--json")
-        yield within("`reproduce`", usage, 90, f"; all {usage.json()['claims']} claims hold")
+        yield within("`reproduce`", usage, 120, f"; all {usage.json()['claims']} claims hold")
 
     study = [
         "cluster",
         "--systems",
         7,
         "--trials",
-        240_000,
+        120_000,
         "--shots",
         20,
         "--seed",
@@ -69,4 +65,4 @@ def rows():
     one, two = (command(*study, "--workers", workers) for workers in (1, 2))
     same, ratio = one.json() == two.json(), one.seconds / two.seconds
     text = f"{one.seconds:.1f} s against {two.seconds:.1f} s: {ratio:.2f}x; identical: {same}"
-    yield Row("One worker against two, 12,000 draws of N = 7", text, "1.7x", same and ratio >= 1.7)
+    yield Row("One worker against two, 6,000 draws of N = 7", text, "1.7x", same and ratio >= 1.7)

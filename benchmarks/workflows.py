@@ -37,9 +37,9 @@ def tomography(what, size, file, options="", flags="", shots=1000):
     )
 
 
-def estimate(what, size, file, method="bayes"):
-    python = f"x.reconstruction.estimate_file('{file}', method='{method}')"
-    return Feature(what, size, python, f"estimate {file} --method {method}")
+def estimate(what, size, file):
+    python = f"x.reconstruction.estimate_file('{file}')"
+    return Feature(what, size, python, f"estimate {file}")
 
 
 FAKE = "backend='fake_boston'", "--backend fake_boston"
@@ -129,7 +129,12 @@ FEATURES = [
     tomography("Tomography after {0:,} gates in OpenQASM 2", 400, "{0}.qasm"),
     tomography("Tomography after {0:,} gates in OpenQASM 3", 400, "{0}.qasm3"),
     tomography("Tomography after {0:,} gates in QPY, on fake_boston", 400, "{0}.qpy", *FAKE),
-    estimate("A point fit from {0:,} rows of CSV", 12_960, "{0}.csv", "ml"),
+    Feature(
+        "A point fit from {0:,} rows of CSV",
+        12_960,
+        "x.reconstruction.estimate_file('{0}.csv', method='ml', pool=True)",
+        "estimate {0}.csv --method ml --pool",
+    ),
     estimate("3 qubits from JSON, {0:,} shots", 1000, "3-{0}.json"),
     estimate("6 qubits from JSON, {0:,} shots", 1000, "6-{0}.json"),
 ]

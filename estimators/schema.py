@@ -14,7 +14,11 @@ class Record(BaseModel):
     """A frozen record that is checked when it is read, and keeps infinities when written."""
 
     model_config = ConfigDict(
-        frozen=True, extra="forbid", arbitrary_types_allowed=True, ser_json_inf_nan="strings"
+        frozen=True,
+        extra="forbid",
+        arbitrary_types_allowed=True,
+        ser_json_inf_nan="strings",
+        defer_build=True,
     )
 
     def __getstate__(self) -> dict[str, Any]:

@@ -43,7 +43,7 @@ _SIMULATED_ONLY = {
 _CONTROL_FLOW = {*CONTROL_FLOW_OP_NAMES, "break_loop", "continue_loop"}
 _UNTRANSLATABLE = {*_CONTROL_FLOW, "reset", "delay"}
 _AER_OPERATIONS = {
-    *("u", "h", "x", "y", "z", "s", "sdg", "t", "tdg", "sx", "p", "rx", "ry", "rz"),
+    *("u", "h", "x", "y", "z", "s", "sdg", "t", "tdg", "sx", "p", "rx", "ry", "rz", "id"),
     *("cx", "cz", "cp", "swap", "ccx", "cswap", "measure", "reset", "delay", "barrier", "unitary"),
     *(KRAUS, GIVEN_STATE),
     *_CONTROL_FLOW,

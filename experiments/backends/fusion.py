@@ -37,13 +37,17 @@ def fused(circuit: QuantumCircuit, width: int) -> QuantumCircuit:
     qubits: dict[Qubit, None] = {}
 
     def flush() -> None:
-        # Gates on single qubits stay apart: one matrix for all would tie unrelated qubits together.
-        if len(run) > len(qubits) and any(len(instruction.qubits) > 1 for instruction in run):
-            block = QuantumCircuit.from_instructions(run, qubits=list(qubits))
-            result.append(UnitaryGate(Operator(block), check_input=False), list(qubits), copy=False)
-        else:
-            for instruction in run:
+        # A qubit that no joint gate touches stays apart, or the matrix would tie it to the rest.
+        joint = {qubit for each in run if len(each.qubits) > 1 for qubit in each.qubits}
+        merged = [each for each in run if not joint.isdisjoint(each.qubits)]
+        is_worthwhile = len(merged) > len(joint)
+        for instruction in run:
+            if not is_worthwhile or joint.isdisjoint(instruction.qubits):
                 result.append(instruction, copy=False)
+        if is_worthwhile:
+            span = [qubit for qubit in qubits if qubit in joint]
+            block = QuantumCircuit.from_instructions(merged, qubits=span)
+            result.append(UnitaryGate(Operator(block), check_input=False), span, copy=False)
         run.clear()
         qubits.clear()
 

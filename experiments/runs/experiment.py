@@ -4,7 +4,6 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
-from importlib.metadata import entry_points
 from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -236,6 +235,8 @@ def experiment_class(kind: str) -> type[Experiment[Any, Any]]:
     if kind in MODULES:
         import_module(f"qdecide.experiments.{MODULES[kind]}")
     elif kind not in _KINDS:
+        from importlib.metadata import entry_points
+
         for entry in entry_points(group="qdecide.experiments", name=kind):
             entry.load()
     if kind not in _KINDS:

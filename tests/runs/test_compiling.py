@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit
-from qiskit.circuit import Parameter
+from qiskit.circuit import Gate, Parameter
+from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.quantum_info import DensityMatrix, Kraus, Statevector, partial_trace
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, pauli_error
@@ -15,6 +16,7 @@ from qdecide.circuits.transforms.cutting import halves
 from qdecide.circuits.transforms.structure import nested_instructions
 from qdecide.circuits.transforms.user import user_state
 from qdecide.estimators import InputError
+from qdecide.experiments import tomography
 from qdecide.experiments.backends.compiling import compile_for
 from qdecide.experiments.backends.device import Device, find_device
 from qdecide.experiments.backends.scheduling import duration
@@ -132,3 +134,15 @@ def test_ibms_own_measurements_and_resets_reach_only_a_real_device():
         assert {"measure": 2, "reset": 1}.items() <= as_written(
             backend, circuit
         ).count_ops().items()
+
+
+@pytest.mark.parametrize("backend", ["aer", "fake_manila"])
+def test_every_standard_gate_can_be_compiled_and_has_its_ideal_state(backend):
+    circuit, rng = QuantumCircuit(4), np.random.default_rng(0)
+    circuit.h(range(4))
+    for gate in get_standard_gate_name_mapping().values():
+        if isinstance(gate, Gate) and gate.num_qubits:
+            bound = gate.base_class(*rng.uniform(0, 6, len(gate.params)))
+            circuit.append(bound, rng.permutation(4)[: gate.num_qubits].tolist())
+    result = tomography(circuit, shots=1, method="linear", backend=backend, calibration=False)
+    np.testing.assert_allclose(result.ideal, DensityMatrix(circuit).data, atol=1e-9)
