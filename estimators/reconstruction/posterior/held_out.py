@@ -35,14 +35,19 @@ WHOLE_MISS = 1 / 3
 WHOLE_CROWDING = 0.4
 # Its hedge, and the standard errors by which its eigenvalues may pass those of the usual fit.
 EVEN_HEDGE, MOST_EVENED = 4.0, 0.7
+# That hedge is eight times the usual one. An eigenvalue that grows more than this follows it.
+UNSEEN_GROWTH = 6.0
 
 
 def corrected_draws(draws: ComplexArray, crossfit: CrossFit) -> ComplexArray:
     """Carry the posterior's draws to the corrected mean, by one map ρ -> T ρ T† for them all."""
-    mean = draws.mean(axis=0)
-    transport = _power(corrected_mean(mean, crossfit), 0.5) @ _power(mean, -0.5)
-    moved = transport @ draws @ dagger(transport)
-    return np.asarray((moved + dagger(moved)) / (2 * trace(moved)[:, None, None]))
+    root = _power(corrected_mean(draws.mean(axis=0), crossfit), 0.5)
+    # Giving each draw the trace 1 again moves their mean a little, so the map is refined.
+    for _ in range(4):
+        transport = root @ _power(draws.mean(axis=0), -0.5)
+        moved = transport @ draws @ dagger(transport)
+        draws = (moved + dagger(moved)) / (2 * trace(moved)[:, None, None])
+    return draws
 
 
 def corrected_mean(mean: ComplexArray, crossfit: CrossFit) -> ComplexArray:
@@ -115,7 +120,9 @@ def _even_fit(crossfit: CrossFit, noise: _Noise) -> ComplexArray:
     )
     values, vectors = (each[..., ::-1] for each in np.linalg.eigh(fit))
     limits = np.pad(noise.values + MOST_EVENED * noise.errors, (0, dim - len(noise.values)), "edge")
-    rest = np.minimum(values, limits)[1:]
+    # An eigenvalue that grows almost as the hedge does is that of outcomes that were never seen.
+    usual = np.linalg.eigvalsh(crossfit.state)[::-1]
+    rest = np.where(values > UNSEEN_GROWTH * usual, usual, np.minimum(values, limits))[1:]
     rest *= min(1, (1 - noise.values[0]) / rest.sum())
     return from_spectrum(np.array([1 - rest.sum(), *rest]), vectors)
 
