@@ -15,7 +15,9 @@ from qdecide.estimators.coordinates import to_coordinates, to_matrices
 
 def input_marginal(matrices: ComplexArray, input_dim: int) -> ComplexArray:
     """Trace out the output of each matrix in a stack."""
-    blocks = matrices.reshape(*matrices.shape[:-2], *(input_dim, matrices.shape[-1] // input_dim) * 2)
+    blocks = matrices.reshape(
+        *matrices.shape[:-2], *(input_dim, matrices.shape[-1] // input_dim) * 2
+    )
     return np.asarray(np.einsum("...aibi->...ab", blocks))
 
 

@@ -75,7 +75,7 @@ def _transfer_tables(estimate: ProcessEstimate, target: Any, *, is_compared: boo
     mean, low, high = ends = estimate.transfer_intervals().reshape(3, -1)
     ideal = transfer_matrices(estimate.target_state(target)).ravel() if is_compared else 0 * mean
     places = list(product(pauli_labels(estimate.qubits), repeat=2))
-    rows = [(*place, Interval(*own)) for place, own in zip(places, ends.T, strict=True)]
+    rows: list[Any] = [(*place, Interval(*own)) for place, own in zip(places, ends.T, strict=True)]
     order = np.argsort(np.minimum(ideal - low, high - ideal), kind="stable")
     order = order[order >= 4**estimate.qubits][:_LISTED_ELEMENTS]
     listed: list[Any] = [
