@@ -29,7 +29,13 @@ def table(group: str) -> str:
 
 def with_tables(text: str) -> str:
     """A page's text with each of its tables made anew."""
-    return _PLACE.sub(lambda place: f"{place[1]}\n{table(place[2])}\n\n{place[3]}", text)
+
+    def filled(place: re.Match) -> str:
+        is_saved = (RESULTS / f"{place[2]}.json").exists()
+        rows = table(place[2]) if is_saved else "Not yet measured."
+        return f"{place[1]}\n{rows}\n\n{place[3]}"
+
+    return _PLACE.sub(filled, text)
 
 
 def write_tables() -> None:
