@@ -32,9 +32,24 @@ def log_and_kernel(states: ComplexArray) -> tuple[ComplexArray, ComplexArray]:
 
 
 def relative_entropy(truth: ArrayLike, estimate: ArrayLike) -> FloatArray:
-    """Tr σ (log σ - log ρ) for the truth σ and the estimate ρ; stacks broadcast.
+    r"""Compute the loss of Eq. (8) of the estimation paper.
 
-    It is infinite where the truth has weight outside the estimate's support, and never NaN.
+    It is $\operatorname{Tr} σ (\log σ - \log ρ)$ for the truth σ and the estimate ρ.
+
+    Args:
+        truth: A density matrix, or a stack of them.
+        estimate: The same. The two stacks broadcast.
+
+    Returns:
+        The loss in nats. It is infinite where the truth has weight outside the estimate's support,
+        and never NaN.
+
+    Raises:
+        InputError: A matrix is no state, or the shapes do not agree.
+
+    Example:
+        >>> print(relative_entropy(np.diag([1, 0]), np.eye(2) / 2).round(4))
+        0.6931
     """
     truths, estimates = density_matrices("truth", truth), density_matrices("estimate", estimate)
     try:

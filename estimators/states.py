@@ -44,7 +44,21 @@ def projectors(vectors: ComplexArray) -> ComplexArray:
 
 
 def bloch_state(bloch: ArrayLike) -> ComplexArray:
-    """The qubit state (I + θ·σ)/2 for each Bloch vector θ."""
+    """Make the qubit state (I + θ·σ)/2 of a Bloch vector θ.
+
+    Args:
+        bloch: A vector (x, y, z) in the unit ball, or a stack of them.
+
+    Returns:
+        The density matrices, of shape (..., 2, 2).
+
+    Raises:
+        InputError: A vector has not three real components, or is longer than 1.
+
+    Example:
+        >>> bloch_state([0, 0, 0.5]).real.diagonal().tolist()
+        [0.75, 0.25]
+    """
     vectors = real_array("the Bloch vector", bloch)
     if vectors.shape[-1:] != (3,):
         raise InputError(f"a Bloch vector has three components, not the shape {vectors.shape}")
@@ -57,7 +71,17 @@ def bloch_state(bloch: ArrayLike) -> ComplexArray:
 
 
 def bloch_vector(matrices: ArrayLike) -> FloatArray:
-    """Tr(M σ) for σ = X, Y, Z: the Bloch vector, where M is a qubit state."""
+    """Compute Tr(M σ) for σ = X, Y and Z, which is the Bloch vector of a qubit state M.
+
+    Args:
+        matrices: A 2 by 2 matrix, or a stack of them.
+
+    Returns:
+        The vectors, of shape (..., 3).
+
+    Raises:
+        InputError: The matrices are not 2 by 2.
+    """
     array = complex_array("matrices", matrices)
     if array.shape[-2:] != (2, 2):
         raise InputError(f"a Bloch vector needs 2 by 2 matrices, not shape {array.shape}")

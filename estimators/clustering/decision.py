@@ -88,7 +88,7 @@ def decide_clustering(
 
     Example:
         >>> from qdecide.estimators import sample_guesses
-        >>> decision = decide_clustering(sample_guesses([0, 1, 0, 1], 0.9, trials=2000))
+        >>> decision = decide_clustering(sample_guesses([0, 1, 0, 1], 0.7, trials=2000))
         >>> decision.best, decision.confidence > 0.999
         ((0, 1, 0, 1), True)
     """

@@ -118,7 +118,8 @@ class Chip:
         gates = Counter(pairs)
         order = [0]
         while len(order) < circuit.num_qubits:
-            order.append(min(q for pair in gates if pair & {*order} for q in pair - {*order}))
+            linked = {qubit for pair in gates if pair & {*order} for qubit in pair} - {*order}
+            order.append(min(linked or {*range(circuit.num_qubits)} - {*order}))
         depth = circuit.depth(lambda instruction: instruction.operation.num_qubits == 2)
         beam: list[tuple[float, tuple[int, ...]]] = [(0, ())]
         for place, logical in enumerate(order):

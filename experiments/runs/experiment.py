@@ -263,7 +263,7 @@ def vector_parameters(**vectors: FloatArray) -> dict[str, FloatArray]:
         >>> list(vector_parameters(angle=np.zeros((5, 2))))
         ['angle[0]', 'angle[1]']
     """
-    columns = {}
+    columns: dict[str, FloatArray] = {}
     for name, values in vectors.items():
         if (rows := real_array(name, values)).ndim != 2 or not len(rows):
             raise InputError(f"{name} must have the shape (rows, length), not {rows.shape}")

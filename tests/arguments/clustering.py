@@ -27,5 +27,9 @@ CALLS = {
 SENSIBLE = {
     "radius": [0],
     "noise": [0],
+    "overlap": [0],
+    "guess_distribution(size)": [0],
+    "sample_guesses(truth)": [np.ones(3)],
+    "sorting_order(guess)": [np.ones(3)],
     "cluster_symbols(symbols)": ["nonsense", np.ones(3)],
 }

@@ -25,4 +25,4 @@ CALLS = {
     "to_integers": lambda: call(BitArray.from_samples([0, 1])),
     "vector_parameters": lambda: call(angle=np.zeros((1, 1))),
 }
-SENSIBLE = {}
+SENSIBLE = {"bloch": [np.zeros((0, 3))], "matrices": [np.zeros((2, 2, 2))]}

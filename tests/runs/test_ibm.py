@@ -123,15 +123,17 @@ def test_a_users_gates_and_barriers_reach_the_device(service):
         circuit.cx(0, 1)
         circuit.barrier()
     ready = tomography(circuit, shots=10, method="linear", calibration=False, backend=DEVICE)
-    ((sent,),) = (job.circuits for job in service.jobs.values())
-    counts = sent.count_ops()
-    assert (counts["x"], counts["cx"], "delay" in counts) == (100, 100, False)
-    assert counts["barrier"] >= 100
+    (job,) = service.jobs.values()
+    assert job.circuits
+    for counts in (sent.count_ops() for sent in job.circuits):
+        assert (counts["x"], counts["cx"], "delay" in counts) == (100, 100, False)
+        assert counts["barrier"] >= 100
     assert ready.counts["ZZ"] == {"00": 10}
 
 
 def test_our_circuits_are_twirled_and_only_their_qubits_are_decoupled(service):
-    ready = plan(clustering_study(3, shots=256), 1024, backend=DEVICE, seed=1)
+    # On the plain circuit: the default may copy readings onto every spare qubit of this small chip.
+    ready = plan(clustering_study(3, circuit="optimal", shots=256), 1024, backend=DEVICE, seed=1)
     ready.run()
     job = service.jobs["job0"]
     assert (job.program.shots, job.program.items[0].shape) == (64, (4, 4))

@@ -91,6 +91,7 @@ class Document:
 
     def __init__(self, content: Any, roles: Mapping[str, str]) -> None:
         self.calibrations: list[Any] = []
+        self.error_rates: list[Any] = []
         self._roles, self._certain = roles, dict[str, str]()
         try:
             self._rows = list(self._walk(content, {}, "value"))
@@ -117,7 +118,7 @@ class Document:
         items = value.items() if isinstance(value, dict) else ()
         for key, item in enumerate(value[:1] + value[-1:]) if isinstance(value, list) else items:
             if self._role(key) in ("qubit0", "circular") and isinstance(item, str) and self._rows:
-                yield key, item
+                yield str(key), item
             elif not label_of(key):
                 yield from self._statements(item)
 
@@ -151,7 +152,7 @@ class Document:
         pairs = []
         for key, item in value.pairs:
             if words(str(key)) in CALIBRATION_FIELDS and isinstance(item, list | dict):
-                self.calibrations.append({words(key).replace("readout ", "readout_"): item})
+                self.error_rates.append({words(key).replace("readout ", "readout_"): item})
             elif not _CALIBRATION.fullmatch(words(str(key))):
                 pairs.append((key, item))
             elif isinstance(item, list | dict):

@@ -98,8 +98,8 @@ class Fields:
                 ]
             if role == "qubit0":
                 found = [each for each in found if not _is_numeric(each)]
-            if column := _single(found, role):
-                extras[role] = column
+            if extra := _single(found, role):
+                extras[role] = extra
         take([*extras.values()])
         return cls(labels, outcomes, value, extras, free)
 

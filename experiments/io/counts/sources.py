@@ -158,6 +158,8 @@ def _of_document(content: Any, roles: Mapping[str, str], qubit0: Side) -> list[T
     # In its documented place, even a malformed one is meant to apply.
     if isinstance(content, dict) and content.get("calibration") is not None:
         saved.append(content["calibration"])
+    # Beside a whole calibration, error rates only repeat a part of it.
+    saved = saved or document.error_rates
     if any(each != saved[0] for each in saved):
         raise InputError("it holds different calibrations, and the counts can have only one")
     calibration = calibration_of(saved[0], _side(content, qubit0)) if saved else None
