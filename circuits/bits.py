@@ -36,7 +36,7 @@ def bits_value(bits: str | int, width: int) -> int:
     Raises:
         InputError: If `bits` is not a value of that many bits.
 
-    Example:
+    Examples:
         >>> bits_value("10 1", 3), bits_value("0x5", 3)
         (5, 5)
     """

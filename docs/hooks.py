@@ -36,11 +36,16 @@ def on_config(config):
 
 def on_files(files, config):
     """Add a page for each package, with every name that it exports."""
+    homes = {}
     for name, stub in STUBS.items():
         exports = re.findall(r"^from (\S+) import \(?\s*(\w+)", stub.read_text(), re.MULTILINE)
         lines = [f"# `{name}`", import_module(name).__doc__]
         for module, public in sorted(exports, key=lambda export: export[1].lower()):
-            lines.append(f"::: {name}{module}.{public}")
+            # A name that two packages export is described once.
+            if (home := homes.setdefault(public, name)) == name:
+                lines.append(f"::: {name}{module}.{public}")
+            else:
+                lines.insert(2, f"`{public}` is described under [`{home}`]({home}.md).")
         files.append(File.generated(config, f"reference/{name}.md", content="\n\n".join(lines)))
 
 

@@ -88,7 +88,7 @@ def nearest_channel(matrix: ComplexArray, input_dim: int) -> ComplexArray:
     Returns:
         A positive matrix that preserves the trace to rounding error.
 
-    Example:
+    Examples:
         >>> reset = nearest_channel(np.diag([0.7, -0.2, 0.7, -0.2]) + 0j, 2)
         >>> reset.diagonal().real.round(6).tolist()
         [0.5, 0.0, 0.5, 0.0]

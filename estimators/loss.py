@@ -47,7 +47,7 @@ def relative_entropy(truth: ArrayLike, estimate: ArrayLike) -> FloatArray:
     Raises:
         InputError: A matrix is no state, or the shapes do not agree.
 
-    Example:
+    Examples:
         >>> print(relative_entropy(np.diag([1, 0]), np.eye(2) / 2).round(4))
         0.6931
     """

@@ -55,7 +55,7 @@ def bloch_state(bloch: ArrayLike) -> ComplexArray:
     Raises:
         InputError: A vector has not three real components, or is longer than 1.
 
-    Example:
+    Examples:
         >>> bloch_state([0, 0, 0.5]).real.diagonal().tolist()
         [0.75, 0.25]
     """

@@ -26,7 +26,7 @@ def transfer_matrix(kraus: ComplexArray) -> FloatArray:
     Returns:
         The real matrix of shape (d², d²).
 
-    Example:
+    Examples:
         >>> transfer_matrix(PAULIS[:1]).diagonal().tolist()
         [1.0, 1.0, -1.0, -1.0]
     """

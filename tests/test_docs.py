@@ -67,6 +67,8 @@ def test_the_names_that_a_release_documented_are_still_there():
 )
 def test_the_examples_in_docstrings_hold(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # The site draws an example as code only under the heading "Examples".
+    assert "Example:" not in inspect.getsource(import_module(name))
     failed, attempted = doctest.testmod(import_module(name), optionflags=doctest.ELLIPSIS)
     assert (failed, attempted > 0) == (0, True)
 

@@ -108,7 +108,7 @@ def clustering_circuit(
         InputError: If an argument has the wrong type or is out of range, or if under this cost
             the optimal measurement is not of the paper's kind.
 
-    Example:
+    Examples:
         >>> [stage.label for stage in clustering_circuit(5).stages.data[:3]]
         ['Schur transform', 'Copy shape', 'Inverse Schur']
     """

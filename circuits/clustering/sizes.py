@@ -79,7 +79,7 @@ def size_circuit(systems: int, dim: int = 2) -> SizeCircuit:
     Raises:
         InputError: If an argument is not a whole number, or is out of range.
 
-    Example:
+    Examples:
         >>> sizes = size_circuit(3, dim=3)
         >>> sorted({sizes.shape(bits) for bits in range(2**sizes.circuit.num_clbits)})
         [(1, 1, 1), (2, 1), (3,)]

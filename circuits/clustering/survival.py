@@ -114,7 +114,7 @@ def survivor_circuit(systems: int, copies: int | None = None) -> SurvivorCircuit
     Raises:
         InputError: If an argument is not a whole number, or is out of range.
 
-    Example:
+    Examples:
         >>> len(survivor_circuit(5, copies=2).survivors)
         2
     """

@@ -50,7 +50,7 @@ def frame_angles(directions: FloatArray) -> FloatArray:
     Raises:
         InputError: If the array has another shape, or a vector is zero or not real and finite.
 
-    Example:
+    Examples:
         >>> frame_angles([[(0, 1, 0)]]).round(3).tolist()
         [[-1.571, -1.571]]
     """

@@ -41,7 +41,7 @@ class Dilation(Component):
     Raises:
         InputError: If `povm` is not a `Povm`, or has no known structure and is too large.
 
-    Example:
+    Examples:
         >>> from qdecide.estimators import pauli_povm
         >>> Dilation(pauli_povm()).registers
         {'system': 1, 'ancilla': 2}
@@ -102,7 +102,7 @@ def povm_circuit(povm: Povm) -> PovmCircuit:
     Raises:
         InputError: If `povm` is not a `Povm`, or has no known structure and is too large.
 
-    Example:
+    Examples:
         >>> from qdecide.estimators import sic_povm
         >>> povm_circuit(sic_povm(2)).circuit.num_nonlocal_gates()
         1

@@ -88,7 +88,7 @@ def input_gates(kinds: str) -> QuantumCircuit:
     Returns:
         Gates with the parameters `prepare[...]`, which stand as those of `basis_gates` do.
 
-    Example:
+    Examples:
         >>> dict(input_gates("x0").count_ops())
         {'x': 1}
     """

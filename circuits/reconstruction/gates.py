@@ -22,7 +22,7 @@ def basis_gates(pulses: Sequence[int]) -> QuantumCircuit:
         Gates in which `basis[2q]` is qubit q's polar angle and `basis[2q + 1]` its azimuth. An
         angle that the number of pulses fixes does not occur.
 
-    Example:
+    Examples:
         >>> dict(basis_gates([0, 1]).count_ops())
         {'rz': 1, 'sx': 1}
     """

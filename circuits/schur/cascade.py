@@ -77,7 +77,7 @@ class CouplingStep(Component):
     Raises:
         InputError: If an argument has the wrong type or is out of range.
 
-    Example:
+    Examples:
         >>> CouplingStep(3).registers
         {'qubit': 1, 'weight': 3, 'shape': 2}
     """

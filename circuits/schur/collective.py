@@ -98,7 +98,7 @@ def collective_circuit(copies: int) -> CollectiveCircuit:
     Raises:
         InputError: If `copies` is not a whole number in that range.
 
-    Example:
+    Examples:
         >>> [stage.label for stage in collective_circuit(4).stages.data[:2]]
         ['Schur transform', 'Direction']
     """
@@ -152,7 +152,7 @@ def short_collective_circuit(copies: int) -> ShortCollectiveCircuit:
     Raises:
         InputError: If `copies` is neither.
 
-    Example:
+    Examples:
         >>> short_collective_circuit(3).circuit.num_nonlocal_gates()
         4
     """

@@ -34,7 +34,7 @@ class Increment(Component):
     Raises:
         InputError: If `bits` is not a whole number in that range.
 
-    Example:
+    Examples:
         >>> Increment(4).registers
         {'control': 1, 'counter': 4, 'carry': 1}
     """

@@ -61,7 +61,7 @@ class SchurTransform(Component):
     Raises:
         InputError: If an argument has the wrong type or is out of range.
 
-    Example:
+    Examples:
         >>> SchurTransform(5, binary=True).registers
         {'path': 5, 'two_j': 3, 'two_m': 4}
         >>> SchurTransform(5).inverse().name
@@ -125,7 +125,7 @@ def schur_transform(qubits: int, *, binary: bool = False) -> QuantumCircuit:
     Raises:
         InputError: If an argument has the wrong type or is out of range.
 
-    Example:
+    Examples:
         >>> schur_transform(4).num_nonlocal_gates()
         18
     """
@@ -147,7 +147,7 @@ def schur_label(bits: str | int, qubits: int, *, binary: bool = False) -> SchurL
     Raises:
         InputError: If no state gives the bits, or an argument is of the wrong type or size.
 
-    Example:
+    Examples:
         >>> schur_label("110 10 00", 2, binary=True)
         SchurLabel(j=1.0, m=-1.0, path=(0, 0), sign=1)
     """

@@ -62,7 +62,7 @@ def inlined(circuit: QuantumCircuit) -> QuantumCircuit:
         InputError: If an operation has no meaning, an angle is not finite, the circuit computes
             with classical variables, or it has more than `MAX_INSTRUCTIONS` once written out.
 
-    Example:
+    Examples:
         >>> own = QuantumCircuit(1, name="h")
         >>> _ = own.x(0)
         >>> circuit = QuantumCircuit(1)

@@ -81,7 +81,7 @@ def user_state(
         InputError: If the source is no circuit or state, has an operation without a meaning, is too
             long, lacks one of the qubits, or may have lost gates when it was transpiled.
 
-    Example:
+    Examples:
         >>> circuit = QuantumCircuit(5)
         >>> _ = circuit.cx(3, 1)
         >>> user_state(circuit, [1]).origin

@@ -32,7 +32,7 @@ class BayesPredictor:
     Raises:
         InputError: If the states do not split into the measured system and another.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from qdecide.estimators import Povm, Prior
         >>> from qdecide.estimators.bayes import BayesPredictor

@@ -67,7 +67,7 @@ def qubit_risk(radius: ArrayLike) -> FloatArray:
     Raises:
         InputError: If a radius lies outside that range.
 
-    Example:
+    Examples:
         >>> from qdecide.estimators import qubit_risk
         >>> qubit_risk([0, 1]).round(4).tolist()
         [0.0589, 0.6365]

@@ -80,7 +80,7 @@ class BayesEstimator:
     Raises:
         InputError: If the prior and the design differ in dimension.
 
-    Example:
+    Examples:
         >>> from qdecide.estimators import BayesEstimator, measurement_design, sphere_prior
         >>> estimator = BayesEstimator(sphere_prior(), measurement_design("projective", 1))
         >>> estimator.estimate([1, 0]).diagonal().real.round(4).tolist()

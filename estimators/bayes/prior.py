@@ -32,7 +32,7 @@ class Prior:
     Raises:
         InputError: If a matrix is not a state, or the weights do not fit the states.
 
-    Example:
+    Examples:
         >>> from qdecide.estimators import Prior, bloch_state
         >>> Prior(bloch_state([(0, 0, 1), (0, 0, -1)]), [3, 1]).weights.tolist()
         [0.75, 0.25]
@@ -132,7 +132,7 @@ def is_optimal_prior(prior: Prior, *, tolerance: float = TOLERANCE) -> bool:
     Raises:
         InputError: If the prior is not on a qubit, or the tolerance is negative.
 
-    Example:
+    Examples:
         >>> from qdecide.estimators import is_optimal_prior, polyhedron_prior
         >>> is_optimal_prior(polyhedron_prior("cube"))
         True

@@ -70,7 +70,7 @@ def exact_risk(estimator: Estimator | QubitStrategy, states: ArrayLike) -> Float
         InputError: If the states do not fit the estimator, an estimate is not a state, or the
             counts are too many to sum over.
 
-    Example:
+    Examples:
         >>> from qdecide.estimators import bloch_state, exact_risk, minimax_estimator
         >>> risks = exact_risk(minimax_estimator("sic", 1), bloch_state([(0, 0, 0), (0, 0, 1)]))
         >>> risks.round(4).tolist()

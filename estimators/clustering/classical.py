@@ -29,7 +29,7 @@ def cluster_symbols(symbols: Iterable[Hashable]) -> tuple[int, ...]:
     Raises:
         InputError: If the symbols are not hashable, fewer than 2, or more than 100,000.
 
-    Example:
+    Examples:
         >>> cluster_symbols("abacca")
         (0, 1, 0, 1, 1, 0)
     """

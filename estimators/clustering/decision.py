@@ -86,7 +86,7 @@ def decide_clustering(
     Raises:
         InputError: If `guesses` is no table of zeros and ones, or an argument is out of range.
 
-    Example:
+    Examples:
         >>> from qdecide.estimators import sample_guesses
         >>> decision = decide_clustering(sample_guesses([0, 1, 0, 1], 0.7, trials=2000))
         >>> decision.best, decision.confidence > 0.999

@@ -51,7 +51,7 @@ def guess_distribution(
     Raises:
         InputError: If an argument is out of range.
 
-    Example:
+    Examples:
         >>> guess_distribution(2, size=1, overlap=0).round(3).tolist()
         [[0.5, 0.0], [0.25, 0.25]]
     """
@@ -101,7 +101,7 @@ def sample_guesses(
     Raises:
         InputError: If an argument is out of range, or the guesses hold more than 10^8 labels.
 
-    Example:
+    Examples:
         >>> sample_guesses([0, 1, 1], overlap=1, trials=2).tolist()
         [[0, 0, 0], [0, 0, 0]]
     """

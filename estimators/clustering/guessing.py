@@ -67,7 +67,7 @@ def optimal_guessing(systems: int, dim: int = 2, cost: CostFunction = "hamming")
     Raises:
         InputError: If an argument is out of range, or the function is not covariant.
 
-    Example:
+    Examples:
         >>> optimal_guessing(8, cost="trace").sizes
         (1, 2, 3, 3, 4)
     """

@@ -54,7 +54,7 @@ def sizes_to_guess(systems: int, dim: int, kinds: int) -> dict[Shape, Shape]:
     Raises:
         InputError: If an argument is out of range, or there are more than 50,000 sets of sizes.
 
-    Example:
+    Examples:
         >>> sizes_to_guess(3, dim=3, kinds=3)
         {(1, 1, 1): (1, 1, 1), (2, 1): (2, 1), (3,): (2, 1)}
     """

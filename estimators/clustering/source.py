@@ -69,7 +69,7 @@ def all_clusterings(systems: int) -> IntArray:
     Returns:
         The $2^{N-1}$ clusterings, one in each row. The first label of each is 0.
 
-    Example:
+    Examples:
         >>> all_clusterings(3).tolist()
         [[0, 0, 0], [0, 1, 0], [0, 0, 1], [0, 1, 1]]
 
@@ -103,7 +103,7 @@ def sorting_order(guess: ArrayLike) -> tuple[int, ...]:
     Raises:
         InputError: If `guess` is not a list of two or more such labels.
 
-    Example:
+    Examples:
         >>> sorting_order((0, 1, 1, 0, 1))
         (1, 2, 4, 0, 3)
     """

@@ -43,7 +43,7 @@ def clustering_success(
         InputError: If an argument is out of range, if `kinds` or `radius` does not go with the
             others, or if the exact sum is too long.
 
-    Example:
+    Examples:
         >>> round(clustering_success(3), 4), round(clustering_success(3, protocol="classical"), 4)
         (0.4167, 0.375)
         >>> round(clustering_success(4, dim=4, kinds=3), 4)
@@ -80,7 +80,7 @@ def success_asymptote(systems: int, dim: int = 2, protocol: str = "quantum") -> 
     Raises:
         InputError: If an argument is out of range.
 
-    Example:
+    Examples:
         >>> success_asymptote(96)
         0.0008333333333333334
     """
@@ -110,7 +110,7 @@ def helstrom_success(systems: int, overlap: float, *, labelled: bool = False) ->
     Raises:
         InputError: If an argument is out of range.
 
-    Example:
+    Examples:
         >>> round(helstrom_success(3, 0.6, labelled=True), 3)
         0.729
     """

@@ -53,7 +53,7 @@ def survivor_fidelity(systems: int, *, estimate: bool = False, when_right: bool 
     Raises:
         InputError: If an argument is out of range.
 
-    Example:
+    Examples:
         >>> round(survivor_fidelity(3), 4), round(survivor_fidelity(3, estimate=True), 4)
         (0.9583, 0.7417)
     """

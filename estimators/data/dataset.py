@@ -38,7 +38,7 @@ class Dataset:
     Raises:
         InputError: If there are no counts, or the records are not of the same systems.
 
-    Example:
+    Examples:
         >>> from qdecide.estimators.data.forms import as_dataset
         >>> data = as_dataset({"XZZ": {"001": 40, "101": 50, "110": 10}})
         >>> data.postselected({0: 1}).marginal([1]).labelled()

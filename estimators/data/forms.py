@@ -62,7 +62,7 @@ def as_dataset(
     Raises:
         InputError: If the data are wrong or ambiguous, or an option does not apply to their form.
 
-    Example:
+    Examples:
         >>> as_dataset({"XZ": [0.48, 0, 0, 0.52]}, shots=1000, qubits=[1]).labelled()
         {'X': {'0': 480, '1': 520}}
     """

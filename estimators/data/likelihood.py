@@ -63,7 +63,7 @@ class Likelihood:
             InputError: If the state is too large, the calibration does not suit the data, or no
                 state could give the counts.
 
-        Example:
+        Examples:
             >>> from qdecide.estimators.data.forms import as_dataset
             >>> Likelihood.of(as_dataset({"ZZ": {"00": 500, "11": 500}})).undetermined
             12

@@ -32,7 +32,7 @@ def projector_letters(label: object) -> str | None:
     Returns:
         One of H, V, D, A, R and L for each photon, or None if it is no such label.
 
-    Example:
+    Examples:
         >>> projector_letters("|h+>")
         'HD'
     """
@@ -103,7 +103,7 @@ def input_of(
     Raises:
         InputError: If the label is unknown.
 
-    Example:
+    Examples:
         >>> input_of("Zm,Xp", 2, "right").label
         '1+'
     """

@@ -40,7 +40,7 @@ class CountRecord:
     Raises:
         InputError: If a field has the wrong type or shape, or an outcome is out of range.
 
-    Example:
+    Examples:
         >>> CountRecord(Measurement.from_label("XZ"), [[1, 0], [1, 1]], [480, 520]).table()
         array([  0., 480.,   0., 520.])
     """

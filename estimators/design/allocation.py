@@ -59,7 +59,7 @@ def apportion(total: int, shares: FloatArray) -> IntArray:
     Returns:
         The parts, which add up to `total`.
 
-    Example:
+    Examples:
         >>> apportion(10, np.array([0.5, 0.27, 0.23])).tolist()
         [5, 3, 2]
     """

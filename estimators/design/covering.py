@@ -25,7 +25,7 @@ def covering_settings(groups: Sequence[Sequence[int]], qubits: int) -> list[str]
     Returns:
         Labels with qubit 0 rightmost, in which each group meets every combination of letters.
 
-    Example:
+    Examples:
         >>> len(covering_settings([(q, q + 1) for q in range(99)], 100))
         9
     """

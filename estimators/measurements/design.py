@@ -249,7 +249,7 @@ def measurement_design(measurement: str | Povm, copies: int, *, dim: int = 2) ->
     Raises:
         InputError: If the name is unknown, or the copies cannot be shared equally.
 
-    Example:
+    Examples:
         >>> measurement_design("pauli", 6).shots
         2
     """

@@ -39,7 +39,7 @@ class Measurement:
     Raises:
         InputError: If `parts` is not a list of one or more POVMs.
 
-    Example:
+    Examples:
         >>> measurement = Measurement.from_label("XZ")
         >>> measurement.probabilities(np.diag([0, 1, 0, 0])).round(3).tolist()
         [0.0, 0.5, 0.0, 0.5]

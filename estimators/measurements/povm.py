@@ -27,7 +27,7 @@ class Povm:
     Raises:
         InputError: If they are further from a POVM.
 
-    Example:
+    Examples:
         >>> Povm([np.diag([1, 0.25]), np.diag([0, 0.75])]).probabilities(np.eye(2) / 2)
         array([0.625, 0.375])
     """

@@ -43,7 +43,7 @@ def bloch_povm(directions: ArrayLike, *, weights: ArrayLike | None = None) -> Po
     Raises:
         InputError: If a vector is too long, or the weighted vectors do not sum to zero.
 
-    Example:
+    Examples:
         >>> len(bloch_povm([(0, 0, 1), (0, 0, -1)]))
         2
     """
@@ -118,7 +118,7 @@ def is_optimal_povm(povm: Povm, *, tolerance: float = TOLERANCE) -> bool:
     Raises:
         InputError: If it is no POVM of a qubit.
 
-    Example:
+    Examples:
         >>> is_optimal_povm(pauli_povm())
         True
     """

@@ -29,7 +29,7 @@ def sic_povm(dim: int = 2) -> Povm:
     Raises:
         InputError: If d is not from 2 to 32.
 
-    Example:
+    Examples:
         >>> sic_povm(3)
         <Povm with 9 outcomes in dimension 3>
     """

@@ -83,7 +83,7 @@ def worst_case(
     Raises:
         InputError: If an estimate is not a state, or the problem is beyond the solver's limits.
 
-    Example:
+    Examples:
         >>> from qdecide.estimators import measurement_design
         >>> from qdecide.estimators.minimax import HedgedLikelihood
         >>> round(worst_case(HedgedLikelihood(measurement_design("sic", 1))).risk, 3)

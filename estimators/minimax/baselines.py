@@ -104,7 +104,7 @@ def failure_chance(
     Raises:
         InputError: If the states do not fit the design, or its counts are too many to sum over.
 
-    Example:
+    Examples:
         >>> from qdecide.estimators import bloch_state, measurement_design
         >>> design = measurement_design("sic", 4)
         >>> float(failure_chance("linear inversion", design, bloch_state([0, 0, 0])).round(3))

@@ -67,7 +67,7 @@ def rank_measurements(
     Raises:
         InputError: If an argument is wrong, or a problem is beyond the solver's limits.
 
-    Example:
+    Examples:
         >>> [entry.name for entry in rank_measurements(["sic", "pauli", "collective"], 3)]
         ['collective', 'pauli', 'sic']
     """

@@ -35,7 +35,7 @@ def collective_minimax_risk(copies: int) -> float:
     Raises:
         InputError: If `copies` is not a whole number from 0 to a million.
 
-    Example:
+    Examples:
         >>> round(collective_minimax_risk(10), 4)
         0.2868
     """
@@ -58,7 +58,7 @@ class CollectiveEstimator(QubitStrategy, Bounds):
     Raises:
         InputError: If `copies` is not a whole number from 0 to a million.
 
-    Example:
+    Examples:
         >>> estimator = CollectiveEstimator(8)
         >>> estimator.estimate(4, (0, 0, 1)).diagonal().real.round(4).tolist()
         [0.9, 0.1]

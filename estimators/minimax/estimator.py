@@ -113,7 +113,7 @@ def minimax_estimator(
     Warns:
         StoppedShortWarning: If the solver stalls or runs out of time before it reaches the gap.
 
-    Example:
+    Examples:
         >>> from qdecide.estimators import minimax_estimator
         >>> found = minimax_estimator("sic", 10)
         >>> round(found.upper, 3), found.estimate([5, 2, 2, 1]).shape
@@ -172,7 +172,7 @@ def minimax_predictor(
     Warns:
         StoppedShortWarning: If the solver stalls or runs out of time before it reaches the gap.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from qdecide.estimators import Povm
         >>> from qdecide.estimators.minimax import classical_family

@@ -36,7 +36,7 @@ def checked_choi_state(array: ComplexArray, dim: int) -> ComplexArray:
     Raises:
         InputError: If it has another size, or is not completely positive and trace preserving.
 
-    Example:
+    Examples:
         >>> checked_choi_state(PAULIS[0], 2).diagonal().real.tolist()
         [0.0, 0.5, 0.5, 0.0]
     """

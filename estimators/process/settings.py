@@ -26,7 +26,7 @@ _WIDTH = 5
 def pauli_settings(qubits: int) -> FloatArray:
     """List all six Pauli states on each input with all three Pauli bases on each output.
 
-    Example:
+    Examples:
         >>> [preparation_at(each).label for each in pauli_settings(1)[::3]]
         ['+', '-', 'l', 'r', '0', '1']
     """

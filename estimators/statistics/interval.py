@@ -31,7 +31,7 @@ class Interval(_Ends):
             function is `"linearised"`, or `"explored"` under undetermined settings. A
             `"credible"` interval holds the central mass of the posterior.
 
-    Example:
+    Examples:
         >>> fidelity = Interval(0.9804, 0.9726, 0.9871, std=0.0037)
         >>> f"{fidelity:.1%}", float(fidelity), fidelity.std
         ('98.0% [97.3%, 98.7%]', 0.9804, 0.0037)

@@ -19,7 +19,7 @@ def coset_swaps(last: int) -> list[list[tuple[int, int]]]:
     Returns:
         For each bit of t, from the lowest, the pairs of systems to exchange if it is set.
 
-    Example:
+    Examples:
         >>> coset_swaps(3)
         [[(3, 2)], [(3, 1), (2, 0)]]
     """

@@ -25,7 +25,7 @@ def unitary_dimension(systems: int, shape: int, dim: int) -> int:
     Returns:
         The dimension.
 
-    Example:
+    Examples:
         >>> unitary_dimension(3, 1, dim=3)
         8
     """
@@ -90,7 +90,7 @@ def schur_vector(path: Path, weight: int) -> FloatArray:
     Returns:
         The 2^N amplitudes, which are all zero if the path's shape has no such weight.
 
-    Example:
+    Examples:
         >>> schur_vector((0, 1), weight=1)[1:3].round(3).tolist()
         [-0.707, 0.707]
     """

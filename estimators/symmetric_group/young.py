@@ -24,7 +24,7 @@ def partitions(systems: int, rows: int, longest: int | None = None) -> list[Shap
     Returns:
         The shapes. With two rows, shape (N-k, k) has the index k.
 
-    Example:
+    Examples:
         >>> partitions(4, 3)
         [(4,), (3, 1), (2, 2), (2, 1, 1)]
     """
@@ -56,7 +56,7 @@ def tableaux(shape: Shape) -> tuple[Path, ...]:
     Returns:
         The paths, sorted by their last row, then by the one before it, and so on.
 
-    Example:
+    Examples:
         >>> tableaux((2, 1))
         ((0, 1, 0), (0, 0, 1))
     """

@@ -144,7 +144,7 @@ def find_device(backend: "str | BackendV2 | Device") -> Device:
         InputError: No device has this name, or it needs the `ibm` extra or a saved account.
         QdecideError: IBM's service could not be reached.
 
-    Example:
+    Examples:
         >>> find_device("aer").is_noisy
         False
     """

@@ -41,7 +41,7 @@ def ideal_state(
         The density matrix. It is None if control flow or more than 20 qubits bear on the state,
         or if those values cannot occur.
 
-    Example:
+    Examples:
         >>> circuit = QuantumCircuit(2)
         >>> _ = circuit.h(0), circuit.cx(0, 1), circuit.reset(1)
         >>> ideal_state(circuit, 4).diagonal().real.round(3).tolist()

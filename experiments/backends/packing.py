@@ -86,7 +86,7 @@ def pack(tasks: list[Piece], capacities: Mapping[str, Capacity]) -> list[PackedJ
     Returns:
         Jobs that hold each shot of each task exactly once.
 
-    Example:
+    Examples:
         >>> tasks = [Piece(0, 0, "a", 0, 9, 0, 100), Piece(0, 1, "a", 0, 2, 0, 250)]
         >>> [(job.shots, job.rows) for job in pack(tasks, {"a": Capacity(99, 999, 9999, 0.01)})]
         [(50, 28)]

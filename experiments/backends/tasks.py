@@ -65,7 +65,7 @@ def to_integers(bits: BitArray) -> IntArray:
     Raises:
         InputError: `bits` is not a `BitArray`, or its shots are wider than 63 bits.
 
-    Example:
+    Examples:
         >>> to_integers(BitArray.from_samples(["011", "100"])).tolist()
         [3, 4]
     """

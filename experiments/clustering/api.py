@@ -64,7 +64,7 @@ def measure_clustering(
     Raises:
         InputError: If an argument is wrong, or the backend cannot run the circuit.
 
-    Example:
+    Examples:
         >>> result = measure_clustering(3, trials=2000, shots=10, seed=1)
         >>> round(result.analytic, 4), abs(result.distance) < 4
         (0.4167, True)
@@ -113,7 +113,7 @@ def clustering_study(
     Raises:
         InputError: If an argument is wrong, or does not go with the others.
 
-    Example:
+    Examples:
         >>> clustering_study(6, dim=16).expectation()
         'optimum 0.3348, classical 0.0508'
     """
@@ -165,7 +165,7 @@ def clustering_without_circuits(
     Raises:
         InputError: If an argument is wrong.
 
-    Example:
+    Examples:
         >>> clustering_without_circuits(100, trials=1000).circuit is None
         True
     """

@@ -68,7 +68,7 @@ def measure_survival(
     Raises:
         InputError: If an argument is wrong, or no trial had unequal clusters and a right guess.
 
-    Example:
+    Examples:
         >>> measure_survival(3, trials=500, shots=5, seed=1).when_right.mean
         1.0
     """

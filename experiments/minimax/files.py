@@ -54,7 +54,7 @@ def save_estimator(estimator: Savable, path: PathLike) -> None:
     Raises:
         InputError: If the estimator is of another kind.
 
-    Example:
+    Examples:
         >>> from qdecide.estimators import minimax_estimator
         >>> save_estimator(minimax_estimator("sic", 2), "sic-2.json")
         >>> round(load_estimator("sic-2.json").upper, 3)

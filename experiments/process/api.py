@@ -79,7 +79,7 @@ def process_tomography(
         InputError: An argument is wrong, two contradict each other, the process has more than three
             qubits, or the backend cannot run it. Nothing has then been measured.
 
-    Example:
+    Examples:
         >>> gate = QuantumCircuit(1)
         >>> _ = gate.sx(0)
         >>> result = process_tomography(gate, total_shots=6000, seed=1)

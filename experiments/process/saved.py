@@ -51,7 +51,7 @@ def estimate_process(
         EstimateWarning: If the inputs and settings do not determine a channel, or none fits the
             counts. The linear method leaves the second test until its `notes` are read.
 
-    Example:
+    Examples:
         >>> even, zero, one = {"0": 500, "1": 500}, {"0": 990, "1": 10}, {"0": 10, "1": 990}
         >>> flip = estimate_process({
         ...     "0": {"X": even, "Y": even, "Z": one},

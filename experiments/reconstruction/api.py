@@ -94,7 +94,7 @@ def tomography(
         InputError: An argument is wrong, two contradict each other, the backend cannot run the
             circuit, or a saved calibration is of other qubits. Nothing has then been measured.
 
-    Example:
+    Examples:
         >>> from qiskit import QuantumCircuit
         >>> bell = QuantumCircuit(2)
         >>> _ = bell.h(0), bell.cx(0, 1)

@@ -62,7 +62,7 @@ def marginal_tomography(
     Raises:
         InputError: An argument is wrong, or the backend cannot run the circuit.
 
-    Example:
+    Examples:
         >>> from qiskit import QuantumCircuit
         >>> chain = QuantumCircuit(12)
         >>> _ = chain.h(range(0, 12, 2)), chain.cx(range(0, 12, 2), range(1, 12, 2))

@@ -156,7 +156,7 @@ def tomography_circuits(
     Raises:
         InputError: An argument is wrong, or the backend cannot run the circuit.
 
-    Example:
+    Examples:
         >>> from qiskit.primitives import StatevectorSampler
         >>> plus = QuantumCircuit(1)
         >>> _ = plus.h(0)

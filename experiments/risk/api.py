@@ -80,7 +80,7 @@ def measure_risk(
         InputError: If an argument is wrong, the arguments contradict each other, or the size is
             beyond the limits of the solver or the backend.
 
-    Example:
+    Examples:
         >>> result = measure_risk("collective", copies=3, bloch=(0, 0.6, 0.8), trials=2000, seed=1)
         >>> round(result.analytic, 4), abs(result.distance) < 4
         (0.5004, True)
@@ -131,7 +131,7 @@ def risk_study(
         InputError: If an argument is wrong, the arguments contradict each other, or the size is
             beyond the limits of the solver or the backend.
 
-    Example:
+    Examples:
         >>> risk_study("sic", bloch=(0, 0, 1)).expectation()
         'risk 0.6365 without noise'
     """

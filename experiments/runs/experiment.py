@@ -259,7 +259,7 @@ def vector_parameters(**vectors: FloatArray) -> dict[str, FloatArray]:
     Raises:
         InputError: The values of a vector are not a table of real numbers.
 
-    Example:
+    Examples:
         >>> list(vector_parameters(angle=np.zeros((5, 2))))
         ['angle[0]', 'angle[1]']
     """

@@ -212,7 +212,7 @@ def plan(study: Study[Result], budget: int, **options: Unpack[RunOptions]) -> Pl
     Raises:
         InputError: An argument is wrong, or the backend cannot run the study.
 
-    Example:
+    Examples:
         >>> from qdecide.experiments import clustering_study
         >>> plan(clustering_study(2, shots=10), 500, backend="aer").cost.two_qubit_gates
         (1, 0)

@@ -39,7 +39,7 @@ def fit_gate_errors(counts: FloatArray) -> FloatArray:
     Returns:
         The flip error, the shrinkage and the over-rotation, above a row of their standard errors.
 
-    Example:
+    Examples:
         >>> perfect = np.array([[900, 100], [100, 900], [900, 100], [900, 100], [500, 500]])
         >>> bool(np.abs(fit_gate_errors(perfect)[0]).max() < 1e-12)
         True

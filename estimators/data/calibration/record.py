@@ -50,7 +50,7 @@ class Calibration(Record):
     Raises:
         InputError: The numbers have none of these forms.
 
-    Example:
+    Examples:
         >>> taken = Calibration(counts=[{"00": 98, "01": 2}, {"11": 90, "01": 10}])
         >>> [table.tolist() for table in taken.counts]
         [[[98.0, 2.0], [0.0, 100.0]], [[100.0, 0.0], [10.0, 90.0]]]

@@ -178,7 +178,7 @@ def parametric_family(function: Callable[..., ArrayLike], bounds: ArrayLike) -> 
     Raises:
         InputError: If the bounds are not such pairs, or the function does not give a state.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> parametric_family(lambda angle: [np.cos(angle), np.sin(angle)], [(0, 1)]).dim
         2

@@ -62,7 +62,7 @@ def cluster_circuits(
     Warns:
         MisfitWarning: If two pure states do not explain the guesses.
 
-    Example:
+    Examples:
         >>> zero, plus = QuantumCircuit(1), QuantumCircuit(1)
         >>> _ = plus.h(0)
         >>> found = cluster_circuits([zero, plus, zero, plus], seed=1)
