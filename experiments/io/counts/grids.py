@@ -37,7 +37,11 @@ def sheets(content: bytes) -> dict[str, list[Row]]:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         return {
-            name: numbered(book.get_sheet_by_name(name).to_python(skip_empty_area=False))
+            name: numbered(
+                book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
+            )
             for name in book.sheet_names
         }
     except CalamineError as error:
