@@ -3,18 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
-from qdecide.estimators.statistics.claims import Claim
 from qdecide.estimators.statistics.measured import Measured
 from qdecide.experiments.provenance import Provenance
 from qdecide.experiments.report.content import Table
 
 # A label, a measured figure and its exact value.
 Comparison = tuple[str, Measured, float]
-
-
-def comparison_claims(rows: Iterable[Comparison]) -> list[Claim]:
-    """The claims that each measured figure is its exact value."""
-    return [Claim(label, exact, found) for label, found, exact in rows]
 
 
 def comparison_table(
