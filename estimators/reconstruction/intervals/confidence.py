@@ -56,11 +56,11 @@ class Confidence(IntervalSource):
         direct = self._purity.interval(level, 1 / self.dim, 1)
         mean, low, high = largest = self.largest_eigenvalue(level)
         low, high = low**2 + (1 - low) ** 2 / (self.dim - 1), high**2 + (1 - high) ** 2
-        slope_width = 2 * largest.std + (1 - mean) ** 2 / (2 * normal_quantile(level))
-        if largest.low < 0.5 or slope_width >= direct.std:
+        std = 2 * largest.std + (1 - mean) ** 2 / (2 * normal_quantile(level))
+        if largest.low < 0.5 or std >= direct.std:
             return direct
         mean = mean**2 + (1 - mean) ** 2 * float(self._rest @ self._rest)
-        return Interval(min(max(mean, low), high), low, high, slope_width)
+        return Interval(min(max(mean, low), high), low, high, std)
 
     def entropy(self, level: float) -> Interval:
         """The witnesses' interval, within what the largest eigenvalue allows."""
@@ -73,7 +73,8 @@ class Confidence(IntervalSource):
         else:
             low, high = np.clip([direct.low, direct.high], least, most)
             # Noise can part the two intervals, and the largest eigenvalue's is the surer one.
-            low, high = (low, high) if low < high else (least, most)
+            if high - low <= min(direct.high - direct.low, most - least) / 4:
+                low, high = least, most
             # The share of the correction that is due is unknown, and half of it is the safest.
             mean = direct.mean - float(self._entropy.bias_up) / 2
             floor = _binary_entropy(max(largest.mean, 0.5))
