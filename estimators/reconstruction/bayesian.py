@@ -47,7 +47,7 @@ class BayesianMean(EstimationMethod):
     Raises:
         InputError: If an option makes no sense.
 
-    Example:
+    Examples:
         >>> from qdecide.estimators import estimate_state
         >>> counts = {"X": {"0": 50, "1": 50}, "Y": {"0": 50, "1": 50}, "Z": {"0": 90, "1": 10}}
         >>> estimate_state(counts, method=BayesianMean("bures"), seed=1).prior

@@ -83,7 +83,7 @@ def estimate_state(
         EstimateWarning: If the settings do not determine a state, or no state fits the counts.
             Linear inversion leaves the second test until its `notes` are read.
 
-    Example:
+    Examples:
         >>> counts = {"X": {"0": 980, "1": 20}, "Y": {"0": 49, "1": 51}, "Z": {"0": 52, "1": 48}}
         >>> print(estimate_state(counts).fidelity([0.5**0.5, 0.5**0.5]))
         0.980 [0.970, 0.988]
