@@ -15,7 +15,7 @@ from qdecide.estimators.bayes.support import with_full_support
 from qdecide.estimators.checks import require_type, whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.loss import ZERO_WEIGHT, entropy, log_and_kernel, shannon_terms
-from qdecide.estimators.measurements.povm import ZERO_CHANCE, Povm
+from qdecide.estimators.measurements.povm import ZERO_PROBABILITY, Povm
 from qdecide.estimators.states import density_matrices
 
 
@@ -56,8 +56,8 @@ class BayesPredictor:
         def predicted(state: ComplexArray) -> ComplexArray:
             operators = conditional_states(state, self.povm)
             probabilities, dim = trace(operators)[:, None, None], operators.shape[-1]
-            scaled = operators / np.maximum(probabilities, ZERO_CHANCE)
-            return np.where(probabilities > ZERO_CHANCE, scaled, np.eye(dim) / dim)
+            scaled = operators / np.maximum(probabilities, ZERO_PROBABILITY)
+            return np.where(probabilities > ZERO_PROBABILITY, scaled, np.eye(dim) / dim)
 
         even = self.prior.states[self.prior.weights > 0].mean(axis=0)
         return with_full_support(

@@ -19,9 +19,9 @@ def linear_map(inputs: ComplexArray, outputs: ComplexArray | FloatArray) -> Comp
     return np.asarray(images.reshape(*inputs.shape[1:], *outputs.shape[1:]))
 
 
-def povm_from_chances(inputs: ComplexArray, chances: FloatArray) -> Povm:
+def povm_from_probabilities(inputs: ComplexArray, probabilities: FloatArray) -> Povm:
     """The POVM that gives each probe state its row of outcome probabilities."""
-    return Povm(linear_map(inputs, chances).T)
+    return Povm(linear_map(inputs, probabilities).T)
 
 
 def apply_to_each(channels: list[ComplexArray], states: ComplexArray) -> ComplexArray:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, row_chunks
 from qdecide.estimators.checks import one_of, real_array, require_type, whole_number
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.measurements.povm import ZERO_CHANCE, Povm
+from qdecide.estimators.measurements.povm import ZERO_PROBABILITY, Povm
 from qdecide.estimators.measurements.qubit import (
     POLYHEDRA,
     pauli_povm,
@@ -192,7 +192,7 @@ class Design:
         Returns:
             The logarithms, with a huge negative number for an impossible outcome.
         """
-        return log_chances(self.probabilities(states))
+        return safe_log(self.probabilities(states))
 
     def log_likelihoods(
         self, states: ComplexArray, width: int = 1
@@ -266,10 +266,10 @@ def measurement_design(measurement: str | Povm, copies: int, *, dim: int = 2) ->
     return Design(settings, copies // len(settings))
 
 
-def log_chances(chances: FloatArray) -> FloatArray:
+def safe_log(probabilities: FloatArray) -> FloatArray:
     """The logarithm of each probability, with `LOG_ZERO` for an impossible outcome."""
-    blank = np.full_like(chances, LOG_ZERO)
-    return np.asarray(np.log(chances, out=blank, where=chances > ZERO_CHANCE))
+    blank = np.full_like(probabilities, LOG_ZERO)
+    return np.asarray(np.log(probabilities, out=blank, where=probabilities > ZERO_PROBABILITY))
 
 
 def _named(name: str, dim: int) -> tuple[Povm, ...]:

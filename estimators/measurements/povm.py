@@ -12,7 +12,7 @@ from qdecide.estimators.errors import InputError
 from qdecide.estimators.states import from_spectrum
 
 # An outcome with a smaller probability cannot be told from an impossible one.
-ZERO_CHANCE = 1e-15
+ZERO_PROBABILITY = 1e-15
 
 
 class Povm:
@@ -149,7 +149,7 @@ class Povm:
             )
         born = np.tensordot(states, self._effects, axes=([-2, -1], [2, 1])).real
         # Rounding must not make an impossible outcome possible: its loss may be infinite.
-        return np.where(born > ZERO_CHANCE, born, 0.0)
+        return np.where(born > ZERO_PROBABILITY, born, 0.0)
 
 
 def summing_to_identity(effects: ComplexArray) -> ComplexArray:

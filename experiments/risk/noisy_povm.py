@@ -6,7 +6,7 @@ from qiskit import QuantumCircuit
 from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.povm.naimark import PovmCircuit
 from qdecide.estimators.arrays import FloatArray
-from qdecide.estimators.measurements.channels import povm_from_chances, probe_vectors
+from qdecide.estimators.measurements.channels import povm_from_probabilities, probe_vectors
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.states import projectors
 from qdecide.experiments.backends.device import Device
@@ -27,4 +27,4 @@ def noisy_povm(
     made = prediction.prepared({}, [range(width)])[0]
     by_string = prediction.probabilities(np.concatenate([embedded, made]))
     table = by_string @ np.eye(len(measurement.povm))[measurement.outcomes]
-    return povm_from_chances(projectors(probes), table[:-1]), table[-1]
+    return povm_from_probabilities(projectors(probes), table[:-1]), table[-1]

@@ -8,7 +8,7 @@ import numpy as np
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
 from qdecide.estimators.coordinates import to_coordinates
 from qdecide.estimators.loss import entropy
-from qdecide.estimators.measurements.design import Design, log_chances
+from qdecide.estimators.measurements.design import Design, safe_log
 from qdecide.estimators.minimax.clock import ticking_chunks
 from qdecide.estimators.minimax.models.count_table import CountTable
 from qdecide.estimators.minimax.models.model import StateFunction, resolution_for
@@ -68,7 +68,7 @@ class CopiesModel:
         exponents = np.vstack([counts.T, constant])
         operators = np.empty((len(states), images.shape[-1], len(outcomes)))
         for part in ticking_chunks(len(states), len(self.symmetry) * len(outcomes)):
-            logs = log_chances(images[part] @ self._effects.T)
+            logs = safe_log(images[part] @ self._effects.T)
             padded = np.concatenate([logs, np.ones((*logs.shape[:2], 1))], axis=-1)
             operators[part] = images[part].swapaxes(1, 2) @ _exponential(padded @ exponents)
         return np.ascontiguousarray(operators.T)
@@ -142,7 +142,7 @@ class CopiesModel:
         """The left and the right factors of the likelihood, each of shape (halves, states)."""
         means = (self.design.shots * self._effects @ coordinates.T)[:, None]
         numbers = np.arange(self.design.shots + 1.0)[:, None]
-        poisson = _exponential(numbers * log_chances(means) - means + self._poisson_constants)
+        poisson = _exponential(numbers * safe_log(means) - means + self._poisson_constants)
         factors: list[FloatArray] = []
         for half, tables in zip(
             self._table.halves, np.split(poisson, [self._table.cut]), strict=True
