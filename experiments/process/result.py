@@ -1,5 +1,6 @@
 """Channels estimated from a run, with the place, the shots and the calibration of that run."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -25,12 +26,13 @@ from qdecide.experiments.reconstruction.describing import (
 from qdecide.experiments.reconstruction.result import TomographyResult, TomographySweep
 
 
-class _OfRun:
+class _OfRun(ABC):
     """The facts of a run, which it records as for the Choi states that it measured."""
 
     @property
+    @abstractmethod
     def _run(self) -> TomographyResult | TomographySweep:
-        raise NotImplementedError
+        """The run of state tomography that holds the facts."""
 
     @property
     def total_shots(self) -> int:

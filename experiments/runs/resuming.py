@@ -13,6 +13,7 @@ from qdecide.experiments.backends.device import find_device, reopen_device
 from qdecide.experiments.backends.ledger import recorded_jobs
 from qdecide.experiments.backends.runner import Cost, Job
 from qdecide.experiments.io.files import PathLike, as_path
+from qdecide.experiments.runs.blocks import BlockStore
 from qdecide.experiments.runs.experiment import MAX_BUDGET, Study
 from qdecide.experiments.runs.folder import FORMAT, RunFolder
 from qdecide.experiments.runs.migration import migrate, readable
@@ -59,9 +60,12 @@ def run_status(path: PathLike) -> RunStatus:
         InputError: The folder holds no run, or is damaged.
     """
     with readable(as_path(path)) as store:
-        manifest, sizes = store.run.manifest, store.run.manifest.block_sizes
-        done = sum(sizes[index] for index in store.measured())
-    jobs = recorded_jobs(as_path(path))
+        return _status(store, recorded_jobs(as_path(path)))
+
+
+def _status(store: BlockStore, jobs: list[Job]) -> RunStatus:
+    manifest, sizes = store.run.manifest, store.run.manifest.block_sizes
+    done = sum(sizes[index] for index in store.measured())
     return RunStatus(manifest, store.run.experiment.study, done, manifest.budget, jobs)
 
 
@@ -120,7 +124,7 @@ def resume(
     retry = flag("retry", retry)
     given = None if backend is None else find_device(backend)
     with folder.locked(), readable(folder.path) as store:
-        run, status = store.run, run_status(store.path)
+        run, status = store.run, _status(store, recorded_jobs(folder.path))
         total = status.budget if budget is None else budget
         total = whole_number(status.study.unit, total, least=status.budget, most=MAX_BUDGET)
         # A damaged folder is refused here, before it is changed.
@@ -136,7 +140,7 @@ def resume(
         # A run that ended early was approved up to its cap, but may now spend what it had left.
         spent = sum(manifest.block_sizes) if run.manifest.stopped else status.budget
         further = run.experiment.forecast(total - spent) if total > spent else []
-        has_failed = any(job.state == "failed" for job in recorded_jobs(folder.path))
+        has_failed = any(job.state == "failed" for job in status.jobs)
         if ready.runner.is_paid and (further or (retry and has_failed) or not run.is_approved):
             work = RunWork(run.experiment, manifest.rounds, manifest.seed)
             missing = [index for index in range(len(run.outlines)) if index not in scores]
@@ -146,8 +150,7 @@ def resume(
                 approve(ready, cost)
             # A run that goes on may still spend what was approved for its later rounds.
             earlier = 0 if run.manifest.stopped else run.manifest.approved_shots or 0
-            added = ready.cost_of(further).shots if further else 0
-            approved = max(earlier, run.planned_shots) + added
+            approved = max(earlier, run.planned_shots) + cost.shots - unsent.shots
             manifest = manifest.model_copy(update={"approved_shots": approved})
         if folder.format() != FORMAT:
             migrate(folder, folder)
