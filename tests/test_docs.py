@@ -9,7 +9,8 @@ from importlib import import_module
 import pytest
 from support.public import PACKAGES, PUBLIC, ROOT, module_name, source_files
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+REFRESH = runpy.run_path(ROOT / "docs/refresh.py")
 
 
 def read(page):
@@ -17,13 +18,12 @@ def read(page):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if "```python" in read(p)], ids=lambda p: p.name)
-def test_python_blocks_run(page, tmp_path, monkeypatch):
+def test_python_blocks_print_and_draw_what_the_page_shows(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    script = tmp_path / "blocks.py"
-    script.write_text(
-        "\n".join(re.findall(r"```python\n(.*?)```", read(page), re.DOTALL)), encoding="utf-8"
-    )
-    runpy.run_path(script)
+    assert "```text\n```" not in read(page) + REFRESH["run_blocks"](read(page))
+    if page.parent.name == "tutorials":
+        drawn = sorted(file.name for file in tmp_path.glob("*.svg"))
+        assert drawn == sorted(REFRESH["pictures"](read(page))) != []
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda p: p.name)
