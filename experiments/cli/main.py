@@ -1,5 +1,6 @@
 """The entry point: it gathers the commands, and turns errors into one line."""
 
+import atexit
 import gc
 import sys
 from errno import EACCES, EISDIR, ELOOP, ENAMETOOLONG, ENOENT, ENOTDIR, EPERM
@@ -51,8 +52,10 @@ def _common(
 def main(arguments: list[str] | None = None) -> int:
     """Run a command. The status is 2 for bad input, 1 for a job that failed, 130 for Ctrl-C."""
     words = sys.argv[1:] if arguments is None else arguments
-    # Importing Qiskit makes many lasting objects, which frequent collections would only rescan.
+    # Importing Qiskit makes many lasting objects. Collecting would only rescan them, and at the
+    # exit that takes a quarter of a small command's time.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         with showing_progress():
             return int(app(words or ["--help"], prog_name="qdecide", standalone_mode=False) or 0)
