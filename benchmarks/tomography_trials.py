@@ -20,9 +20,8 @@ from tomography_cases import FAMILIES, Case, I, X, Y, Z, draw_case
 from qdecide.estimators import estimate_state, relative_entropy
 from qdecide.estimators.reconstruction import EstimateWarning
 from qdecide.estimators.reconstruction.fisher import Fisher
-from qdecide.estimators.reconstruction.posterior.chains import Budget
-from qdecide.estimators.reconstruction.posterior.priors import hilbert_schmidt
-from qdecide.estimators.reconstruction.posterior.sampler import ChainSampler
+from qdecide.estimators.reconstruction.priors import hilbert_schmidt
+from qdecide.estimators.reconstruction.sampler import Budget, ChainSampler
 
 CACHE = Path(__file__).parents[1] / ".study_cache"
 Scores = dict[str, float]

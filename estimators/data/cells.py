@@ -4,20 +4,24 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array, eye_array, hstack, vstack
 
-from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, trace
+from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, row_chunks, trace
+from qdecide.estimators.coordinates import to_coordinates, to_matrices
 from qdecide.estimators.data.calibration import Detector
 from qdecide.estimators.data.dataset import Dataset
-from qdecide.estimators.data.effects import CellEffects
+from qdecide.estimators.data.effects import CellEffects, gram_rank, span, tensor_products
 from qdecide.estimators.data.limits import (
     MAX_OUTCOMES,
     MAX_PROCESS_QUBITS,
     MAX_PRODUCT_POVM_QUBITS,
     MAX_QUBITS,
+    check_effects,
     check_qubits,
 )
 from qdecide.estimators.data.records import CountRecord, outcome_rows
@@ -25,6 +29,9 @@ from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.measurement import LETTER_OF, Preparation
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.measurements.products import ProductEffects, distinct_rows
+
+# The largest problem whose rank is computed: that of any settings on six qubits.
+_MOST_WORK = 2**24
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +94,42 @@ class Cells:
         """Whether some setting watched single effects, at an intensity that is not known."""
         return any(record.exposures is not None for record in self.records)
 
+    @cached_property
+    def sums(self) -> ComplexArray | None:
+        """The sum of each setting's effects, unless all are those of a whole POVM."""
+        if not self.is_listed:
+            return None
+        check_effects(len(self.records), self._ideal.dim)
+        sums, is_whole = [], True
+        for setting, record in enumerate(self.records):
+            sums.append(self._ideal.combination((self.settings == setting).astype(float)))
+            inputs = [len(each) * each.T[None] for each in getattr(record.prepared, "states", ())]
+            whole = np.kron(tensor_products(inputs[::-1])[0], np.eye(record.measurement.dim))
+            is_whole &= np.allclose(sums[-1], whole, rtol=0, atol=1e-12)
+        return None if is_whole else np.array(sums)
+
+    @cached_property
+    def span(self) -> int:
+        """How many directions infinitely many shots would fix, with those that the trace fixes.
+
+        It is exact, but for tilted bases on more than six qubits, which are taken as generic.
+        """
+        input_dim = math.prod(table.shape[-1] for table in self.tables[len(self.povms) :])
+        size = math.prod(table.shape[-1] for table in self.tables) ** 2
+        # The ratios within a setting say less than its effects do, if there are other intensities.
+        if self.sums is None or len(self.records) == 1:
+            found = _by_structure(self)
+            if found is not None and (found == size or input_dim == 1):
+                return found
+        if min(len(self.counts), size) * size <= _MOST_WORK:
+            return input_dim**2 + _rank_of_slopes(self, input_dim)
+        if self.is_listed:
+            return min(size, len(self.counts) - len(self.records) + 1)
+        # Each set of systems has its own correlations, and each setting adds to them until full.
+        sizes = [((1, 1), (table.shape[-1] ** 2 - 1, table.shape[1] - 1)) for table in self.tables]
+        pairs = np.array(list(product(*sizes))).prod(axis=1)
+        return int(np.minimum(pairs[:, 0], len(self.records) * pairs[:, 1]).sum())
+
     def effects(self, detectors: Sequence[Detector] = ()) -> CellEffects:
         """Build the effects of the cells.
 
@@ -98,8 +141,10 @@ class Cells:
         Returns:
             The effects.
         """
+        if not detectors:
+            return self._ideal
         tables, confusion = list(self.tables), None
-        if 0 < len(detectors) < len(self.povms):
+        if len(detectors) < len(self.povms):
             confusion = detectors[0].confusion
         else:
             for system, detector in enumerate(reversed(detectors)):
@@ -112,6 +157,10 @@ class Cells:
                     tables[system] = tables[system].copy()
                     tables[system][is_read] = detector.effects(tables[system][is_read])
         return CellEffects(ProductEffects(tables, self.choices), confusion, self.maps)
+
+    @cached_property
+    def _ideal(self) -> CellEffects:
+        return CellEffects(ProductEffects(self.tables, self.choices), None, self.maps)
 
 
 _Layout = tuple[list[ComplexArray], IntArray, list[csr_array], list[FloatArray]]
@@ -222,3 +271,75 @@ def _cell_of(record: CountRecord, outcomes: np.ndarray[Any, Any]) -> IntArray:
 def _sparse(targets: IntArray, sources: IntArray | range) -> csr_array:
     """The matrix that adds each source to its target."""
     return csr_array((np.ones(len(targets)), (targets, sources)))
+
+
+def _by_structure(cells: Cells) -> int | None:
+    """The span of the effects, if they form a whole grid or are Pauli settings."""
+    labels = [record.measurement.label or "S" for record in cells.records]
+    is_state = len(cells.tables) == len(cells.povms)
+    if is_state and not cells.is_listed and not any("S" in label for label in labels):
+        return _pauli_strings(cells, labels)
+    if any(record.parity for record in cells.records):
+        return None
+    if (found := _grid_span(cells, np.ones(len(cells.choices), dtype=bool))) or cells.is_listed:
+        return found
+    # Tilted bases usually come after a whole round of Pauli settings.
+    is_lettered = [
+        np.array([LETTER_OF.get(povm, "I") != "I" for povm in povms])[column]
+        for povms, column in zip(cells.povms, cells.choices.T, strict=False)
+    ]
+    found = _grid_span(cells, np.all(is_lettered, axis=0))
+    return found if found == math.prod(table.shape[-1] for table in cells.tables) ** 2 else None
+
+
+def _pauli_strings(cells: Cells, labels: list[str]) -> int:
+    """A setting measures each string that has its letter, or the identity, on each qubit."""
+    qubits = len(cells.povms)
+    strings = np.array([int(label.translate(str.maketrans("IXYZ", "0123")), 4) for label in labels])
+    is_parity = np.array([record.parity for record in cells.records])
+    is_measured = np.zeros((4,) * qubits, dtype=bool)
+    is_measured.flat[[0, *strings[~is_parity]]] = True
+    for axis in range(qubits):
+        np.moveaxis(is_measured, axis, 0)[0] = is_measured.any(axis=axis)
+    is_measured.flat[strings[is_parity]] = True
+    return int(is_measured.sum())
+
+
+def _grid_span(cells: Cells, is_used: np.ndarray[tuple[int], np.dtype[np.bool_]]) -> int | None:
+    """If the used choices occur in every combination, the product of each system's own span."""
+    rows = distinct_rows(cells.choices[is_used])[0]
+    used = [table[np.unique(column)] for table, column in zip(cells.tables, rows.T, strict=True)]
+    if not len(rows) or len(rows) != math.prod(map(len, used)):
+        return None
+    return math.prod(span(np.concatenate(list(table))) for table in used)
+
+
+def _rank_of_slopes(cells: Cells, input_dim: int) -> int:
+    """The rank of the change of the frequencies with the state, at a generic state."""
+    effects, settings = cells.effects(), cells.settings
+    dim, starts = effects.dim, np.flatnonzero(np.diff(settings, prepend=-1))
+    factor = np.random.default_rng(0).standard_normal((dim, 2 * dim)).view(complex)
+    shares = effects.probabilities(factor @ factor.conj().T)
+    shares /= np.bincount(settings, shares)[settings]
+
+    def totals(values: FloatArray) -> FloatArray:
+        return np.asarray(np.add.reduceat(values, starts, axis=1)[:, settings])
+
+    def allowed(directions: FloatArray) -> FloatArray:
+        """Remove what would change the trace, or a process's partial trace."""
+        blocks = directions.reshape(-1, *(input_dim, dim // input_dim) * 2)
+        means = np.einsum("saibi->sab", blocks) * (input_dim / dim)
+        return directions - np.kron(means, np.eye(dim // input_dim)).reshape(directions.shape)
+
+    def forward(directions: FloatArray) -> FloatArray:
+        changes = effects.probabilities(to_matrices(allowed(directions)))
+        return changes - shares * totals(changes)
+
+    def backward(weights: FloatArray) -> FloatArray:
+        return allowed(to_coordinates(effects.combination(weights - totals(shares * weights))))
+
+    first, second = (forward, backward) if dim**2 <= len(settings) else (backward, forward)
+    gram = np.eye(min(dim**2, len(settings)))
+    for part in row_chunks(len(gram), max(dim**2, len(settings))):
+        gram[part] = second(first(gram[part]))
+    return gram_rank(gram)

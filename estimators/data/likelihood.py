@@ -13,9 +13,7 @@ from qdecide.estimators.checks import require_type
 from qdecide.estimators.data.calibration import Detector
 from qdecide.estimators.data.cells import Cells
 from qdecide.estimators.data.dataset import Dataset
-from qdecide.estimators.data.determination import measured_span
-from qdecide.estimators.data.effects import CellEffects, tensor_products
-from qdecide.estimators.data.limits import check_effects
+from qdecide.estimators.data.effects import CellEffects
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.measurement import Measurement
 
@@ -36,7 +34,6 @@ class Likelihood:
         cells: Their layout.
         effects: The effect E of each cell, with exposures, background and readout errors in it.
         counts: The count n of each cell.
-        sums: The S of each setting, or None if no setting has an unknown intensity that matters.
         detectors: The calibrated measurement of each system, the most significant first.
     """
 
@@ -44,9 +41,7 @@ class Likelihood:
     cells: Cells
     effects: CellEffects
     counts: FloatArray
-    sums: ComplexArray | None
     detectors: Sequence[Detector]
-    _determination: "_Determination"
 
     @classmethod
     def of(cls, dataset: Dataset, detectors: Sequence[Detector] | None = None) -> Self:
@@ -77,9 +72,7 @@ class Likelihood:
         is_zero = effects.probabilities(np.eye(effects.dim, dtype=complex)) <= LEAST_PROBABILITY
         if (wrong := np.flatnonzero(is_zero & (cells.counts > 0))).size:
             raise InputError(f"outcome {wrong[0]} has counts, but its effect is zero")
-        sums = _sums(cells, effects)
-        determination = _Determination(cells, math.prod(dataset.input_dims), sums is not None)
-        return cls(dataset, cells, effects, cells.counts, sums, detectors, determination)
+        return cls(dataset, cells, effects, cells.counts, detectors)
 
     @property
     def dim(self) -> int:
@@ -102,6 +95,11 @@ class Likelihood:
         return self.cells.settings
 
     @property
+    def sums(self) -> ComplexArray | None:
+        """The S of each setting, or None if no setting has an unknown intensity that matters."""
+        return self.cells.sums
+
+    @property
     def measurements(self) -> list[Measurement]:
         """The measurement of each setting."""
         return [record.measurement for record in self.cells.records]
@@ -119,7 +117,7 @@ class Likelihood:
     @property
     def span(self) -> int:
         """How many independent directions are measured, or fixed by the trace."""
-        return self._determination.span
+        return self.cells.span
 
     @property
     def undetermined(self) -> int:
@@ -238,33 +236,6 @@ class Likelihood:
         seen = np.flatnonzero(self.counts)
         is_sparse = len(self.counts) > 10**5 and 0 < len(seen) < 0.4 * len(self.counts)
         return (seen, self.counts[seen]) if is_sparse else (None, self.counts)
-
-
-@dataclass(frozen=True, eq=False)
-class _Determination:
-    """Copies with other counts share this, so that it is worked out once, and only if needed."""
-
-    cells: Cells
-    input_dim: int
-    has_intensities: bool
-
-    @cached_property
-    def span(self) -> int:
-        return measured_span(self.cells, self.input_dim, has_intensities=self.has_intensities)
-
-
-def _sums(cells: Cells, effects: CellEffects) -> ComplexArray | None:
-    """The sum of each setting's effects, unless all are those of a whole POVM."""
-    if not cells.is_listed:
-        return None
-    check_effects(len(cells.records), effects.dim)
-    sums, is_whole = [], True
-    for setting, record in enumerate(cells.records):
-        sums.append(effects.combination((cells.settings == setting).astype(float)))
-        inputs = [len(each) * each.T[None] for each in getattr(record.prepared, "states", ())]
-        whole = np.kron(tensor_products(inputs[::-1])[0], np.eye(record.measurement.dim))
-        is_whole &= np.allclose(sums[-1], whole, rtol=0, atol=1e-12)
-    return None if is_whole else np.array(sums)
 
 
 def _detectors(dataset: Dataset) -> Sequence[Detector]:

@@ -4,7 +4,7 @@ from qdecide.estimators.data.dataset import Dataset
 from qdecide.estimators.data.likelihood import Likelihood
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.process.spam import spam_shifts, with_inputs
-from qdecide.estimators.reconstruction.intervals.crossfit import CrossFit
+from qdecide.estimators.reconstruction.crossfit import CrossFit
 from qdecide.estimators.reconstruction.point_fits import linear_inversion, one_thread
 from qdecide.estimators.reconstruction.result import StateEstimate
 

@@ -12,24 +12,13 @@ from qdecide.estimators.process.channels import (
     transfer_matrices,
     unital_part,
 )
-from qdecide.estimators.reconstruction.intervals.confidence import Confidence
-from qdecide.estimators.reconstruction.intervals.functions import shot_noise
-from qdecide.estimators.reconstruction.intervals.margins import Estimate
-from qdecide.estimators.reconstruction.intervals.nonlinear import purity_estimate
-from qdecide.estimators.reconstruction.intervals.ranges import Ranges
-from qdecide.estimators.reconstruction.intervals.region import unmeasured_part
-from qdecide.estimators.reconstruction.intervals.source import IntervalSource
+from qdecide.estimators.reconstruction.confidence import purity_estimate, shot_noise
+from qdecide.estimators.reconstruction.crossfit import Estimate, unmeasured_part
 from qdecide.estimators.reconstruction.point_fits import one_thread
+from qdecide.estimators.reconstruction.quantities import Quantity, Subsystem, rescaled
 from qdecide.estimators.reconstruction.result import StateEstimate
-from qdecide.estimators.reconstruction.subsystems import Subsystem
 from qdecide.estimators.states import purity
 from qdecide.estimators.statistics.interval import Interval
-
-
-def rescaled(interval: Interval, factor: float, offset: float = 0.0) -> Interval:
-    """Give the interval of `offset + factor * quantity`."""
-    mean, *ends = (offset + factor * each for each in interval)
-    return Interval(mean, min(ends), max(ends), abs(factor) * interval.std, interval.kind)
 
 
 def average_gate_fidelity(process_fidelity: Interval, dim: int) -> Interval:
@@ -96,7 +85,7 @@ def unitarity(choi: StateEstimate, level: float) -> Interval:
     """Estimate the sum of squares of a transfer matrix's unital block, over its number of rows."""
     most = 1 - 1 / len(choi.state)
     if choi.undetermined:
-        found = _source(choi).convex(_unital_purity, 0, most, level)
+        found = choi._interval(Quantity(_unital_purity, 0, most), level)
     else:
         found = purity_estimate(choi.crossfit, _UnitalPart()).interval(level, 0, most)
     return rescaled(found, 1 / most)
@@ -105,17 +94,12 @@ def unitarity(choi: StateEstimate, level: float) -> Interval:
 @one_thread()
 def incoherent_error(choi: StateEstimate, level: float) -> Interval:
     """Estimate the infidelity that the best unitary correction would leave."""
-    best = _source(choi).convex(nearest_unitary_states, 1 / len(choi.state), 1, level)
+    best = choi._interval(Quantity(nearest_unitary_states, 1 / len(choi.state), 1), level)
     return rescaled(best, -1, 1)
 
 
 @one_thread()
 def coherent_error(choi: StateEstimate, target: ComplexArray, level: float) -> Interval:
     """Estimate the infidelity with a unitary's Choi state that the best correction would remove."""
-    return _source(choi).convex(lambda states: nearest_unitary_states(states) - target, 0, 1, level)
-
-
-def _source(choi: StateEstimate) -> IntervalSource:
-    if choi.undetermined:
-        return Ranges(choi.crossfit, Subsystem(), choi.state)
-    return Confidence(choi.crossfit, Subsystem())
+    removed = Quantity(lambda states: nearest_unitary_states(states) - target, 0, 1)
+    return choi._interval(removed, level)

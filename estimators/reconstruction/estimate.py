@@ -17,11 +17,10 @@ from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.measurement import Measurement
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.reconstruction import methods
-from qdecide.estimators.reconstruction.bayesian import MAX_STEPS, BayesianMean
-from qdecide.estimators.reconstruction.intervals.crossfit import HEDGE, CrossFit
-from qdecide.estimators.reconstruction.methods import EstimationMethod
+from qdecide.estimators.reconstruction.crossfit import HEDGE, CrossFit
+from qdecide.estimators.reconstruction.methods import MAX_STEPS, BayesianMean, EstimationMethod
 from qdecide.estimators.reconstruction.point_fits import one_thread
-from qdecide.estimators.reconstruction.posterior.priors import DEFAULT_PRIOR, SpectralPrior
+from qdecide.estimators.reconstruction.priors import DEFAULT_PRIOR, SpectralPrior
 from qdecide.estimators.reconstruction.result import METHODS, StateEstimate
 from qdecide.estimators.statistics.seeds import Seed, recorded_seed
 

@@ -14,7 +14,7 @@ from qdecide.estimators.arrays import ComplexArray, dagger
 from qdecide.estimators.checks import TOLERANCE, complex_array, one_of
 from qdecide.estimators.data.dataset import Side
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.reconstruction.subsystems import qubit_count
+from qdecide.estimators.loss import ZERO_WEIGHT
 from qdecide.estimators.states import PAULIS, density_matrix
 from qdecide.estimators.text import quoted
 
@@ -57,11 +57,6 @@ def observable_matrix(observable: Any, dim: int) -> ComplexArray:
 def checked_side(qubit0: object) -> str | None:
     """The side on which a user says that qubit 0 stands, if they say so."""
     return None if qubit0 is None else one_of("qubit0", qubit0, get_args(Side))
-
-
-def has_own_order(value: object) -> bool:
-    """Whether a target or an observable fixes its order of qubits, as Qiskit's objects do."""
-    return hasattr(value, "num_qubits") or hasattr(value, "to_matrix")
 
 
 def reversed_systems(matrix: ComplexArray, dims: Sequence[int]) -> ComplexArray:
@@ -127,3 +122,51 @@ def _gates(circuit: Any, wires: Sequence[int]) -> Iterator[tuple[Any, list[int]]
             yield from _gates(operation.definition, qubits)
         elif operation.name != "barrier":
             yield operation, qubits
+
+
+def qubit_count(states: ComplexArray) -> int:
+    """The number of qubits that the states are of."""
+    dim: int = states.shape[-1]
+    if dim.bit_count() != 1:
+        raise InputError(f"a state of dimension {dim} is not made of qubits")
+    return dim.bit_length() - 1
+
+
+def check_quantities(qubits: int, target: Any, observables: Sequence[str]) -> None:
+    """Refuse a target or an observable that fits no state of this size, before one is estimated."""
+    if target is not None:
+        target_matrix(target, 2**qubits)
+    for observable in observables:
+        observable_matrix(observable, 2**qubits)
+
+
+def target_root(target: ComplexArray) -> ComplexArray:
+    """A matrix R for which R R† is the target, with one column if that is pure."""
+    values, vectors = np.linalg.eigh(target)
+    return np.asarray((vectors * np.sqrt(values.clip(0)))[:, values > ZERO_WEIGHT])
+
+
+def ordered(
+    name: str,
+    given: object,
+    matrix: ComplexArray,
+    qubit0: Side | None,
+    dataset_side: Side,
+    dims: Sequence[int],
+) -> ComplexArray:
+    """The matrix of a user's target or observable, with qubit 0 as its right factor."""
+    side = checked_side(qubit0)
+    # Qiskit's objects fix their own order.
+    if hasattr(given, "num_qubits") or hasattr(given, "to_matrix"):
+        if side == "left":
+            raise InputError(f"this {name} has Qiskit's order, so qubit0='left' cannot apply")
+        return matrix
+    if side == "right" or (side is None and dataset_side == "right"):
+        return matrix
+    turned = reversed_systems(matrix, dims)
+    if side is None and np.abs(turned - matrix).max() > TOLERANCE * np.abs(matrix).max():
+        raise InputError(
+            f"the counts had qubit 0 on the left, so the {name} could mean either order: "
+            "give qubit0='left' or qubit0='right' beside it, or give a Qiskit object"
+        )
+    return turned

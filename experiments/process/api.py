@@ -18,8 +18,8 @@ from qdecide.estimators.data.limits import MAX_PROCESS_QUBITS
 from qdecide.estimators.design.rounds import shots_guess
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.process.choi_estimate import PROCESS_METHODS
-from qdecide.estimators.reconstruction.posterior.priors import DEFAULT_PRIOR
-from qdecide.estimators.reconstruction.quantities import target_root
+from qdecide.estimators.reconstruction.priors import DEFAULT_PRIOR
+from qdecide.estimators.reconstruction.targets import target_root
 from qdecide.estimators.text import quoted
 from qdecide.experiments.io.circuit_files import as_circuit
 from qdecide.experiments.process.experiment import AdaptiveProcessStudy, ProcessStudy

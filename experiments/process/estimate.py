@@ -13,7 +13,7 @@ from qdecide.estimators.checks import TOLERANCE, whole_number
 from qdecide.estimators.data.dataset import Dataset
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.process import channels, quantities
-from qdecide.estimators.reconstruction.goodness import Goodness
+from qdecide.estimators.reconstruction.point_fits import Goodness
 from qdecide.estimators.reconstruction.result import METHODS, StateEstimate
 from qdecide.estimators.statistics.interval import LEVEL, Interval, checked_level
 from qdecide.estimators.text import quoted

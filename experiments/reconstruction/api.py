@@ -11,8 +11,8 @@ from qdecide.estimators.data.limits import MAX_QUBITS
 from qdecide.estimators.design.rounds import shots_guess
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.povm import Povm
-from qdecide.estimators.reconstruction.posterior.priors import DEFAULT_PRIOR
-from qdecide.estimators.reconstruction.quantities import observable_matrix
+from qdecide.estimators.reconstruction.priors import DEFAULT_PRIOR
+from qdecide.estimators.reconstruction.targets import observable_matrix
 from qdecide.experiments.reconstruction import arguments
 from qdecide.experiments.reconstruction.adaptive import AdaptiveStudy
 from qdecide.experiments.reconstruction.arguments import (

@@ -18,14 +18,10 @@ from qdecide.estimators.data.limits import MAX_OUTCOMES, MAX_PRODUCT_POVM_QUBITS
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import measurement_design
 from qdecide.estimators.measurements.povm import Povm
-from qdecide.estimators.reconstruction.bayesian import checked_draws
 from qdecide.estimators.reconstruction.estimate import checked_method
-from qdecide.estimators.reconstruction.posterior.priors import spectral_prior
-from qdecide.estimators.reconstruction.quantities import (
-    observable_matrix,
-    target_matrix,
-    target_root,
-)
+from qdecide.estimators.reconstruction.methods import checked_draws
+from qdecide.estimators.reconstruction.priors import spectral_prior
+from qdecide.estimators.reconstruction.targets import observable_matrix, target_matrix, target_root
 from qdecide.estimators.text import quoted
 from qdecide.experiments.backends.ideal import ideal_state
 from qdecide.experiments.io.circuit_files import as_circuit

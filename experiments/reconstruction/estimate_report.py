@@ -9,7 +9,7 @@ import numpy as np
 
 from qdecide.estimators.arrays import ComplexArray
 from qdecide.estimators.reconstruction.result import StateEstimate
-from qdecide.estimators.reconstruction.subsystems import qubit_count
+from qdecide.estimators.reconstruction.targets import qubit_count
 from qdecide.estimators.schema import complex_to_json
 from qdecide.estimators.statistics.interval import Interval
 from qdecide.experiments.reconstruction.figures import matrix, posterior

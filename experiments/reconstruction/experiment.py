@@ -24,8 +24,8 @@ from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import measurement_design
 from qdecide.estimators.progress import report_progress
 from qdecide.estimators.reconstruction.estimate import EstimateWarning, estimate_state
-from qdecide.estimators.reconstruction.posterior.chains import ConvergenceError
 from qdecide.estimators.reconstruction.result import StateEstimate
+from qdecide.estimators.reconstruction.sampler import ConvergenceError
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.tasks import Block
 from qdecide.experiments.provenance import Provenance

@@ -11,7 +11,7 @@ from qdecide.estimators.checks import one_of
 from qdecide.estimators.data.calibration import Calibration
 from qdecide.estimators.design.covering import covering_settings
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.reconstruction.posterior.priors import DEFAULT_PRIOR
+from qdecide.estimators.reconstruction.priors import DEFAULT_PRIOR
 from qdecide.estimators.text import quoted
 from qdecide.experiments.io.circuit_files import as_circuit
 from qdecide.experiments.reconstruction import arguments

@@ -15,7 +15,7 @@ from qdecide.circuits.transforms.rewriting import extend
 from qdecide.estimators.checks import flag, whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.povm import Povm
-from qdecide.estimators.reconstruction.posterior.priors import DEFAULT_PRIOR
+from qdecide.estimators.reconstruction.priors import DEFAULT_PRIOR
 from qdecide.estimators.statistics.seeds import Seed, recorded_seed
 from qdecide.estimators.text import quoted
 from qdecide.experiments.backends.device import find_device

@@ -17,8 +17,9 @@ from qdecide.estimators.data.effects import span
 from qdecide.estimators.design.bases import pauli_angles
 from qdecide.estimators.design.optimal import Question, steadied
 from qdecide.estimators.measurements.povm import Povm
-from qdecide.estimators.reconstruction.quantities import fidelity_operator, observable_matrix
+from qdecide.estimators.reconstruction.quantities import fidelity_operator
 from qdecide.estimators.reconstruction.result import StateEstimate
+from qdecide.estimators.reconstruction.targets import observable_matrix
 from qdecide.estimators.schema import ComplexField, FloatField, Record
 from qdecide.experiments.backends.ideal import ideal_state
 from qdecide.experiments.io.circuit_files import CircuitField

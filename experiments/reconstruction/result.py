@@ -16,7 +16,8 @@ from qdecide.estimators.data.dataset import Dataset, LabelledCounts
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.reconstruction.estimate import EstimateWarning, estimate_state
-from qdecide.estimators.reconstruction.result import Interval, StateEstimate
+from qdecide.estimators.reconstruction.result import StateEstimate
+from qdecide.estimators.statistics.interval import Interval
 from qdecide.estimators.text import printable
 from qdecide.experiments.provenance import Provenance
 from qdecide.experiments.reconstruction.describing import (

@@ -13,11 +13,11 @@ from qdecide.estimators.reconstruction import (
     Calibration,
     EstimateWarning,
     Interval,
+    crossfit,
     fisher,
-    witnesses,
+    quantities,
 )
-from qdecide.estimators.reconstruction.intervals import crossfit
-from qdecide.estimators.reconstruction.subsystems import Subsystem
+from qdecide.estimators.reconstruction.quantities import Subsystem
 
 # The ends do not depend on the method, and this one is the quickest.
 quick = partial(estimate_state, method="linear")
@@ -161,21 +161,21 @@ def test_a_witness_touches_its_function_and_stays_below_it(rank):
     values, vectors = np.linalg.eigh(mixed)
     root = vectors[:, 1:] * values[1:] ** 0.5
     for witness, function in (
-        (witnesses.squared_norm, quantum_info.purity),
-        (witnesses.concurrence, quantum_info.concurrence),
-        (witnesses.negative_entropy, lambda each: 2 - quantum_info.entropy(each, np.e)),
+        (quantities.squared_norm, quantum_info.purity),
+        (quantities.concurrence, quantum_info.concurrence),
+        (quantities.negative_entropy, lambda each: 2 - quantum_info.entropy(each, np.e)),
         (
-            partial(witnesses.negativity, Subsystem((1,), 2).transpose),
+            partial(quantities.negativity, Subsystem((1,), 2).transpose),
             partial(quantum_info.negativity, qargs=[1]),
         ),
         (
-            partial(witnesses.negative_fidelity, root),
+            partial(quantities.negative_fidelity, root),
             lambda each: 2 - quantum_info.state_fidelity(each, mixed),
         ),
     ):
         exact = np.real([function(quantum_info.DensityMatrix(each)) for each in states])
         table = np.einsum("aij,bji->ab", witness(states), states).real
-        table += 2 * (exact > 1).all() or 2 * (witness is witnesses.negative_entropy)
+        table += 2 * (exact > 1).all() or 2 * (witness is quantities.negative_entropy)
         assert np.allclose(table.diagonal().clip(0), exact, atol=1e-6)
         assert (table <= exact + 1e-6).all()
 

@@ -13,8 +13,8 @@ from qdecide.estimators import (
 )
 from qdecide.estimators.measurements.measurement import Measurement
 from qdecide.estimators.reconstruction import ConvergenceError, EstimateWarning
-from qdecide.estimators.reconstruction.posterior.convergence import mixing
-from qdecide.estimators.reconstruction.posterior.priors import PRIORS
+from qdecide.estimators.reconstruction.priors import PRIORS
+from qdecide.estimators.reconstruction.sampler import mixing
 from qdecide.estimators.states import haar_unitaries
 
 

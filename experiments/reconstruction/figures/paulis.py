@@ -9,7 +9,7 @@ from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.checks import whole_number
 from qdecide.estimators.data.dataset import Side
 from qdecide.estimators.reconstruction.result import StateEstimate
-from qdecide.estimators.reconstruction.subsystems import qubit_count
+from qdecide.estimators.reconstruction.targets import qubit_count
 from qdecide.experiments.reconstruction.figures.matrix import checked_target
 from qdecide.experiments.report.style import COLOURS, figure_for, require_axes
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger
 from qdecide.estimators.data.likelihood import Likelihood
-from qdecide.estimators.reconstruction.posterior.priors import SpectralPrior
+from qdecide.estimators.reconstruction.priors import SpectralPrior
 
 # With more shots, single precision cannot resolve the probability of a rare outcome.
 SINGLE_PRECISION_SHOTS = 2e6

@@ -15,8 +15,7 @@ import numpy as np
 from scipy.special import erfcx
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger, trace
-from qdecide.estimators.reconstruction.intervals.crossfit import CrossFit
-from qdecide.estimators.reconstruction.intervals.region import unmeasured_part
+from qdecide.estimators.reconstruction.crossfit import CrossFit, unmeasured_part
 from qdecide.estimators.reconstruction.point_fits import maximum_likelihood
 from qdecide.estimators.states import from_spectrum, projectors
 

@@ -1,1 +1,0 @@
-"""Intervals for the quantities of an estimated state."""

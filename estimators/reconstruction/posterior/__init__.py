@@ -1,1 +1,0 @@
-"""The posterior over states: priors, the sampler and its checks."""
