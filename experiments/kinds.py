@@ -12,8 +12,11 @@ MODULES = {
     "cluster-survival": "clustering.survival",
     "tomography": "reconstruction.format_1",
     "state-tomography": "reconstruction.experiment",
-    "adaptive-tomography": "reconstruction.adaptive",
-    "marginal-tomography": "reconstruction.marginals",
     "process-tomography": "process.experiment",
-    "adaptive-process-tomography": "process.experiment",
+}
+# Kinds that older folders name, and the kind that now reads each.
+MERGED = {
+    "adaptive-tomography": "state-tomography",
+    "marginal-tomography": "state-tomography",
+    "adaptive-process-tomography": "process-tomography",
 }

@@ -100,7 +100,7 @@ class ErrorBudget(NamedTuple):
         """Predict the variance after so many further shots."""
         return self.floor + float((self.costs / (self.spent + self.split(shots))).sum())
 
-    def repeated(self, times: int) -> "ErrorBudget":
+    def repeated(self, times: float) -> "ErrorBudget":
         """Take the first part so many times over, as for a sweep that shares the other parts."""
         factors = np.append(times, np.ones(len(self.costs) - 1))
         return ErrorBudget(self.costs * factors, self.spent * factors, self.floor)

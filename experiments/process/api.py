@@ -11,25 +11,20 @@ from qiskit.quantum_info.operators.channel.quantum_channel import QuantumChannel
 from qdecide.circuits.process.readout import PARAMETERS
 from qdecide.circuits.transforms.definitions import alone
 from qdecide.circuits.transforms.user import user_process
-from qdecide.estimators.arrays import ComplexArray
-from qdecide.estimators.checks import number_between, one_of, whole_number
+from qdecide.estimators.checks import one_of
 from qdecide.estimators.data.calibration import Calibration
 from qdecide.estimators.data.limits import MAX_PROCESS_QUBITS
-from qdecide.estimators.design.rounds import shots_guess
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.process.choi_estimate import PROCESS_METHODS
 from qdecide.estimators.reconstruction.priors import DEFAULT_PRIOR
-from qdecide.estimators.reconstruction.targets import target_root
 from qdecide.estimators.text import quoted
 from qdecide.experiments.io.circuit_files import as_circuit
-from qdecide.experiments.process.experiment import AdaptiveProcessStudy, ProcessStudy
+from qdecide.experiments.process.experiment import ProcessStudy
 from qdecide.experiments.process.targets import target_state
 from qdecide.experiments.reconstruction import arguments
-from qdecide.experiments.reconstruction.api import SHOTS, budget_unit
-from qdecide.experiments.reconstruction.arguments import ParameterValues
-from qdecide.experiments.runs.experiment import MAX_BUDGET
+from qdecide.experiments.reconstruction.api import budget_unit, run_tomography
+from qdecide.experiments.reconstruction.arguments import ParameterValues, StateOptions
 from qdecide.experiments.runs.options import RunOptions
-from qdecide.experiments.runs.plan import plan
 
 
 def process_tomography(
@@ -89,7 +84,7 @@ def process_tomography(
     study = process_study(
         circuit,
         qubits,
-        unit=budget_unit(shots, total_shots, precision, True),
+        unit=budget_unit(shots, total_shots),
         target=target,
         precision=precision,
         parameter_values=parameter_values,
@@ -97,14 +92,14 @@ def process_tomography(
         calibration=calibration,
         method=method,
     )
-    return plan(study, budget_for(study, shots, total_shots), **options).run()
+    return run_tomography(study, shots, total_shots, options)
 
 
 def process_study(
     circuit: Any,
     qubits: Sequence[int] | None = None,
     *,
-    unit: str = AdaptiveProcessStudy.unit,
+    unit: str | None = None,
     target: Any = None,
     precision: float | None = None,
     parameter_values: ParameterValues | None = None,
@@ -117,8 +112,8 @@ def process_study(
     Args:
         circuit: As in `process_tomography`.
         qubits: As in `process_tomography`.
-        unit: What the plan's budget counts: `"total shots"`, or the `"shots"` of every pair of an
-            input and a setting.
+        unit: What the plan's budget counts: by default `"total shots"`, or else the `"shots"` of
+            every pair of an input and a setting.
         target: As in `process_tomography`.
         precision: As in `process_tomography`. The budget is then the cap.
         parameter_values: As in `process_tomography`.
@@ -136,32 +131,17 @@ def process_study(
         circuit = [_checked_circuit(each, qubits) for each in circuit]
     else:
         circuit = _checked_circuit(circuit, qubits)
-    fields = arguments.source_fields(circuit, qubits, parameter_values, None, physical_qubits)
-    fields |= arguments.calibration_fields(calibration, None)
-    fields |= {"method": one_of("method", method, PROCESS_METHODS), "prior": DEFAULT_PRIOR}
-    if target is not None:
-        fields["targets"] = [target_root(each) for each in _targets(target, qubits, fields)]
-    if one_of("unit", unit, (ProcessStudy.unit, AdaptiveProcessStudy.unit)) == ProcessStudy.unit:
-        if precision is not None:
-            raise InputError("a precision sets the shots itself: cap them with total_shots")
-        return ProcessStudy(**fields)
-    if precision is not None:
-        precision = number_between("precision", precision, 1e-5, 1)
-    return AdaptiveProcessStudy(**fields, precision=precision)
-
-
-def budget_for(study: ProcessStudy, shots: int | None, total_shots: int | None) -> int:
-    """Return the budget that was given, or else the default, in the study's own unit."""
-    if shots is not None:
-        return whole_number("shots", shots, most=MAX_BUDGET)
-    if total_shots is not None:
-        return whole_number("total_shots", total_shots, most=MAX_BUDGET)
-    # What the usual four inputs for each qubit take.
-    usual: int = SHOTS * 12**study.qubits
-    if isinstance(study, AdaptiveProcessStudy) and study.precision is not None:
-        # Several times what a channel far from its target needs, which is the most.
-        usual = max(usual, int(float(f"{shots_guess(study.precision, 2):.2g}")))
-    return min(MAX_BUDGET, study.points * usual)
+    options: StateOptions = {"physical_qubits": physical_qubits, "calibration": calibration}
+    fields = arguments.source_fields(circuit, qubits, parameter_values, options)
+    return ProcessStudy(
+        **fields,
+        **arguments.budget_fields("total shots" if unit is None else unit, precision),
+        method=one_of("method", method, PROCESS_METHODS),
+        prior=DEFAULT_PRIOR,
+        targets=arguments.target_factors(
+            target, fields, lambda each: target_state(each, fields["qubits"], qubits)
+        ),
+    )
 
 
 def _checked_circuit(given: Any, qubits: Sequence[int] | None) -> QuantumCircuit:
@@ -183,16 +163,3 @@ def _check_size(qubits: int) -> None:
             f"process tomography takes 1 to {MAX_PROCESS_QUBITS} qubits, not {qubits}: choose some "
             "with qubits= or --qubits"
         )
-
-
-def _targets(
-    target: Any, chosen: Sequence[int] | None, fields: dict[str, Any]
-) -> list[ComplexArray]:
-    """One Choi state for all points, or one for each."""
-    points = len(next(iter(fields["values"].values()), fields["sources"]))
-    try:
-        return [target_state(target, fields["qubits"], chosen)]
-    except InputError:
-        if not fields["is_sweep"] or not isinstance(target, list | tuple) or len(target) != points:
-            raise
-        return [target_state(each, fields["qubits"], chosen) for each in target]

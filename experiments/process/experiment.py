@@ -27,11 +27,10 @@ from qdecide.experiments.process.result import ProcessResult, ProcessSweep
 from qdecide.experiments.process.saved import warn_of
 from qdecide.experiments.process.targets import circuit_channel, without_noise
 from qdecide.experiments.provenance import Provenance
-from qdecide.experiments.reconstruction import variants
-from qdecide.experiments.reconstruction.adaptive import AdaptiveExperiment, AdaptiveStudy
 from qdecide.experiments.reconstruction.experiment import TomographyExperiment, TomographyStudy
 from qdecide.experiments.reconstruction.planning import Rehearsal
-from qdecide.experiments.reconstruction.request import with_values
+from qdecide.experiments.reconstruction.request import SHOTS, circuit_name
+from qdecide.experiments.reconstruction.result import TomographyResult, run_fields
 from qdecide.experiments.reconstruction.schedule import Tallies
 
 # Where no target is named, the whole channel is wanted too, and all settings alike get this share.
@@ -41,7 +40,7 @@ EVEN_SHARE = 0.5
 class ProcessStudy(TomographyStudy):
     """A request for the channels of circuits. Its states and targets are their Choi states.
 
-    Its budget counts the shots of each pair of an input and a setting.
+    A setting is a pair of an input and a basis.
     """
 
     @cached_property
@@ -67,6 +66,18 @@ class ProcessStudy(TomographyStudy):
             asked.state, asked.operators, detectors, constraint, shifts=rough_shifts
         )
 
+    def has_question(self) -> bool:
+        # Near any other target the fidelity is flat, and its slope in a first round is only noise.
+        return super().has_question() and (
+            self.precision is not None
+            or all(is_unitary(np.asarray(self.target(point))) for point in range(self.points))
+        )
+
+    @property
+    def usual_shots(self) -> int:
+        """What the usual four inputs for each qubit take."""
+        return int(SHOTS * 12**self.qubits)
+
     def resolve(self, device: Device, budget: int) -> TomographyExperiment:
         return ProcessExperiment(**dict(super().resolve(device, budget)))
 
@@ -75,36 +86,17 @@ class ProcessStudy(TomographyStudy):
         return f"{channels} of {self.qubits} qubit{'s' * (self.qubits > 1)}"
 
 
-class AdaptiveProcessStudy(AdaptiveStudy, ProcessStudy):
-    """A request for channels whose budget counts every shot, and may be only a cap."""
-
-    def has_question(self) -> bool:
-        # Near any other target the fidelity is flat, and its slope in a first round is only noise.
-        return super().has_question() and (
-            self.precision is not None
-            or all(is_unitary(np.asarray(self.target(point))) for point in range(self.points))
-        )
-
-    def resolve(self, device: Device, budget: int) -> AdaptiveExperiment:
-        return AdaptiveProcessExperiment(**dict(super().resolve(device, budget)))
-
-
 class ProcessRehearsal(Rehearsal):
-    """The first channel of a request and its calibration, as a device's properties predict them."""
+    """The channels of a request and their calibration, as a device's properties predict them."""
 
-    @cached_property
-    def _state(self) -> ComplexArray | None:
-        request = self.request
-        if request.target(0) is None:
-            return None
-        process = request.preparation(0)
-        if self._has_noise:
-            compiled = with_values(self._compiled, request.values_at(0))
-            process = process_alone(with_noise(compiled, self.device.target))
-        return circuit_channel(process, request.qubits)
+    def state(self, point: int) -> ComplexArray | None:
+        process = self.request.preparation(point)
+        if self.has_noise(point):
+            process = process_alone(with_noise(self.compiled(point), self.device.target))
+        return circuit_channel(process, self.request.qubits)
 
-    def _detectors(self, known_shots: float, gate_shots: float) -> list[Detector]:
-        return with_inputs(super()._detectors(known_shots, gate_shots))
+    def detectors(self, known_shots: float, gate_shots: float) -> list[Detector]:
+        return with_inputs(super().detectors(known_shots, gate_shots))
 
 
 class ProcessExperiment(TomographyExperiment):
@@ -114,21 +106,18 @@ class ProcessExperiment(TomographyExperiment):
 
     study: ProcessStudy
 
-    def compile(self, device: Device) -> dict[str, QuantumCircuit]:
-        study = self.study
-        placed = variants.placed_together(device, study.readout, study.sources, self.pins)
-        wholes = [in_place(device, each, study.qubits) for each in placed]
-        return self.with_variants(wholes, variants.translation_for(device))
+    def placed(self, device: Device) -> list[QuantumCircuit]:
+        return [in_place(device, each, self.study.qubits) for each in super().placed(device)]
 
     def with_variants(
         self, wholes: Sequence[QuantumCircuit], native: Translation
     ) -> dict[str, QuantumCircuit]:
         bare = [with_instructions(each, each.data[start_position(each) :]) for each in wholes]
         circuits = super().with_variants(bare, native)
-        for variant in dict.fromkeys(self.possible_variants()) if self.is_lean else [""]:
+        for variant in self.variants():
             opening = self.study.readout.opening(wholes[0], variant, native)
             for index in range(len(wholes)):
-                circuit = circuits[variants.circuit_name(index, variant)]
+                circuit = circuits[circuit_name(index, variant)]
                 circuit.compose(opening, range(opening.num_qubits), front=True, inplace=True)
         return circuits
 
@@ -145,11 +134,11 @@ class ProcessExperiment(TomographyExperiment):
 
     def conclude(self, scores: Sequence[Tallies], provenance: Provenance) -> Any:
         found = super().conclude(scores, provenance)
-        return ProcessSweep(found) if self.study.is_sweep else ProcessResult(found)
+        return (ProcessSweep if self.study.is_sweep else ProcessResult)(found, **run_fields(found))
 
-    def remarks(self, point: int, data: Dataset, shots: int, estimate: StateEstimate) -> list[str]:
+    def remarks(self, result: TomographyResult) -> list[str]:
         remarks = []
-        if self.study.source(point).dropped:
+        if self.study.source(result.point).dropped:
             remarks.append("The circuit's final measurements were dropped.")
         if self.ratios is not None:
             remarks.append("Preparation and readout were calibrated in the same run.")
@@ -159,14 +148,6 @@ class ProcessExperiment(TomographyExperiment):
         elif self.is_lean:
             remarks.append("Without a calibration, errors of preparation and readout count too.")
         return remarks
-
-
-class AdaptiveProcessExperiment(AdaptiveExperiment, ProcessExperiment):
-    """After an even first round, the inputs and bases are chosen for the fidelity."""
-
-    kind: ClassVar[str] = "adaptive-process-tomography"
-
-    study: AdaptiveProcessStudy
 
     def first_shots(self, budget: int) -> FloatArray:
         shots, study = super().first_shots(budget), self.study

@@ -97,15 +97,14 @@ def _transfer_tables(estimate: ProcessEstimate, target: Any, *, is_compared: boo
 @summary_of.register
 def result_summary(result: ProcessResult) -> dict[str, Any]:
     """The keys of a run under `--json`, with the counts."""
-    run = run_keys(result.choi_state) | {"readout_errors": result.readout_errors}
-    return process_summary(result) | run | result.data.to_json()
+    return process_summary(result) | run_keys(result) | result.data.to_json()
 
 
 @section_of.register
 def result_section(result: ProcessResult) -> Section:
     """A run for the terminal and the report."""
     shown = process_section(result)
-    about = run_parts(result, result.readout_errors, result.circuit)
+    about = run_parts(result, result.circuit)
     return Section(shown.title, [*shown.parts, *about])
 
 
@@ -113,7 +112,7 @@ def result_section(result: ProcessResult) -> Section:
 def sweep_summary(sweep: ProcessSweep) -> dict[str, Any]:
     """The keys of a sweep under `--json`, with those of a single run for each point."""
     results = [result_summary(each) for each in sweep]
-    return {"results": results, "parameter_values": sweep.values} | run_keys(sweep.choi_states)
+    return {"results": results, "parameter_values": sweep.values} | run_keys(sweep)
 
 
 @section_of.register
@@ -127,4 +126,4 @@ def sweep_section(sweep: ProcessSweep) -> Section:
     parts: list[str | Table | Plot] = [*sweep.notes, table]
     if all(each.has_target for each in sweep):
         parts.append(Plot("sweep", "The process fidelity along the sweep.", draw))
-    return Section("Sweep", [*parts, *run_parts(sweep, sweep.readout_errors, sweep[0].circuit)])
+    return Section("Sweep", [*parts, *run_parts(sweep, sweep[0].circuit)])

@@ -1,6 +1,5 @@
 """Channels estimated from a run, with the place, the shots and the calibration of that run."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,67 +8,22 @@ from typing import Any, overload
 from qiskit import QuantumCircuit
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray
-from qdecide.estimators.data.calibration import Calibration
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.process.choi_estimate import estimate_choi_state
 from qdecide.estimators.statistics.interval import Interval
 from qdecide.estimators.text import printable
 from qdecide.experiments.process.estimate import ProcessEstimate
-from qdecide.experiments.provenance import Provenance
-from qdecide.experiments.reconstruction.describing import (
-    circuit_text,
-    merged_notes,
-    readout_lines,
-    run_sentence,
-    text_table,
+from qdecide.experiments.reconstruction.describing import circuit_text, merged_notes, text_table
+from qdecide.experiments.reconstruction.result import (
+    TomographyResult,
+    TomographyRun,
+    TomographySweep,
+    run_fields,
 )
-from qdecide.experiments.reconstruction.result import TomographyResult, TomographySweep
-
-
-class _OfRun(ABC):
-    """The facts of a run, which it records as for the Choi states that it measured."""
-
-    @property
-    @abstractmethod
-    def _run(self) -> TomographyResult | TomographySweep:
-        """The run of state tomography that holds the facts."""
-
-    @property
-    def total_shots(self) -> int:
-        """Every shot that was spent, including those of the calibration."""
-        return self._run.total_shots
-
-    @property
-    def calibration_shots(self) -> int:
-        """The shots of the run's calibration, which a sweep shares."""
-        return self._run.calibration_shots
-
-    @property
-    def calibration(self) -> Calibration | None:
-        """The calibration that was applied, which another run on the same qubits can take."""
-        return self._run.calibration
-
-    @property
-    def physical_qubits(self) -> tuple[int, ...]:
-        """Where each qubit was prepared and measured on the device."""
-        return self._run.physical_qubits
-
-    @property
-    def readout_errors(self) -> FloatArray | None:
-        """For each qubit, the calibrated probabilities of reading 0 as 1 and 1 as 0."""
-        return None if self.calibration is None else self.calibration.error_rates()
-
-    @property
-    def provenance(self) -> Provenance:
-        """The backend, the seed, the folder and the compiled circuits."""
-        return self._run.provenance
-
-    def _about(self) -> list[str]:
-        return [run_sentence(self), *readout_lines(self.physical_qubits, self.readout_errors)]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ProcessResult(ProcessEstimate, _OfRun):
+class ProcessResult(ProcessEstimate, TomographyRun):
     """A `ProcessEstimate` from a run.
 
     Its methods need no target. The default is the one that the run was given, or else the circuit
@@ -112,11 +66,7 @@ class ProcessResult(ProcessEstimate, _OfRun):
         return found
 
     def __repr__(self) -> str:
-        return "\n".join([super().__repr__(), *self._about(), circuit_text(self.circuit)])
-
-    @property
-    def _run(self) -> TomographyResult:
-        return self.choi_state
+        return "\n".join([super().__repr__(), *self.about, circuit_text(self.circuit)])
 
     def _default_target(self) -> ComplexArray:
         if self.choi_state.target is None:
@@ -125,7 +75,7 @@ class ProcessResult(ProcessEstimate, _OfRun):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ProcessSweep(Sequence[ProcessResult], _OfRun):
+class ProcessSweep(Sequence[ProcessResult], TomographyRun):
     """The channels of several circuits, or of one at several parameter values, from one run.
 
     It is a list of `ProcessResult`s, which share their physical qubits and their calibration.
@@ -174,12 +124,8 @@ class ProcessSweep(Sequence[ProcessResult], _OfRun):
         return ["point", *map(printable, self.values), "process fidelity", "unitarity"], rows
 
     def __repr__(self) -> str:
-        return "\n".join([text_table(*self.table()), *self.notes, *self._about()])
+        return "\n".join([text_table(*self.table()), *self.notes, *self.about])
 
     @cached_property
     def _results(self) -> list[ProcessResult]:
-        return [ProcessResult(each) for each in self.choi_states]
-
-    @property
-    def _run(self) -> TomographySweep:
-        return self.choi_states
+        return [ProcessResult(each, **run_fields(each)) for each in self.choi_states]

@@ -1,33 +1,36 @@
 """From a user's circuits and arguments to the tomography of their states."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from functools import partial
+from typing import Any, Unpack, cast
 
 import numpy as np
 
-from qdecide.estimators.checks import number_between, one_of, whole_number
-from qdecide.estimators.data.calibration import Calibration
-from qdecide.estimators.data.limits import MAX_QUBITS
+from qdecide.estimators.checks import whole_number
+from qdecide.estimators.design.covering import covering_settings
 from qdecide.estimators.design.rounds import shots_guess
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.povm import Povm
-from qdecide.estimators.reconstruction.priors import DEFAULT_PRIOR
 from qdecide.estimators.reconstruction.targets import observable_matrix
+from qdecide.experiments.io.circuit_files import as_circuit
 from qdecide.experiments.reconstruction import arguments
-from qdecide.experiments.reconstruction.adaptive import AdaptiveStudy
 from qdecide.experiments.reconstruction.arguments import (
     CircuitLike,
     ParameterValues,
     Settings,
+    StateOptions,
     Target,
 )
-from qdecide.experiments.reconstruction.experiment import TomographyStudy
+from qdecide.experiments.reconstruction.experiment import TomographyExperiment, TomographyStudy
+from qdecide.experiments.reconstruction.request import SHOTS, UNITS
+from qdecide.experiments.reconstruction.result import Marginals
 from qdecide.experiments.runs.experiment import MAX_BUDGET
 from qdecide.experiments.runs.options import RunOptions
 from qdecide.experiments.runs.plan import plan
 
-SHOTS = 1000
-_FINEST_PRECISION = 1e-5
+
+class _Options(StateOptions, RunOptions):
+    """The options of the states and of the run."""
 
 
 def tomography(
@@ -42,14 +45,7 @@ def tomography(
     precision: float | None = None,
     settings: Settings | None = None,
     parameter_values: ParameterValues | None = None,
-    physical_qubits: Sequence[int] | None = None,
-    postselect: Mapping[int, int] | None = None,
-    calibration: bool | Calibration | None = None,
-    calibration_repeats: int | None = None,
-    method: str = "bayes",
-    prior: str = DEFAULT_PRIOR,
-    effective_draws: int | None = None,
-    **options: Unpack[RunOptions],
+    **options: Unpack[_Options],
 ) -> Any:
     """Measure the state that a circuit prepares, and estimate it with intervals.
 
@@ -76,23 +72,17 @@ def tomography(
             number of them to draw at random.
         parameter_values: Sweep the circuit's parameters. Give a list of values under each parameter
             or its name, or a row for each point in the order of `circuit.parameters`.
-        physical_qubits: The device's qubits on which the measured ones must stand.
-        postselect: Keep only the shots in which these classical bits of the circuit, given by
-            their indices, have these values.
-        calibration: Whether to calibrate the measurement in the same run, which by default is done
-            on a noisy backend; or a saved `Calibration`.
-        calibration_repeats: Under equal shots, each known state gets this many times `shots`.
-        method: As in `estimate_state`.
-        prior: A name, as in `estimate_state`.
-        effective_draws: As in `estimate_state`.
-        **options: The backend, seed, folder, executor and progress, as `RunOptions` describes.
+        **options: Those of `StateOptions`: `physical_qubits`, `postselect`, `calibration`,
+            `calibration_repeats`, `method`, `prior` and `effective_draws`. And those of
+            `RunOptions`: `backend`, `seed`, `out`, `executor` and `progress`.
 
     Returns:
         A `TomographyResult`, or for a sweep a `TomographySweep`, which lists one for each point.
 
     Raises:
         InputError: An argument is wrong, two contradict each other, the backend cannot run the
-            circuit, or a saved calibration is of other qubits. Nothing has then been measured.
+            circuit, or a saved calibration is of other qubits. Or the shots cost money, have no
+            cap, and cannot reach the precision. Nothing has then been measured.
 
     Examples:
         >>> from qiskit import QuantumCircuit
@@ -102,26 +92,20 @@ def tomography(
         >>> result.fidelity().low > 0.99, result.total_shots
         (True, 4000)
     """
-    is_asked = target is not None or observables is not None
+    of_states, of_run = _parted(options)
     study = tomography_study(
         circuit,
         qubits,
         measurement,
-        unit=budget_unit(shots, total_shots, precision, is_asked and settings is None),
+        unit=budget_unit(shots, total_shots),
         target=target,
         observables=observables,
         precision=precision,
         settings=settings,
         parameter_values=parameter_values,
-        physical_qubits=physical_qubits,
-        postselect=postselect,
-        calibration=calibration,
-        calibration_repeats=calibration_repeats,
-        method=method,
-        prior=prior,
-        effective_draws=effective_draws,
+        **of_states,
     )
-    return plan(study, budget_for(study, shots, total_shots, settings), **options).run()
+    return run_tomography(study, shots, total_shots, of_run)
 
 
 def tomography_study(
@@ -135,13 +119,7 @@ def tomography_study(
     precision: float | None = None,
     settings: Settings | None = None,
     parameter_values: ParameterValues | None = None,
-    physical_qubits: Sequence[int] | None = None,
-    postselect: Mapping[int, int] | None = None,
-    calibration: bool | Calibration | None = None,
-    calibration_repeats: int | None = None,
-    method: str = "bayes",
-    prior: str = DEFAULT_PRIOR,
-    effective_draws: int | None = None,
+    **options: Unpack[StateOptions],
 ) -> TomographyStudy:
     """Describe a run of `tomography`, so that `plan` can show its cost and prospects first.
 
@@ -150,19 +128,14 @@ def tomography_study(
         qubits: As in `tomography`.
         measurement: As in `tomography`.
         unit: What the plan's budget counts: `"shots"` of each setting, or `"total shots"`. The
-            second is the default where a target, observables or a precision is given.
+            second is the default under a precision, and under a target or observables unless you
+            give the settings.
         target: As in `tomography`.
         observables: As in `tomography`.
         precision: As in `tomography`. The budget is then the cap.
         settings: As in `tomography`. The shots in a mapping set the settings' proportions.
         parameter_values: As in `tomography`.
-        physical_qubits: As in `tomography`.
-        postselect: As in `tomography`.
-        calibration: As in `tomography`.
-        calibration_repeats: As in `tomography`.
-        method: As in `estimate_state`.
-        prior: A name, as in `estimate_state`.
-        effective_draws: As in `estimate_state`.
+        **options: As `StateOptions` describes.
 
     Returns:
         The study.
@@ -170,59 +143,138 @@ def tomography_study(
     Raises:
         InputError: An argument is wrong, or two contradict each other.
     """
-    fields = arguments.source_fields(circuit, qubits, parameter_values, postselect, physical_qubits)
-    fields |= arguments.measurement_fields(measurement, fields["qubits"], settings)
-    fields |= arguments.calibration_fields(calibration, calibration_repeats)
-    fields |= arguments.method_fields(method, prior, effective_draws, fields["qubits"])
-    fields |= arguments.question_fields(target, observables, qubits, fields)
-    is_asked = any(each is not None for each in (target, observables, precision))
     if unit is None:
-        unit = AdaptiveStudy.unit if is_asked else TomographyStudy.unit
-    is_total = (
-        one_of("unit", unit, (TomographyStudy.unit, AdaptiveStudy.unit)) == AdaptiveStudy.unit
+        is_asked = (target is not None or observables is not None) and settings is None
+        unit = UNITS[is_asked or precision is not None]
+    fields = arguments.source_fields(circuit, qubits, parameter_values, options)
+    size = fields["qubits"]
+    study = TomographyStudy(
+        **fields,
+        **arguments.measurement_fields(measurement, size, settings),
+        **arguments.method_fields(options, size),
+        **arguments.budget_fields(unit, precision),
+        targets=arguments.target_factors(
+            target, fields, partial(arguments.target_state, size, qubits)
+        ),
+        observables=arguments.checked_observables(observables, size),
     )
-    if fields["method"] == "minimax" and (is_total or settings is not None or postselect):
+    if study.method == "minimax" and (study.is_total or settings is not None or study.postselect):
         raise InputError("the minimax estimator needs equal shots in all settings: give only shots")
-    if precision is not None:
-        precision = number_between("precision", precision, _FINEST_PRECISION, 1)
-        if not is_total:
-            raise InputError("a precision sets the shots itself: cap them with total_shots")
-    if is_total and calibration_repeats is not None and settings is None:
-        raise InputError(
-            "calibration_repeats go with shots: otherwise the run sizes its calibration"
-        )
-    return AdaptiveStudy(**fields, precision=precision) if is_total else TomographyStudy(**fields)
+    if study.is_total and study.repeats is not None and settings is None:
+        raise InputError("calibration_repeats go with shots: otherwise the run chooses them")
+    return study
 
 
-def budget_unit(
-    shots: int | None, total_shots: int | None, precision: float | None, is_asked: bool
-) -> str:
-    """Tell what a run's budget counts, from the arguments that were given."""
+def marginal_tomography(
+    circuit: CircuitLike,
+    groups: Sequence[Sequence[int]] | str,
+    shots: int = SHOTS,
+    **options: Unpack[_Options],
+) -> Marginals:
+    """Measure the states of many groups of qubits at once, on a circuit as wide as the device.
+
+    Nine settings do for all neighbouring pairs of a chip, and 21 for all pairs of 27 qubits.
+
+    Args:
+        circuit: A circuit, or its OpenQASM or QPY file.
+        groups: Lists of up to 6 qubits each, which may overlap; or `"neighbours"` for the pairs
+            that share a gate, or `"pairs"` for all pairs.
+        shots: The shots of each setting.
+        **options: As in `tomography`. `physical_qubits` lists the device's qubit for each qubit
+            in any group, in their ascending order.
+
+    Returns:
+        A mapping from each group to its estimate.
+
+    Raises:
+        InputError: An argument is wrong, or the backend cannot run the circuit.
+
+    Examples:
+        >>> from qiskit import QuantumCircuit
+        >>> chain = QuantumCircuit(12)
+        >>> _ = chain.h(range(0, 12, 2)), chain.cx(range(0, 12, 2), range(1, 12, 2))
+        >>> found = marginal_tomography(chain, [(0, 1), (1, 2), (10, 11)], seed=1)
+        >>> found.total_shots, found[10, 11].concurrence().low > 0.9
+        (9000, True)
+    """
+    of_states, of_run = _parted(options)
+    found: Marginals = plan(marginal_study(circuit, groups, **of_states), shots, **of_run).run()
+    return found
+
+
+def marginal_study(
+    circuit: CircuitLike, groups: Sequence[Sequence[int]] | str, **options: Unpack[StateOptions]
+) -> TomographyStudy:
+    """Describe a run of `marginal_tomography`, for `plan`. Its budget is the shots of a setting.
+
+    Args:
+        circuit: As in `marginal_tomography`.
+        groups: As in `marginal_tomography`.
+        **options: As `StateOptions` describes.
+
+    Returns:
+        The study.
+
+    Raises:
+        InputError: An argument is wrong.
+    """
+    if isinstance(circuit, list | tuple):
+        raise InputError("marginal tomography takes one circuit, not a list")
+    checked = arguments.checked_groups(groups, circuit := as_circuit(circuit))
+    measured = sorted({qubit for group in checked for qubit in group})
+    fields = arguments.source_fields(circuit, measured, None, options)
+    fields |= arguments.method_fields(options, max(map(len, checked)))
+    place = {qubit: index for index, qubit in enumerate(measured)}
+    labels = covering_settings([[place[qubit] for qubit in each] for each in checked], len(place))
+    return TomographyStudy(**fields, groups=checked, labels=labels)
+
+
+def budget_unit(shots: int | None, total_shots: int | None) -> str | None:
+    """Tell what a run's budget counts, if either kind of shots was given."""
     if shots is not None and total_shots is not None:
         raise InputError("give the shots of each setting or the total shots, not both")
-    is_total = shots is None and (is_asked or total_shots is not None or precision is not None)
-    return AdaptiveStudy.unit if is_total else TomographyStudy.unit
+    return None if shots is None and total_shots is None else UNITS[shots is None]
 
 
-def budget_for(
-    study: TomographyStudy, shots: int | None, total_shots: int | None, settings: Settings | None
-) -> int:
+def budget_for(study: TomographyStudy, shots: int | None, total_shots: int | None) -> int:
     """Return the budget that was given, or else the default, in the study's own unit."""
-    if isinstance(settings, Mapping) and total_shots is None:
-        if shots is not None:
-            raise InputError("the settings name their own shots, so leave out shots")
-        return max(settings.values())
-    if shots is not None:
-        return whole_number("shots", shots, most=MAX_BUDGET)
     if total_shots is not None:
         return whole_number("total_shots", total_shots, most=MAX_BUDGET)
-    usual: int = SHOTS * 3 ** min(study.qubits, MAX_QUBITS)
-    if not isinstance(study, AdaptiveStudy):
+    if study.weights is not None:
+        if shots is not None:
+            raise InputError("the settings name their own shots, so leave out shots")
+        return int(study.weights.max())
+    if shots is not None:
+        return whole_number("shots", shots, most=MAX_BUDGET)
+    usual = study.usual_shots
+    if not study.is_total:
         return SHOTS if study.povm is None else usual
     if study.precision is not None:
-        # Several times what a state far from its target needs, which is the most.
+        # Several times what a state far from its target needs, with room for a poor readout.
         matrices = [observable_matrix(each, 2**study.qubits) for each in study.observables]
         spread = sum(np.ptp(np.linalg.eigvalsh(each)) ** 2 / 4 for each in matrices) + 1
-        cap = shots_guess(study.precision, spread * (2 if study.povm is None else 3 * study.qubits))
+        cap = shots_guess(study.precision, spread * (4 if study.povm is None else 3 * study.qubits))
         usual = max(usual, int(float(f"{cap:.2g}")))
     return min(MAX_BUDGET, study.points * usual)
+
+
+def run_tomography(
+    study: TomographyStudy, shots: int | None, total_shots: int | None, options: RunOptions
+) -> Any:
+    """Plan and run a study. Unless the user set a cap, nothing is paid for a hopeless goal."""
+    ready = plan(study, budget := budget_for(study, shots, total_shots), **options)
+    if study.precision is not None and total_shots is None and ready.device.is_paid:
+        experiment = cast("TomographyExperiment", ready.experiment)
+        floor = experiment.prospect(ready.device, ready.circuits, budget).floor
+        if floor >= study.precision:
+            raise InputError(
+                f"on {ready.device.name}, {study.lasting_errors} leave ± {floor:.2g} whatever the "
+                f"shots: ask for a coarser precision than {study.precision:g}, or give total_shots"
+            )
+    return ready.run()
+
+
+def _parted(options: Mapping[str, Any]) -> tuple[StateOptions, RunOptions]:
+    of_states: Any = dict(options)
+    of_run: Any = {key: of_states.pop(key) for key in RunOptions.__annotations__ if key in options}
+    return of_states, of_run

@@ -1,54 +1,17 @@
-"""The sentences and plain tables with which a run of tomography describes itself."""
+"""The drawings, tables and notes in plain text with which a run of tomography describes itself."""
 
-import textwrap
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 from qiskit import QuantumCircuit
 
-from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.text import printable
-from qdecide.experiments.provenance import Provenance
 from qdecide.experiments.report.content import cell_text
 
 _MOST_DRAWN_QUBITS = 12
 _MOST_DRAWN_LAYERS = 30
 _WIDTH = 78
-
-
-class Measured(Protocol):
-    """A result that says where it was measured."""
-
-    @property
-    def provenance(self) -> Provenance: ...
-    @property
-    def physical_qubits(self) -> tuple[int, ...]: ...
-    @property
-    def total_shots(self) -> int: ...
-    @property
-    def calibration_shots(self) -> int: ...
-
-
-def run_sentence(run: Measured) -> str:
-    """Say on which device and physical qubits a result was measured, and with how many shots."""
-    qubits = textwrap.shorten(", ".join(map(str, run.physical_qubits)), 60, placeholder=" ...")
-    part = f" ({run.calibration_shots:,} of them to calibrate)" * bool(run.calibration_shots)
-    return (
-        f"Measured on {printable(run.provenance.backend)}, physical "
-        f"qubit{'s' * (len(run.physical_qubits) > 1)} {qubits}, with {run.total_shots:,} "
-        f"shots{part} and seed {run.provenance.seed}."
-    )
-
-
-def readout_lines(physical_qubits: Sequence[int], errors: FloatArray | None) -> list[str]:
-    """Give the readout errors of each physical qubit, if they are known."""
-    if errors is None:
-        return []
-    return [
-        f"  Physical qubit {qubit} reads 0 as 1 in {up:.2%} of shots, and 1 as 0 in {down:.2%}."
-        for qubit, (up, down) in zip(physical_qubits, errors, strict=True)
-    ]
 
 
 def is_drawable(circuit: QuantumCircuit) -> bool:

@@ -1,109 +1,129 @@
-"""Tomography in settings that are fixed beforehand: measuring, calibrating and estimating."""
+"""Tomography on a device: its circuits, and the estimates from their shots."""
 
 import warnings
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import NonNegativeFloat, NonNegativeInt
+from pydantic import NonNegativeInt, model_validator
 from qiskit import QuantumCircuit
+from qiskit.circuit.equivalence_library import SessionEquivalenceLibrary
 from qiskit.primitives import BitArray
+from qiskit.transpiler.passes import BasisTranslator
 
-from qdecide.circuits.reconstruction.calibration import CalibrationCircuits
+from qdecide.circuits.assembly import ready_qubits
+from qdecide.circuits.reconstruction.calibration import CalibrationCircuits, followed_by
 from qdecide.circuits.reconstruction.readout import Translation
-from qdecide.circuits.transforms.structure import active_qubits
-from qdecide.estimators.arrays import FloatArray
-from qdecide.estimators.data.calibration import Calibration
+from qdecide.circuits.transforms.rewriting import with_instructions
+from qdecide.circuits.transforms.structure import active_qubits, ready_position
+from qdecide.circuits.transforms.user import user_state
 from qdecide.estimators.data.dataset import Dataset
-from qdecide.estimators.data.records import CountRecord
 from qdecide.estimators.design.allocation import calibration_ratios
+from qdecide.estimators.design.rounds import QUANTILE
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import measurement_design
 from qdecide.estimators.progress import report_progress
-from qdecide.estimators.reconstruction.estimate import EstimateWarning, estimate_state
-from qdecide.estimators.reconstruction.result import StateEstimate
-from qdecide.estimators.reconstruction.sampler import ConvergenceError
+from qdecide.estimators.reconstruction import (
+    ConvergenceError,
+    EstimateWarning,
+    StateEstimate,
+    estimate_state,
+)
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.tasks import Block
 from qdecide.experiments.provenance import Provenance
-from qdecide.experiments.reconstruction import variants
-from qdecide.experiments.reconstruction.placement import is_coupled
-from qdecide.experiments.reconstruction.planning import Rehearsal
-from qdecide.experiments.reconstruction.request import TomographyRequest
-from qdecide.experiments.reconstruction.result import TomographyResult, TomographySweep
-from qdecide.experiments.reconstruction.schedule import (
-    Schedule,
-    Tallies,
-    measured_calibration,
-    probe_counts,
-    tally,
+from qdecide.experiments.reconstruction.placement import calibration_on, is_coupled, placed_together
+from qdecide.experiments.reconstruction.planning import Prospect, Rehearsal
+from qdecide.experiments.reconstruction.request import TomographyRequest, circuit_name
+from qdecide.experiments.reconstruction.result import (
+    Marginals,
+    TomographyResult,
+    TomographyRun,
+    TomographySweep,
+    run_fields,
 )
-from qdecide.experiments.runs.experiment import (
-    Choices,
-    Experiment,
-    History,
-    Round,
-    equal_parts,
-)
+from qdecide.experiments.reconstruction.rounds import TomographyRounds
+from qdecide.experiments.reconstruction.schedule import Tallies, added, datasets, tally
+from qdecide.experiments.runs.experiment import Choices
 
-# The most bits that one block reads, which bounds its memory and its time.
-BLOCK_BITS = 2**25
+# Tasks whose shots are multiples of this go to a device in one job.
+_UNIT = 10
 
 
 class TomographyStudy(TomographyRequest):
-    """A request whose budget counts the shots of each setting."""
+    """A request that a device can resolve."""
 
     def resolve(self, device: Device, budget: int) -> "TomographyExperiment":
-        return TomographyExperiment(study=self, **self.choices_for(device, budget))
-
-    def choices_for(self, device: Device, budget: int) -> dict[str, Any]:
-        """Settle the fields of a `TomographyExperiment`, for so many shots of each setting."""
         readout, first, saved = self.readout, self.sources[0], self.calibration
         calibrate = device.is_noisy and saved is None if self.calibrate is None else self.calibrate
         if self.method == "minimax" and (calibrate or saved):
             raise InputError("the minimax estimator takes no calibration: turn it off")
+        adapts = self.is_total and self.has_question()
+        if self.precision is not None and not adapts:
+            raise InputError(
+                "a precision needs all the settings that determine a state, and a target or "
+                "observables unless the circuit's ideal state can be computed"
+            )
         # Where a transpiler has nothing to choose, the state stays on the circuit's own qubits.
         is_fixed = first.laid_out or not is_coupled(device.target)
         pins = self.physical_qubits or (first.origin[: self.qubits] if is_fixed else None)
         if saved is not None:
             pins = pins or (saved.physical_qubits and saved.physical_qubits[: self.qubits])
-            saved = variants.calibration_on(saved, device, readout, pins or ())
+            saved = calibration_on(saved, device, readout, pins or ())
             pins = saved.physical_qubits or pins
             saved.detectors(self.povm, readout.systems)
+        shots = max(1, budget // self.rows) if self.is_total else budget
         known_states, _ = CalibrationCircuits(readout).counts
-        ratios = calibration_ratios(budget, self.rows // self.points, known_states, self.repeats)
-        return {
-            "ratios": ratios if calibrate else None,
-            "is_lean": device.is_noisy,
-            "pins": pins,
-            "saved": saved,
-        }
+        ratios = calibration_ratios(shots, self.rows // self.points, known_states, self.repeats)
+        return TomographyExperiment(
+            study=self,
+            ratios=ratios if calibrate else None,
+            saved=saved,
+            adapts=adapts,
+            unit=_UNIT if self.is_total and shots >= 200 else 1,
+            is_lean=device.is_noisy,
+            pins=pins,
+            noise_digest=device.noise_digest if calibrate else None,
+        )
+
+    def part(self, qubits: Sequence[int]) -> "TomographyStudy":
+        """Describe the same request as the tomography of some of its measured qubits."""
+        state = user_state(self.sources[0].preparation, qubits, keep_clbits=self.postselect)
+        source = self.sources[0].model_copy(update={"preparation": state.circuit})
+        same = {name: getattr(self, name) for name in TomographyStudy.model_fields}
+        own = {"sources": [source], "qubits": len(qubits), "labels": None, "groups": []}
+        return TomographyStudy.model_validate(same | own)
 
 
-class TomographyExperiment(Experiment[Tallies, Any]):
-    """Each point is measured in each setting, and one calibration serves them all.
+class TomographyExperiment(TomographyRounds):
+    """Each point is measured in its settings, and one calibration serves them all.
 
     Attributes:
-        ratios: The shots of each known state and of each sequence of gates, over those of a
-            setting. None means that the run does not calibrate.
         is_lean: Whether each setting has a circuit with only the pulses that it needs. Without
             noise, one circuit for all is as good and simulates faster.
         pins: The physical qubits of the state, where the transpiler is not to choose them.
-        saved: The user's calibration, for those qubits in their order.
+        noise_digest: That of the simulator which the run calibrates.
     """
 
     kind: ClassVar[str] = "state-tomography"
 
     study: TomographyStudy
-    ratios: tuple[NonNegativeFloat, NonNegativeFloat] | None = None
     is_lean: bool = False
     pins: tuple[NonNegativeInt, ...] | None = None
-    saved: Calibration | None = None
+    noise_digest: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_unit(cls, stored: Any) -> Any:
+        """The first folders of format 2 told a total by the experiment's `adapts` alone."""
+        if isinstance(stored, dict) and "adapts" in stored and type(stored.get("study")) is dict:
+            return stored | {"study": {"is_total": True} | stored["study"]}
+        return stored
 
     def check_budget(self, budget: int) -> None:
+        super().check_budget(budget)
         if self.study.method == "minimax":
             from qdecide.estimators.minimax.problem import family_for
 
@@ -115,146 +135,88 @@ class TomographyExperiment(Experiment[Tallies, Any]):
         return self.with_variants(wholes, QuantumCircuit.copy)
 
     def compile(self, device: Device) -> dict[str, QuantumCircuit]:
-        wholes = variants.placed_together(device, self.study.readout, self.study.sources, self.pins)
-        return self.with_variants(wholes, variants.translation_for(device))
+        # This rewrites single-qubit gates in the device's own, and merges none of them.
+        native = BasisTranslator(SessionEquivalenceLibrary, None, device.target)
+        has_gates = bool(device.target.operation_names)
+        return self.with_variants(self.placed(device), native if has_gates else QuantumCircuit.copy)
 
-    def possible_variants(self) -> list[str]:
-        """Name the variants of the readout that any round may need on a noisy device."""
-        return self.study.readout.variants(self.study.settings)
+    def placed(self, device: Device) -> list[QuantumCircuit]:
+        """Compile the readout's circuit of each source."""
+        return placed_together(device, self.study.readout, self.study.sources, self.pins)
 
-    def block_sizes(self, budget: int) -> list[int]:
-        probes = np.dot(self.ratios or (0, 0), CalibrationCircuits(self.study.readout).counts)
-        return equal_parts(budget, self.block_shots // (self.study.rows + int(probes)) or 1)
+    def variants(self) -> list[str]:
+        """Name the variants of the readout that any round may need."""
+        lean = self.study.readout.variants(self.study.settings) if self.is_lean else [""]
+        return list(dict.fromkeys(lean + [""] * self.adapts))
 
-    @property
-    def block_shots(self) -> int:
-        """The most shots in one block."""
-        return BLOCK_BITS // max(16, self.study.readout.bits)
-
-    def next_round(self, history: History[Tallies]) -> Round | None:
-        return Round(sizes=self.block_sizes(history.remaining), choices=self.drawn(history))
-
-    def drawn(self, history: History[Tallies]) -> dict[str, FloatArray]:
-        """Draw a random subset of the settings, if one was asked for, once for the whole run."""
-        if self.study.subset is None:
-            return {}
-        first = History[Tallies](history.budget, seed=history.seed)
-        rows = first.rng.choice(len(self.study.settings), self.study.subset, replace=False)
-        return {"settings": self.study.settings[np.sort(rows)]}
-
-    def schedule(self, size: int, choices: Choices) -> Schedule:
-        """Say what a block measures, given its size and the choices of its round."""
-        study = self.study
-        settings = choices.get("settings", study.settings)
-        weights = np.ones(len(settings)) if study.weights is None else study.weights
-        known, gates = (int(np.ceil(size * ratio - 1e-6)) for ratio in self.ratios or (0, 0))
-        return Schedule(
-            np.repeat(np.arange(study.points), len(settings)),
-            np.tile(settings, (study.points, 1)),
-            np.tile(np.rint(size * weights).astype(np.int64), study.points),
-            known,
-            gates,
-        )
+    def with_variants(
+        self, wholes: Sequence[QuantumCircuit], native: Translation
+    ) -> dict[str, QuantumCircuit]:
+        """Give each source's circuit every ending that it needs, and add the calibration's."""
+        readout, circuits = self.study.readout, {}
+        endings = {name: readout.ending(wholes[0], name, native) for name in self.variants()}
+        for source, whole in enumerate(wholes):
+            head = with_instructions(whole, whole.data[: ready_position(whole) + 1])
+            for variant, ending in endings.items():
+                circuits[circuit_name(source, variant)] = followed_by(head, ending)
+        if self.ratios is not None:
+            circuits |= CalibrationCircuits(readout).circuits(wholes[0], native)
+        return circuits
 
     def block(self, size: int, choices: Choices, rng: np.random.Generator) -> Block:
-        def locate(point: int, variant: str) -> tuple[str, Mapping[str, float]]:
-            name = variants.circuit_name(point % len(self.study.sources), variant)
-            unbound = (each.name for each in self.study.source(point).preparation.parameters)
-            return name, {key: self.study.values[key][point] for key in unbound}
-
-        return self.schedule(size, choices).block(self.study.readout, locate, is_lean=self.is_lean)
+        return self.schedule(size, choices).block(self.study, is_lean=self.is_lean)
 
     def score(self, block: Block, shots: Sequence[BitArray]) -> Tallies:
-        return tally(block, shots, self.study.readout, self.study.postselect)
+        return tally(block, shots, self.study)
 
     def predict(self, device: Device, circuits: Mapping[str, QuantumCircuit], budget: int) -> str:
-        schedule = self.schedule(budget, self.drawn(History(budget)))
-        return self.rehearsal(device, circuits).of_schedule(schedule)
+        return self.prospect(device, circuits, budget).phrase
+
+    def prospect(
+        self, device: Device, circuits: Mapping[str, QuantumCircuit], budget: int
+    ) -> Prospect:
+        """Work out what the run should give."""
+        rehearsal = self.rehearsal(device, circuits)
+        if not rehearsal.is_possible:
+            return Prospect(self.expectation())
+        if self.adapts:
+            return rehearsal.of_rounds(self.first_shots(budget), budget)
+        return rehearsal.of_schedule(self.schedule(budget, self.forecast(budget)[0].choices))
 
     def rehearsal(self, device: Device, circuits: Mapping[str, QuantumCircuit]) -> Rehearsal:
-        """Work out what the run should give."""
+        """Model the run by the device's properties."""
         return Rehearsal(self.study, device, circuits, self.saved)
 
-    def calibration(self, scores: Sequence[Tallies], **place: Any) -> Calibration | None:
-        """Return the run's own calibration so far, under any given `place`, or the saved one."""
-        counts = probe_counts(scores)
-        return measured_calibration(counts, **place) if counts else self.saved
-
-    def datasets(
-        self,
-        scores: Sequence[Tallies],
-        calibration: Calibration | None,
-        physical_qubits: tuple[int, ...] | None = None,
-    ) -> list[Dataset]:
-        """Gather the counts of each point, with a record for each setting of each round."""
-        study, merged = self.study, defaultdict(list)
-        for row in (row for score in scores for row in score.rows if len(row.counts)):
-            merged[row.point, row.round, row.setting.tobytes()].append(row)
-        records: list[list[CountRecord]] = [[] for _ in range(study.points)]
-        for (point, round_, _), rows in merged.items():
-            record = CountRecord(
-                study.readout.measurement(rows[0].setting),
-                np.concatenate([row.outcomes for row in rows]),
-                np.concatenate([row.counts for row in rows]),
-                prepared=study.readout.preparation(rows[0].setting),
-                round=round_,
-                physical_qubits=physical_qubits,
-                tags=study.values_at(point),
-            )
-            records[point].append(record)
-        if study.postselect and not all(records):
-            where = f" at point {records.index([])}" * study.is_sweep
-            raise InputError(f"there is no shot{where} in which {_condition(study.postselect)}")
-        return [Dataset(tuple(each), calibration) for each in records]
-
     def conclude(self, scores: Sequence[Tallies], provenance: Provenance) -> Any:
-        study, results = self.study, []
-        datasets, shots, calibration_shots = self.gathered(scores, provenance)
-        for point, data in enumerate(datasets):
-            if study.is_sweep:
-                report_progress("Estimating the sweep", point, study.points)
-            results.append(self.result(point, data, shots[point], calibration_shots, provenance))
-        return TomographySweep(tuple(results)) if study.is_sweep else results[0]
-
-    def result(
-        self, point: int, data: Dataset, shots: int, calibration_shots: int, provenance: Provenance
-    ) -> TomographyResult:
-        """Estimate the state of one point, and say how it was measured."""
-        estimate = self.estimate(data, provenance.seed)
-        shared = {field.name: getattr(estimate, field.name) for field in fields(estimate)}
-        remarks = (*estimate.remarks, *self.remarks(point, data, shots, estimate))
-        shared |= {"seed": provenance.seed, "remarks": remarks}
-        return TomographyResult(
-            **shared,
-            data=data,
-            request=self.study,
-            point=point,
+        study, counts, places = self.study, added(scores), self.places(provenance.circuits)
+        where = {"device": provenance.backend, "noise_digest": self.noise_digest}
+        calibration = self.calibration(counts, physical_qubits=places, **where)
+        data = datasets(counts, study, calibration, places[: study.qubits])
+        shots = np.bincount([row.point for row in counts.rows], [row.shots for row in counts.rows])
+        calibration_shots = sum(int(table[0].sum()) for table in counts.probes.values())
+        run = TomographyRun(
+            request=study,
             provenance=provenance,
-            total_shots=shots + calibration_shots,
+            physical_qubits=places[: study.qubits],
+            calibration=calibration,
+            total_shots=int(shots.sum()) + calibration_shots,
             calibration_shots=calibration_shots,
         )
-
-    def gathered(
-        self, scores: Sequence[Tallies], provenance: Provenance
-    ) -> tuple[list[Dataset], list[int], int]:
-        """Return each point's data, each point's shots, and the calibration's shots."""
-        study, shots = self.study, [0] * self.study.points
-        places = self.places(provenance.circuits)
-        calibration = self.calibration(scores, device=provenance.backend, physical_qubits=places)
-        for row in (row for score in scores for row in score.rows):
-            shots[row.point] += row.shots
-        calibration_shots = sum(int(table[0].sum()) for table in probe_counts(scores).values())
-        return self.datasets(scores, calibration, places[: study.qubits]), shots, calibration_shots
+        if study.groups:
+            return Marginals(data[0], partial(self._marginal, run, data[0]), **run_fields(run))
+        results = []
+        for point, own in enumerate(data):
+            if study.is_sweep:
+                report_progress("Estimating the sweep", point, study.points)
+            spent = int(shots[point]) + calibration_shots
+            results.append(self._result(replace(run, total_shots=spent), own, point))
+        return TomographySweep(tuple(results), **run_fields(run)) if study.is_sweep else results[0]
 
     def places(self, circuits: Mapping[str, QuantumCircuit]) -> tuple[int, ...]:
         """Find the physical qubits of the state, followed by those of the readout's ancillas."""
-        places = variants.read_qubits(circuits, self.study.readout)
+        places = tuple(ready_qubits(next(iter(circuits.values())))[: self.study.readout.bits])
         # The ideal simulator has no qubits of its own, and leaves the pins unused.
         return self.pins if self.pins and self.pins != places[: len(self.pins)] else places
-
-    def quick_estimate(self, data: Dataset) -> StateEstimate:
-        """Estimate one state between rounds, with the intervals that its result would have."""
-        return estimate_state(data, method="linear")
 
     def estimate(self, data: Dataset, seed: int) -> StateEstimate:
         """Estimate one state by the method that was asked for."""
@@ -272,9 +234,9 @@ class TomographyExperiment(Experiment[Tallies, Any]):
             warnings.warn(remark, EstimateWarning, stacklevel=2)
             return replace(fit(method="hedged"), remarks=(remark,))
 
-    def remarks(self, point: int, data: Dataset, shots: int, estimate: StateEstimate) -> list[str]:
-        """List what a reader should know of how a point was measured."""
-        study, source, remarks = self.study, self.study.source(point), []
+    def remarks(self, result: TomographyResult) -> list[str]:
+        """List what a reader should know of how a state was measured."""
+        study, source, remarks = result.request, result.request.source(result.point), []
         if source.dropped:
             verb = "s were" if source.dropped > 1 else " was"
             remarks.append(
@@ -283,25 +245,50 @@ class TomographyExperiment(Experiment[Tallies, Any]):
         if idle := sorted({*range(study.qubits)} - {*active_qubits(source.preparation)}):
             remarks.append(f"No gate acts on the result's qubit {' or '.join(map(str, idle))}.")
         if study.postselect:
-            condition = _condition(study.postselect)
+            kept, shots = result.data.shots, result.total_shots - result.calibration_shots
             remarks.append(
-                f"Only the {data.shots:,} of {shots:,} shots in which {condition} were kept."
+                f"Only the {kept:,} of {shots:,} shots in which {study.condition} were kept."
             )
         if self.ratios is not None:
             what = "Readout" if study.effects is None else "The whole POVM, gates included,"
             remarks.append(f"{what} was calibrated in the same run.")
         elif self.saved is not None:
             remarks.append("The measurement's errors were taken from the given calibration.")
+        if self.adapts and study.povm is None:
+            remarks.append(
+                "The settings were chosen for what was asked, so other quantities are less precise "
+                "than under equal shots."
+            )
         return remarks
 
-    def with_variants(
-        self, wholes: Sequence[QuantumCircuit], native: Translation
-    ) -> dict[str, QuantumCircuit]:
-        """Make all the run's circuits from each source's, as `all_variants` does."""
-        names = dict.fromkeys(self.possible_variants()) if self.is_lean else [""]
-        readout, calibrate = self.study.readout, self.ratios is not None
-        return variants.all_variants(wholes, readout, names, native, calibrate=calibrate)
+    def _result(self, run: TomographyRun, data: Dataset, point: int) -> TomographyResult:
+        """Estimate one state, and say how it was measured."""
+        estimate = self.estimate(data, seed := run.provenance.seed)
+        shared = {field.name: getattr(estimate, field.name) for field in fields(estimate)}
+        shared |= run_fields(run) | {"seed": seed}
+        result = TomographyResult(**shared, data=data, point=point)
+        remarks = (*result.remarks, *self.remarks(result), *self._shortfall(result))
+        return replace(result, remarks=remarks)
 
+    def _marginal(self, run: TomographyRun, wide: Dataset, qubits: list[int]) -> TomographyResult:
+        data = wide.marginal(qubits)
+        own: dict[str, Any] = {"calibration": data.calibration, "request": self.study.part(qubits)}
+        return self._result(
+            replace(run, physical_qubits=data.physical_qubits or (), **own), data, 0
+        )
 
-def _condition(postselect: Mapping[int, int]) -> str:
-    return " and ".join(f"classical bit {bit} is {value}" for bit, value in postselect.items())
+    def _shortfall(self, result: TomographyResult) -> list[str]:
+        """A remark on a precision that was not reached, with its cause."""
+        study, point, precision = self.study, result.point, self.study.precision
+        if precision is None or (margin := study.margin(point, result)) <= precision:
+            return []
+        question = study.question(point, result.crossfit.state, result.detectors)
+        # More shots improve a calibration only if it is the run's own.
+        lasting = question.calibration_variances()[2 if self.ratios else 0 :].sum(axis=0).max()
+        cause = "a larger cap on the shots would narrow it"
+        if (floor := QUANTILE * lasting**0.5) > 0.8 * precision:
+            cause = f"{study.lasting_errors} leave ± {floor:.2g} whatever the shots"
+        return [
+            f"The precision of {precision:g} was not reached: the margin is ± {margin:.2g}, "
+            f"and {cause}."
+        ]

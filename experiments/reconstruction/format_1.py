@@ -15,11 +15,10 @@ from qiskit.primitives import BitArray
 
 from qdecide.estimators.data.calibration import Calibration
 from qdecide.estimators.data.calibration.gates import SEQUENCES
-from qdecide.estimators.data.dataset import Dataset
-from qdecide.estimators.reconstruction.result import StateEstimate
 from qdecide.experiments.backends.tasks import Block, Task
 from qdecide.experiments.reconstruction.experiment import TomographyExperiment
 from qdecide.experiments.reconstruction.request import Source
+from qdecide.experiments.reconstruction.result import TomographyResult
 from qdecide.experiments.reconstruction.schedule import Tallies
 from qdecide.experiments.runs.experiment import MAX_SHOTS, Choices, equal_parts, vector_parameters
 
@@ -73,16 +72,16 @@ class Format1Tomography(TomographyExperiment):
         ready = circuit.get_instructions("barrier")[-1]
         return tuple(circuit.find_bit(qubit).index for qubit in ready.qubits)
 
-    def calibration(self, scores: Sequence[Tallies], **place: Any) -> Calibration | None:
+    def calibration(self, counts: Tallies, **place: Any) -> Calibration | None:
         """It holds the errors of these circuits' spare pulses, so it is no record of the qubits."""
-        return super().calibration(scores)
+        return super().calibration(counts)
 
-    def remarks(self, point: int, data: Dataset, shots: int, estimate: StateEstimate) -> list[str]:
+    def remarks(self, result: TomographyResult) -> list[str]:
         warning = (
             "This run's calibration counts the errors of its own single-qubit gates as readout "
             "errors, which raises a fidelity by about those errors. A new run separates them."
         )
-        return super().remarks(point, data, shots, estimate) + [warning] * (self.ratios is not None)
+        return super().remarks(result) + [warning] * (self.ratios is not None)
 
     def _tasks(self, shots: int) -> list[Task]:
         study, readout = self.study, self.study.readout

@@ -74,7 +74,9 @@ class TomographyCircuits(list[QuantumCircuit]):
             InputError: The results are not those of these circuits, or an option is wrong.
         """
         study = self._experiment.study
-        fields = arguments.method_fields(method, prior, effective_draws, study.qubits)
+        fields = arguments.method_fields(
+            {"method": method, "prior": prior, "effective_draws": effective_draws}, study.qubits
+        )
         experiment = self._experiment.model_copy(update={"study": study.model_copy(update=fields)})
         named = dict(zip(self.labels, self, strict=True))
         shots = [_shots(each, named[label]) for label, each in self._in_order(results).items()]
@@ -180,11 +182,15 @@ def tomography_circuits(
         physical_qubits=physical_qubits,
     )
     ratios, seed = (1, 1) if flag("calibration", calibration) else None, recorded_seed(seed)
+    device = None if backend is None else find_device(backend)
     experiment = TomographyExperiment(
-        study=study, ratios=ratios, is_lean=True, pins=study.physical_qubits
+        study=study,
+        ratios=ratios,
+        is_lean=True,
+        pins=study.physical_qubits,
+        noise_digest=device.noise_digest if device and ratios else None,
     )
-    if backend is not None:
-        device = find_device(backend)
+    if device is not None:
         provenance = Provenance(device.name, seed, None, experiment.compile(device))
     else:
         if len({source.origin[: study.qubits] for source in study.sources}) > 1:

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit
 
+from qdecide.circuits.assembly import ready_qubits
 from qdecide.circuits.reconstruction.calibration import CalibrationCircuits
 from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.data.calibration import Calibration, Detector
@@ -16,17 +18,25 @@ from qdecide.estimators.design.rounds import QUANTILE, Outlook, Standing, as_fit
 from qdecide.estimators.reconstruction.fisher import inner
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.prediction import Prediction, is_predictable
-from qdecide.experiments.reconstruction.request import TomographyRequest, with_values
+from qdecide.experiments.reconstruction.request import TomographyRequest, circuit_name, with_values
 from qdecide.experiments.reconstruction.schedule import Schedule
-from qdecide.experiments.reconstruction.variants import read_qubits
 
 # Beyond this, the prediction would take about as long as a simulation of the run.
 _MOST_QUBITS = 7
+# The points of a sweep that are rehearsed, evenly spaced.
+_MOST_POINTS = 5
+
+
+class Prospect(NamedTuple):
+    """What a run should give, as a phrase for its plan, and the margin that no shots remove."""
+
+    phrase: str
+    floor: float = 0.0
 
 
 @dataclass(frozen=True)
 class Rehearsal:
-    """The first state of a request and its calibration, as the device's properties predict them.
+    """The states of a request and their calibration, as the device's properties predict them.
 
     Attributes:
         request: What is asked.
@@ -40,82 +50,95 @@ class Rehearsal:
     circuits: Mapping[str, QuantumCircuit]
     saved: Calibration | None
 
-    def of_schedule(self, schedule: Schedule) -> str:
-        """Predict the value and its error bar after the shots of a schedule."""
-        if self._state is None:
-            return self.request.expectation()
+    @property
+    def is_possible(self) -> bool:
+        """Whether there is a quantity to predict, and the states can be computed."""
+        request = self.request
+        if request.groups or request.qubits > _MOST_QUBITS:
+            return False
+        is_asked = bool(request.observables) or request.target(0) is not None
+        return is_asked and all(state is not None for state in self._states.values())
+
+    def of_schedule(self, schedule: Schedule) -> Prospect:
+        """Predict the first value and its error bar after the shots of a schedule."""
         own = schedule.points == 0
         shots = schedule.shots[own].astype(float)
-        question = self._question(shots.sum(), schedule.known_shots, schedule.gate_shots)
+        question = self._question(0, shots.sum(), schedule.known_shots, schedule.gate_shots)
         if not self.request.determines_state:
-            return self._sentence(question, "")
+            return Prospect(self._phrase(question, ""))
         others = question.calibration_variances()
         variance = (question.variances(schedule.settings[own], shots) + others.sum(axis=0)).max()
-        return self._sentence(question, f" ± {QUANTILE * variance**0.5:.2g}")
+        return Prospect(self._phrase(question, f" ± {QUANTILE * variance**0.5:.2g}"))
 
-    def of_rounds(self, first: FloatArray, budget: int, precision: float | None) -> str:
-        """Predict the error bar for a budget, or the shots for a precision.
+    def of_rounds(self, first: FloatArray, budget: int) -> Prospect:
+        """Predict the error bar for a budget, and the shots for the request's precision.
 
         Args:
             first: The first round's shots of a setting, of a known state and of a sequence.
             budget: The shots in all, or their cap.
-            precision: The precision at which the run stops, if any.
 
         Returns:
-            A phrase for the plan.
+            The prospect.
         """
-        if self._state is None:
-            return self.request.expectation()
-        request, settings = self.request, self.request.settings
+        request, settings, precision = self.request, self.request.settings, self.request.precision
         calibration = first[1:] * CalibrationCircuits(request.readout).counts
-        spent = first[0] * request.rows + calibration.sum()
-        question = self._question(10 * first[0] * len(settings), *first[1:])
-        standing = Standing(question, settings, np.full(len(settings), first[0]))
-        shots = min(budget - spent, 10 * spent) / request.points
-        errors = Outlook(
-            [standing], calibration if first[1] else None, shots, np.random.default_rng(0)
-        ).budget.repeated(request.points)
-        needed = np.inf if precision is None else errors.shots_for((precision / QUANTILE) ** 2)
-        if spent + needed <= budget:
-            return self._sentence(
-                question,
-                f" ± {precision:g} after about {float(f'{spent + needed:.2g}'):,.0f} shots",
-            )
-        margin = QUANTILE * errors.variance(budget - spent) ** 0.5
-        short = f" at the cap, short of {precision}" * (precision is not None)
-        return self._sentence(question, f" ± {margin:.2g}{short}")
+        spent, even = first[0] * request.rows + calibration.sum(), np.full(len(settings), first[0])
+        standings = [
+            Standing(self._question(point, 10 * even.sum(), *first[1:]), settings, even)
+            for point in self._states
+        ]
+        times, rng = request.points / len(standings), np.random.default_rng(0)
+        shots = min(budget - spent, 10 * spent) / times
+        outlook = Outlook(standings, calibration if first[1] else None, shots, rng)
+        errors = outlook.budget.repeated(times)
+        floor = QUANTILE * errors.floor**0.5
+        margin = f" ± {QUANTILE * errors.variance(budget - spent) ** 0.5:.2g}"
+        if precision is not None and floor >= precision:
+            margin += f" at the cap, and never ± {precision:g}: {request.lasting_errors} leave"
+            margin += f" ± {floor:.2g}"
+        elif precision is not None:
+            needed = spent + errors.shots_for((precision / QUANTILE) ** 2)
+            reached = f" ± {precision:g} after about {float(f'{needed:.2g}'):,.0f} shots"
+            margin = reached if needed <= budget else f"{margin} at the cap, and{reached}"
+        return Prospect(self._phrase(standings[0].question, margin), floor)
+
+    def state(self, point: int) -> ComplexArray | None:
+        """Compute the state of a point on the device, or without its noise if that is unknown."""
+        if not self.has_noise(point):
+            return self.request.ideal(point)
+        prediction = Prediction(self.compiled(point), self.device.target, self.request.qubits)
+        return np.asarray(prediction.prepared({}, [range(self.request.qubits)])[0, 0])
+
+    def compiled(self, point: int) -> QuantumCircuit:
+        """Return one of the circuits that measure a point, with that point's values."""
+        # Every source has the variant that the first circuit is of.
+        variant = next(iter(self.circuits)).partition("pulses ")[2]
+        name = circuit_name(point % len(self.request.sources), variant)
+        return with_values(self.circuits[name], self.request.values_at(point))
+
+    def has_noise(self, point: int) -> bool:
+        """Tell whether the device's noise on the circuit of a point can be computed."""
+        has_bits = self.request.source(point).preparation.num_clbits > 0
+        return self.device.is_calibrated and not has_bits and is_predictable(self.compiled(point))
 
     @cached_property
-    def _compiled(self) -> QuantumCircuit:
-        return next(iter(self.circuits.values()))
+    def _states(self) -> dict[int, ComplexArray | None]:
+        """The states that stand for all. Only under a total do their shots depend on each other."""
+        points = self.request.points if self.request.is_total else 1
+        chosen = np.linspace(0, points - 1, min(points, _MOST_POINTS)).round().astype(int)
+        return {point: self.state(point) for point in chosen.tolist()}
 
-    @cached_property
-    def _has_noise(self) -> bool:
-        """Whether the device's noise on this circuit can be computed."""
-        has_bits = self.request.source(0).preparation.num_clbits > 0
-        return self.device.is_calibrated and not has_bits and is_predictable(self._compiled)
+    def _question(
+        self, point: int, shots: float, known_shots: float, gate_shots: float
+    ) -> Question:
+        state = as_fitted(np.asarray(self._states[point]), shots)
+        return self.request.question(point, state, self.detectors(known_shots, gate_shots))
 
-    @cached_property
-    def _state(self) -> ComplexArray | None:
-        request = self.request
-        if request.qubits > _MOST_QUBITS or not (
-            request.observables or request.target(0) is not None
-        ):
-            return None
-        if not self._has_noise:
-            return request.ideal(0)
-        compiled = with_values(self._compiled, request.values_at(0))
-        prediction = Prediction(compiled, self.device.target, request.qubits)
-        return np.asarray(prediction.prepared({}, [range(request.qubits)])[0, 0])
-
-    def _question(self, shots: float, known_shots: float, gate_shots: float) -> Question:
-        state = as_fitted(np.asarray(self._state), shots)
-        return self.request.question(0, state, self._detectors(known_shots, gate_shots))
-
-    def _detectors(self, known_shots: float, gate_shots: float) -> list[Detector]:
+    def detectors(self, known_shots: float, gate_shots: float) -> list[Detector]:
+        """Predict the calibrated measurement, after so many shots of each of its probes."""
         readout, calibration = self.request.readout, self.saved
         if known_shots:
-            places = read_qubits(self.circuits, readout)
+            places = ready_qubits(self.compiled(0))[: readout.bits]
             readings, gates = ([self._error(name, q) for q in places] for name in ("measure", "sx"))
             calibration = expected_calibration(
                 self.request.povm, readings, gates[: readout.qubits], known_shots, gate_shots
@@ -129,10 +152,10 @@ class Rehearsal:
         properties = target[name].get((qubit,)) if name in target else None
         return float(getattr(properties, "error", None) or 0)
 
-    def _sentence(self, question: Question, margin: str) -> str:
+    def _phrase(self, question: Question, margin: str) -> str:
         name = next(iter(self.request.named_observables()), None)
         name = f"<{name}>" if name and not self.request.targets else "fidelity"
-        value = float(inner(question.operators[0], np.asarray(self._state)))
-        where = " at the first point" * self.request.is_sweep
-        blind = ", if the device adds no noise" * (self.device.is_noisy and not self._has_noise)
-        return f"{name} {value:z.4f}{margin}{where}{blind}"
+        value = float(inner(question.operators[0], np.asarray(self._states[0])))
+        where = "at the first point, " * self.request.is_sweep
+        blind = ", if the device adds no noise" * (self.device.is_noisy and not self.has_noise(0))
+        return f"{where}{name} {value:z.4f}{margin}{blind}"

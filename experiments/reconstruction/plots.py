@@ -11,8 +11,7 @@ from qdecide.estimators.checks import one_of, real_array, require_type
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.statistics.interval import Interval
 from qdecide.estimators.text import printable
-from qdecide.experiments.reconstruction.marginals import Marginals
-from qdecide.experiments.reconstruction.result import TomographyResult, TomographySweep
+from qdecide.experiments.reconstruction.result import Marginals, TomographyResult, TomographySweep
 from qdecide.experiments.report.style import figure_for, require_axes
 
 if TYPE_CHECKING:

@@ -6,22 +6,20 @@ from typing import TYPE_CHECKING, Any
 
 from qiskit import QuantumCircuit
 
-from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.data.dataset import Dataset
-from qdecide.experiments.reconstruction.describing import (
-    Measured,
-    circuit_text,
-    is_drawable,
-    run_sentence,
-)
+from qdecide.experiments.reconstruction.describing import circuit_text, is_drawable
 from qdecide.experiments.reconstruction.estimate_report import (
     estimate_section,
     estimate_summary,
     interval_summary,
 )
-from qdecide.experiments.reconstruction.marginals import Marginals
 from qdecide.experiments.reconstruction.plots import MAP_SIZE, plot_entanglement, plot_sweep
-from qdecide.experiments.reconstruction.result import TomographyResult, TomographySweep
+from qdecide.experiments.reconstruction.result import (
+    Marginals,
+    TomographyResult,
+    TomographyRun,
+    TomographySweep,
+)
 from qdecide.experiments.report.content import Plot, Section, Table
 from qdecide.experiments.report.presenting import section_of, summary_of
 
@@ -41,7 +39,6 @@ def tomography_summary(result: TomographyResult) -> dict[str, Any]:
     own = {
         "observables": {name: interval_summary(result.expectation(each)) for name, each in asked},
         "uncalibrated_fidelity": uncalibrated,
-        "readout_errors": result.readout_errors,
         "dropped_measurements": result.request.source(result.point).dropped,
     }
     data = result.data.to_json() if isinstance(counts, Dataset) else {"counts": counts}
@@ -52,7 +49,7 @@ def tomography_summary(result: TomographyResult) -> dict[str, Any]:
 def tomography_section(result: TomographyResult) -> Section:
     """A run for the terminal and the report."""
     shown = estimate_section(result, target=result.target)
-    parts = [*shown.parts, *run_parts(result, result.readout_errors, result.preparation)]
+    parts = [*shown.parts, *run_parts(result, result.preparation)]
     # Counts without their calibration would give another state, so only `result.json` has those.
     is_plain = result.calibration is None and result.request.qubits <= _MOST_TABULATED_QUBITS
     if is_plain and isinstance(result.counts, dict):
@@ -71,11 +68,10 @@ def sweep_summary(sweep: TomographySweep) -> dict[str, Any]:
 @section_of.register
 def sweep_section(sweep: TomographySweep) -> Section:
     """A sweep for the terminal and the report."""
-    first = sweep[0]
     quantities: dict[str, Any] = {"the purity": "purity"}
     if all(each.target is not None for each in sweep):
         quantities = {"the fidelity": "fidelity"} | quantities
-    for name, observable in first.request.named_observables().items():
+    for name, observable in sweep.request.named_observables().items():
         quantities[f"<{name}>"] = methodcaller("expectation", observable)
 
     def draw(name: str, figure: "Figure") -> None:
@@ -87,8 +83,7 @@ def sweep_section(sweep: TomographySweep) -> Section:
         for index, name in enumerate(quantities)
     ]
     table = Table("summary", "The states, with 95% intervals", *sweep.table())
-    about = run_parts(sweep, first.readout_errors, first.request.sources[0].preparation)
-    return Section("Sweep", [*sweep.notes, table, *plots, *about])
+    return Section("Sweep", [*sweep.notes, table, *plots, *run_parts(sweep)])
 
 
 @summary_of.register
@@ -102,7 +97,7 @@ def marginals_summary(marginals: Marginals) -> dict[str, Any]:
         }
         groups.append(own | estimate_summary(each, target=each.target))
     wide = {
-        "measured_qubits": marginals.experiment.study.measured,
+        "measured_qubits": marginals.request.grouped_qubits,
         "counts": marginals.data.labelled(),
     }
     return {"marginals": groups, "notes": notes} | run_keys(marginals) | wide
@@ -111,28 +106,26 @@ def marginals_summary(marginals: Marginals) -> dict[str, Any]:
 @section_of.register
 def marginals_section(marginals: Marginals) -> Section:
     """Marginals for the terminal and the report."""
-    study, (estimates, notes) = marginals.experiment.study, marginals.estimates()
+    estimates, notes = marginals.estimates()
     parts: list[str | Table | Plot] = [
-        f"{study.expectation().capitalize()}.",
+        f"{marginals.request.expectation().capitalize()}.",
         *notes,
         Table("summary", "The groups, with 95% intervals", *marginals.table()),
     ]
     if any(len(group) == 2 for group in estimates):
         draw = partial(plot_entanglement, marginals, "concurrence")
         parts.append(Plot("entanglement", "The concurrence of each pair.", draw, MAP_SIZE))
-    rates = marginals.readout_errors
-    return Section(
-        "Marginals", [*parts, *run_parts(marginals, rates, study.sources[0].preparation)]
-    )
+    return Section("Marginals", [*parts, *run_parts(marginals)])
 
 
-def run_keys(run: TomographyResult | TomographySweep | Marginals) -> dict[str, Any]:
+def run_keys(run: TomographyRun) -> dict[str, Any]:
     """The keys under `--json` that say where a run took place, and with how many shots."""
     calibration = run.calibration
     return {
         "backend": run.provenance.backend,
         "seed": run.provenance.seed,
         "physical_qubits": run.physical_qubits,
+        "readout_errors": run.readout_errors,
         "total_shots": run.total_shots,
         "calibration_shots": run.calibration_shots,
         "calibration": calibration and calibration.model_dump(mode="json", exclude_none=True),
@@ -140,15 +133,13 @@ def run_keys(run: TomographyResult | TomographySweep | Marginals) -> dict[str, A
 
 
 def run_parts(
-    run: Measured, errors: FloatArray | None, circuit: QuantumCircuit
+    run: TomographyRun, circuit: QuantumCircuit | None = None
 ) -> list[str | Table | Plot]:
-    """Where a run took place, how well its qubits were read, and what it prepared."""
-    parts: list[str | Table | Plot] = [run_sentence(run)]
-    if errors is not None:
-        rows = [
-            (place, *map(float, own))
-            for place, own in zip(run.physical_qubits, errors, strict=True)
-        ]
+    """Where a run took place, how well its qubits were read, and a circuit, or else its first."""
+    parts: list[str | Table | Plot] = [run.about[0]]
+    circuit = run.request.sources[0].preparation if circuit is None else circuit
+    if (errors := run.readout_errors) is not None:
+        rows = list(zip(run.physical_qubits, *errors.T.tolist(), strict=True))
         columns = ("physical qubit", "0 read as 1", "1 read as 0")
         parts.append(Table("readout-errors", "Readout errors", columns, rows, len(rows) <= 20))
     if not is_drawable(circuit):

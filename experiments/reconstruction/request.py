@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from qiskit import QuantumCircuit
 
 from qdecide.circuits.povm.naimark import povm_circuit
@@ -14,6 +14,7 @@ from qdecide.circuits.reconstruction.readout import BasisReadout, PovmReadout, R
 from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.data.calibration import Calibration, Detector
 from qdecide.estimators.data.effects import span
+from qdecide.estimators.data.limits import MAX_QUBITS
 from qdecide.estimators.design.bases import pauli_angles
 from qdecide.estimators.design.optimal import Question, steadied
 from qdecide.estimators.measurements.povm import Povm
@@ -25,6 +26,8 @@ from qdecide.experiments.backends.ideal import ideal_state
 from qdecide.experiments.io.circuit_files import CircuitField
 from qdecide.experiments.runs.experiment import Study
 
+SHOTS = 1000
+UNITS = ("shots", "total shots")
 MAX_REPEATS = 1000
 MAX_POINTS = 1000
 
@@ -52,8 +55,12 @@ class TomographyRequest(Study[Any]):
         postselect: The value that some of the circuit's classical bits must have.
         effects: The POVM on each system. Without one, each qubit is measured in a basis.
         labels: The Pauli settings to measure, if not all.
-        weights: The shots of each of those, as a share of the most that any gets.
+        weights: The shots of each of those, or their proportions.
         subset: The number of Pauli settings to draw at random, if not all.
+        groups: The groups of qubits whose states are wanted in place of the whole, as the user's
+            circuit numbers them.
+        is_total: Whether the budget counts every shot. Otherwise it counts those of a setting.
+        precision: The run stops once no end of a 95% interval lies farther from its estimate.
         calibrate: Whether to calibrate in the run. None leaves that to the device.
         repeats: How many times a setting's shots each known state gets, if the user says.
         calibration: A saved calibration.
@@ -63,8 +70,6 @@ class TomographyRequest(Study[Any]):
         prior: As in `estimate_state`.
         effective_draws: As in `estimate_state`.
     """
-
-    unit: ClassVar[str] = "shots"
 
     sources: Annotated[list[Source], Field(min_length=1, max_length=MAX_POINTS)]
     values: dict[str, FloatField] = Field(default_factory=dict)
@@ -76,6 +81,9 @@ class TomographyRequest(Study[Any]):
     labels: list[Annotated[str, Field(pattern="^[XYZ]+$")]] | None = None
     weights: FloatField | None = None
     subset: PositiveInt | None = None
+    groups: list[tuple[NonNegativeInt, ...]] = Field(default_factory=list)
+    is_total: bool = False
+    precision: PositiveFloat | None = None
     calibrate: bool | None = None
     repeats: Annotated[int, Field(gt=0, le=MAX_REPEATS)] | None = None
     calibration: Calibration | None = None
@@ -84,6 +92,16 @@ class TomographyRequest(Study[Any]):
     method: str
     prior: str
     effective_draws: PositiveInt | None = None
+
+    @property
+    def unit(self) -> str:  # type: ignore[override]
+        """What the budget counts."""
+        return UNITS[self.is_total]
+
+    @property
+    def usual_shots(self) -> int:
+        """The shots of one point in all, unless the user says."""
+        return int(SHOTS * 3 ** min(self.qubits, MAX_QUBITS))
 
     @property
     def points(self) -> int:
@@ -111,6 +129,22 @@ class TomographyRequest(Study[Any]):
     def settings(self) -> FloatArray:
         """The settings that were listed, or else all of the readout's."""
         return self.readout.settings() if self.labels is None else pauli_angles(self.labels)
+
+    @cached_property
+    def grouped_qubits(self) -> list[int]:
+        """The qubits of all groups in ascending order, which is how the source has them first."""
+        return sorted({qubit for group in self.groups for qubit in group})
+
+    @property
+    def condition(self) -> str:
+        """What post-selection asks of a shot, in words."""
+        return " and ".join(f"classical bit {bit} is {to}" for bit, to in self.postselect.items())
+
+    @property
+    def lasting_errors(self) -> str:
+        """The errors that no shots of the run remove, in words."""
+        is_given = self.calibration is not None
+        return "the errors of the " + ("given calibration" if is_given else "gates that measure")
 
     def source(self, point: int) -> Source:
         """Return the circuit of a point."""
@@ -182,8 +216,17 @@ class TomographyRequest(Study[Any]):
         return self.target(point) if self.targets or not self.observables else None
 
     def expectation(self) -> str:
+        if self.groups:
+            return (
+                f"the states of {len(self.groups):,} groups of qubits, from {self.rows:,} settings"
+            )
         states = f"{self.points} states" if self.is_sweep else "the state"
         return f"{states} of {self.qubits} qubit{'s' * (self.qubits > 1)}"
+
+
+def circuit_name(source: int, variant: str) -> str:
+    """Name one variant of the circuit that measures one source."""
+    return "state" + f" {source}" * (source > 0) + f" pulses {variant}" * bool(variant)
 
 
 def with_values(circuit: QuantumCircuit, values: Mapping[str, float]) -> QuantumCircuit:

@@ -1,8 +1,9 @@
 """States estimated from a run, with the counts and the calibration that they rest on."""
 
+import textwrap
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from html import escape
 from typing import Any, overload
@@ -11,27 +12,79 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
+from qdecide.estimators.checks import qubit_indices
 from qdecide.estimators.data.calibration import Calibration
 from qdecide.estimators.data.dataset import Dataset, LabelledCounts
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.povm import Povm
+from qdecide.estimators.progress import report_progress
 from qdecide.estimators.reconstruction.estimate import EstimateWarning, estimate_state
 from qdecide.estimators.reconstruction.result import StateEstimate
 from qdecide.estimators.statistics.interval import Interval
-from qdecide.estimators.text import printable
+from qdecide.estimators.text import printable, quoted
 from qdecide.experiments.provenance import Provenance
-from qdecide.experiments.reconstruction.describing import (
-    circuit_text,
-    merged_notes,
-    readout_lines,
-    run_sentence,
-    text_table,
-)
+from qdecide.experiments.reconstruction.describing import circuit_text, merged_notes, text_table
 from qdecide.experiments.reconstruction.request import TomographyRequest
+
+Group = tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class TomographyResult(StateEstimate):
+class TomographyRun:
+    """What every result of tomography knows of the run that measured it.
+
+    Attributes:
+        request: What was asked.
+        provenance: The backend, the seed, the folder and the compiled circuits.
+        physical_qubits: Where each measured qubit stood on the device.
+        calibration: The calibration that was applied, which another run on those qubits can take.
+        total_shots: Every shot that was spent, including the calibration's and any that
+            post-selection discarded.
+        calibration_shots: The shots of the run's calibration, which all of its states share.
+    """
+
+    request: TomographyRequest
+    provenance: Provenance
+    physical_qubits: tuple[int, ...]
+    calibration: Calibration | None
+    total_shots: int
+    calibration_shots: int
+
+    @property
+    def readout_errors(self) -> FloatArray | None:
+        """For each qubit, the calibrated probabilities of reading 0 as 1 and 1 as 0.
+
+        It is None without a calibration, and under a POVM, which is calibrated as a whole.
+        """
+        if self.calibration is None or self.request.povm is not None:
+            return None
+        return self.calibration.error_rates()
+
+    @property
+    def about(self) -> list[str]:
+        """A sentence on the device, the qubits and the shots, then each qubit's readout errors."""
+        qubits, errors = self.physical_qubits, self.readout_errors
+        listed = textwrap.shorten(", ".join(map(str, qubits)), 60, placeholder=" ...")
+        part = f" ({self.calibration_shots:,} of them to calibrate)" * bool(self.calibration_shots)
+        return [
+            f"Measured on {printable(self.provenance.backend)}, physical "
+            f"qubit{'s' * (len(qubits) > 1)} {listed}, with {self.total_shots:,} "
+            f"shots{part} and seed {self.provenance.seed}.",
+            *(
+                f"  Physical qubit {qubit} reads 0 as 1 in {up:.2%} of shots, "
+                f"and 1 as 0 in {down:.2%}."
+                for qubit, (up, down) in zip(qubits, () if errors is None else errors, strict=False)
+            ),
+        ]
+
+
+def run_fields(run: TomographyRun) -> dict[str, Any]:
+    """Return what a result knows of its run, as the arguments of another result."""
+    return {each.name: getattr(run, each.name) for each in fields(TomographyRun)}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class TomographyResult(StateEstimate, TomographyRun):
     """A `StateEstimate` from a run. Its `fidelity` needs no argument: `target` is the default.
 
     `estimate_state(result.data)` estimates it again, under another prior or method. So do
@@ -39,20 +92,11 @@ class TomographyResult(StateEstimate):
 
     Attributes:
         data: The counts of every round, with their calibration.
-        request: What was asked.
         point: The place of this state in a sweep, from 0.
-        provenance: The backend, the seed, the folder and the compiled circuits.
-        total_shots: Every shot spent on it, including the calibration's and any that
-            post-selection discarded.
-        calibration_shots: The shots of the run's calibration, which a sweep shares.
     """
 
     data: Dataset
-    request: TomographyRequest
     point: int
-    provenance: Provenance
-    total_shots: int
-    calibration_shots: int
 
     @cached_property
     def counts(self) -> LabelledCounts | IntArray | Dataset:
@@ -70,26 +114,6 @@ class TomographyResult(StateEstimate):
     def measurement(self) -> Povm | None:
         """The POVM on each system, where `counts` does not name it."""
         return None if self.data.records[0].measurement.label else self.request.povm
-
-    @property
-    def calibration(self) -> Calibration | None:
-        """The calibration that was applied, which another run on the same qubits can take."""
-        return self.data.calibration
-
-    @property
-    def physical_qubits(self) -> tuple[int, ...]:
-        """Where each qubit of the state stood on the device when it was measured."""
-        return self.data.physical_qubits or ()
-
-    @property
-    def readout_errors(self) -> FloatArray | None:
-        """For each qubit, the calibrated probabilities of reading 0 as 1 and 1 as 0.
-
-        It is None without a calibration, and under a POVM, which is calibrated as a whole.
-        """
-        if self.calibration is None or self.request.povm is not None:
-            return None
-        return self.calibration.error_rates()
 
     @cached_property
     def preparation(self) -> QuantumCircuit:
@@ -137,18 +161,15 @@ class TomographyResult(StateEstimate):
         return self.target
 
     def __repr__(self) -> str:
-        return "\n".join([super().__repr__(), *self._about()])
+        return "\n".join([super().__repr__(), *self.about, circuit_text(self.preparation)])
 
     def _repr_html_(self) -> str:
-        return f"{super()._repr_html_()}<pre>{escape(chr(10).join(self._about()))}</pre>"
-
-    def _about(self) -> list[str]:
-        lines = [run_sentence(self), *readout_lines(self.physical_qubits, self.readout_errors)]
-        return [*lines, circuit_text(self.preparation)]
+        text = "\n".join([*self.about, circuit_text(self.preparation)])
+        return f"{super()._repr_html_()}<pre>{escape(text)}</pre>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TomographySweep(Sequence[TomographyResult]):
+class TomographySweep(TomographyRun, Sequence[TomographyResult]):
     """The states of several circuits, or of one at several parameter values, from one run.
 
     It is a list of `TomographyResult`s, which share their physical qubits and their calibration.
@@ -172,32 +193,7 @@ class TomographySweep(Sequence[TomographyResult]):
     @property
     def values(self) -> dict[str, FloatArray]:
         """The values of each parameter, under its name. A list of circuits has none."""
-        return dict(self[0].request.values)
-
-    @property
-    def total_shots(self) -> int:
-        """Every shot of the run, with the calibration counted once."""
-        return sum(each.total_shots for each in self) - (len(self) - 1) * self.calibration_shots
-
-    @property
-    def calibration_shots(self) -> int:
-        """The shots of the calibration."""
-        return self[0].calibration_shots
-
-    @property
-    def calibration(self) -> Calibration | None:
-        """The calibration that was applied to every state."""
-        return self[0].calibration
-
-    @property
-    def physical_qubits(self) -> tuple[int, ...]:
-        """Where every state stood on the device."""
-        return self[0].physical_qubits
-
-    @property
-    def provenance(self) -> Provenance:
-        """The backend, the seed, the folder and the compiled circuits."""
-        return self[0].provenance
+        return dict(self.request.values)
 
     def table(self) -> tuple[list[str], list[list[Any]]]:
         """List each state's parameter values, fidelity, purity and expectations.
@@ -205,7 +201,7 @@ class TomographySweep(Sequence[TomographyResult]):
         Returns:
             The headings and the rows.
         """
-        observables = self[0].request.named_observables()
+        observables = self.request.named_observables()
         columns = ["point", *map(printable, self.values), "fidelity", "purity"]
         rows = [
             [
@@ -225,5 +221,99 @@ class TomographySweep(Sequence[TomographyResult]):
         return merged_notes({str(each.point): each.notes for each in self}, "point")
 
     def __repr__(self) -> str:
-        errors = readout_lines(self.physical_qubits, self[0].readout_errors)
-        return "\n".join([text_table(*self.table()), *self.notes, run_sentence(self), *errors])
+        return "\n".join([text_table(*self.table()), *self.notes, *self.about])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Marginals(TomographyRun, Mapping[Group, TomographyResult]):
+    """A mapping from each group of qubits to the estimate of its state, as in `marginals[0, 1]`.
+
+    Any part of a group, in any order, is a key too. Its first qubit is the estimate's qubit 0.
+
+    Attributes:
+        data: The counts on all the measured qubits, in ascending order, with their calibration.
+        estimate_part: Estimates some of the qubits of `data`. A group is estimated when it is
+            first asked for.
+    """
+
+    data: Dataset
+    estimate_part: Callable[[list[int]], TomographyResult]
+    _found: dict[Group, TomographyResult] = field(default_factory=dict, init=False)
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    def __getitem__(self, qubits: int | Sequence[int]) -> TomographyResult:
+        if qubits not in self:
+            raise UnmeasuredGroupError(
+                f"no group that was measured holds the qubits {quoted(qubits)}"
+            )
+        if (group := as_group(qubits)) not in self._found:
+            places = [self.request.grouped_qubits.index(qubit) for qubit in group]
+            self._found[group] = self.estimate_part(places)
+        return self._found[group]
+
+    def __contains__(self, qubits: object) -> bool:
+        try:
+            group = {*as_group(qubits)}
+        except InputError:
+            return False
+        return any(group <= {*each} for each in self)
+
+    def __iter__(self) -> Iterator[Group]:
+        return iter(self.request.groups)
+
+    def __len__(self) -> int:
+        return len(self.request.groups)
+
+    @property
+    def settings(self) -> list[str]:
+        """The labels of the settings, with the lowest measured qubit rightmost."""
+        return list(self.request.labels or ())
+
+    def estimates(self) -> tuple[dict[Group, TomographyResult], list[str]]:
+        """Estimate every group, so that one dead qubit does not hide the others.
+
+        Returns:
+            The estimates, and the notes on them and on any group that has none.
+        """
+        found, notes = {}, {}
+        for done, group in enumerate(self):
+            report_progress("Estimating the marginals", done, len(self))
+            try:
+                found[group] = self[group]
+                notes[str(group)] = found[group].notes
+            except InputError as error:
+                notes[str(group)] = [f"There is no estimate: {error}."]
+        return found, merged_notes(notes, "the qubits")
+
+    def table(self) -> tuple[list[str], list[list[Any]]]:
+        """List each group's fidelity with its ideal state, purity and concurrence, as a table.
+
+        Returns:
+            The headings and the rows.
+        """
+        rows = [
+            [
+                ", ".join(map(str, group)),
+                None if each.target is None else each.fidelity(each.target),
+                each.purity(),
+                each.concurrence() if len(group) == 2 else None,
+            ]
+            for group, each in self.estimates()[0].items()
+        ]
+        return ["qubits", "fidelity", "purity", "concurrence"], rows
+
+    def __repr__(self) -> str:
+        headline = f"{self.request.expectation().capitalize()}."
+        return "\n".join([headline, text_table(*self.table()), *self.estimates()[1], self.about[0]])
+
+
+class UnmeasuredGroupError(InputError, KeyError):
+    """The qubits lie in none of the groups that were measured."""
+
+    __str__ = Exception.__str__
+
+
+def as_group(qubits: Any) -> Group:
+    """Check one qubit's index, or a list of different ones."""
+    return tuple(qubit_indices(qubits if np.iterable(qubits) else [qubits], 2**31))

@@ -1,25 +1,25 @@
 """The shots of one block, as tasks for a backend, and their counts when they come back."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from qiskit.primitives import BitArray
 
 from qdecide.circuits.reconstruction.calibration import CalibrationCircuits
-from qdecide.circuits.reconstruction.readout import Readout
 from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.data.calibration import Calibration
 from qdecide.estimators.data.calibration.gates import SEQUENCES, fit_gate_errors
+from qdecide.estimators.data.dataset import Dataset
+from qdecide.estimators.data.records import CountRecord
+from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.products import distinct_rows
 from qdecide.experiments.backends.tasks import Block, Task
+from qdecide.experiments.reconstruction.request import TomographyRequest, circuit_name
 from qdecide.experiments.runs.experiment import MAX_SHOTS, equal_parts
-
-# For a point and a variant of the readout: the circuit's name, and the point's own parameters.
-Locator: TypeAlias = Callable[[int, str], tuple[str, Mapping[str, float]]]
 
 
 @dataclass(frozen=True)
@@ -42,28 +42,23 @@ class Schedule:
     gate_shots: int = 0
     round: int = 0
 
-    def block(self, readout: Readout, locate: Locator, *, is_lean: bool) -> Block:
+    def block(self, request: TomographyRequest, *, is_lean: bool) -> Block:
         """Make the tasks, with one for all the rows that share a circuit and a number of shots.
 
-        Args:
-            readout: The readout that the settings are of.
-            locate: Finds the circuit of a point.
-            is_lean: Whether each setting runs as the variant with the fewest gates.
-
-        Returns:
-            The block. Its metadata describe its rows in order, the calibration's last.
+        The block's metadata describe its rows in order, the calibration's last.
         """
+        readout, groups, tasks = request.readout, defaultdict(list), []
         variants = readout.variants(self.settings) if is_lean else [""] * len(self.settings)
-        groups = defaultdict(list)
-        for row, (point, variant) in enumerate(zip(self.points.tolist(), variants, strict=True)):
+        for row, source in enumerate((self.points % len(request.sources)).tolist()):
             for shots in equal_parts(int(self.shots[row]), MAX_SHOTS):
-                groups[locate(point, variant)[0], variant, shots].append(row)
-        tasks = []
-        for (name, variant, shots), rows in groups.items():
-            values = [locate(point, variant)[1] for point in self.points[rows].tolist()]
-            columns = {key: np.array([each[key] for each in values]) for key in values[0]}
+                groups[source, variants[row], shots].append(row)
+        for (source, variant, shots), rows in groups.items():
+            swept = (each.name for each in request.sources[source].preparation.parameters)
+            columns = {name: request.values[name][self.points[rows]] for name in swept}
             columns |= readout.parameters(self.settings[rows], variant)
-            tasks += [Task(name, shots, columns)] * (1 if columns else len(rows))
+            tasks += [Task(circuit_name(source, variant), shots, columns)] * (
+                1 if columns else len(rows)
+            )
         probes = []
         for index, probe in enumerate(CalibrationCircuits(readout).probes):
             columns = {key: np.array([value]) for key, value in probe.parameters.items()}
@@ -88,7 +83,7 @@ class SettingCounts(NamedTuple):
 
 
 class Tallies(NamedTuple):
-    """The counts of one block.
+    """The counts of one or more blocks.
 
     Attributes:
         rows: The counts of each setting.
@@ -99,27 +94,18 @@ class Tallies(NamedTuple):
     probes: dict[int, IntArray]
 
 
-def tally(
-    block: Block, shots: Sequence[BitArray], readout: Readout, postselect: Mapping[int, int]
-) -> Tallies:
-    """Count the shots of a block that a `Schedule` made.
-
-    Args:
-        block: The block.
-        shots: The shots of each of its tasks.
-        readout: The readout that decodes them.
-        postselect: The value that some of the preparation's classical bits must have.
-
-    Returns:
-        The counts of the settings and of the calibration.
-    """
-    described, rows, found = block.metadata, _rows(shots), Tallies([], {})
-    heralds = [readout.bits + clbit for clbit in postselect]
+def tally(block: Block, shots: Sequence[BitArray], request: TomographyRequest) -> Tallies:
+    """Count the shots of a block that a `Schedule` made."""
+    described, readout, found = block.metadata, request.readout, Tallies([], {})
+    heralds = [readout.bits + clbit for clbit in request.postselect]
+    rows = (
+        row
+        for each in shots
+        for row in each.to_bool_array(order="little").reshape(-1, each.num_shots, each.num_bits)
+    )
     for point, setting, bits in zip(described["points"], described["settings"], rows, strict=False):
-        kept = (
-            bits[(bits[:, heralds] == list(postselect.values())).all(axis=1)] if heralds else bits
-        )
-        outcomes, places = distinct_rows(readout.decode(kept))
+        is_kept = (bits[:, heralds] == list(request.postselect.values())).all(axis=1)
+        outcomes, places = distinct_rows(readout.decode(bits[is_kept] if heralds else bits))
         counts = np.bincount(places)
         found.rows.append(
             SettingCounts(int(point), int(described["round"]), setting, len(bits), outcomes, counts)
@@ -134,32 +120,48 @@ def tally(
     return found
 
 
-def _rows(shots: Iterable[BitArray]) -> Iterator[NDArray[np.bool_]]:
-    for each in shots:
-        yield from each.to_bool_array(order="little").reshape(-1, each.num_shots, each.num_bits)
-
-
-def probe_counts(scores: Iterable[Tallies]) -> dict[int, IntArray]:
-    """Add up the counts of each calibration probe over some blocks, in the probes' order."""
-    totals: dict[int, Any] = defaultdict(int)
+def added(scores: Sequence[Tallies]) -> Tallies:
+    """Join the counts of some blocks, with the probes in their order."""
+    probes: dict[int, Any] = defaultdict(int)
     for score in scores:
         for probe, table in score.probes.items():
-            totals[probe] += table
-    return dict(sorted(totals.items()))
+            probes[probe] += table
+    return Tallies([row for score in scores for row in score.rows], dict(sorted(probes.items())))
 
 
-def measured_calibration(counts: Mapping[int, IntArray], **place: Any) -> Calibration:
-    """Turn the counts of all probes into a calibration.
-
-    Args:
-        counts: What `probe_counts` gives.
-        **place: The `device` and the `physical_qubits` to record.
-
-    Returns:
-        The calibration, with the errors of the gates if their sequences were measured.
-    """
-    sequences = [table for probe, table in counts.items() if probe < len(SEQUENCES)]
-    known = [table for probe, table in counts.items() if probe >= len(SEQUENCES)] or sequences[:2]
+def measured_calibration(counts: Tallies, **place: Any) -> Calibration:
+    """Turn the counts of all probes into a calibration, which records any given `place`."""
+    sequences = [table for probe, table in counts.probes.items() if probe < len(SEQUENCES)]
+    known = list(counts.probes.values())[len(sequences) :] or sequences[:2]
     if len(sequences) == len(SEQUENCES):
         place["gate_errors"] = [fit_gate_errors(each) for each in np.stack(sequences, axis=1)]
     return Calibration(counts=list(np.stack(known, axis=1)), **place)
+
+
+def datasets(
+    counts: Tallies,
+    request: TomographyRequest,
+    calibration: Calibration | None,
+    physical_qubits: tuple[int, ...] | None = None,
+) -> list[Dataset]:
+    """Gather the counts of each point, with a record for each setting of each round."""
+    merged = defaultdict(list)
+    for row in counts.rows:
+        if len(row.counts):
+            merged[row.point, row.round, row.setting.tobytes()].append(row)
+    records: list[list[CountRecord]] = [[] for _ in range(request.points)]
+    for (point, round_, _), rows in merged.items():
+        record = CountRecord(
+            request.readout.measurement(rows[0].setting),
+            np.concatenate([row.outcomes for row in rows]),
+            np.concatenate([row.counts for row in rows]),
+            prepared=request.readout.preparation(rows[0].setting),
+            round=round_,
+            physical_qubits=physical_qubits,
+            tags=request.values_at(point),
+        )
+        records[point].append(record)
+    if request.postselect and not all(records):
+        where = f" at point {records.index([])}" * request.is_sweep
+        raise InputError(f"there is no shot{where} in which {request.condition}")
+    return [Dataset(tuple(each), calibration) for each in records]

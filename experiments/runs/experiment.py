@@ -18,7 +18,7 @@ from qdecide.estimators.schema import FloatField, Record
 from qdecide.experiments.backends.compiling import compile_for
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.tasks import Block
-from qdecide.experiments.kinds import MODULES
+from qdecide.experiments.kinds import MERGED, MODULES
 from qdecide.experiments.provenance import Provenance
 
 Score = TypeVar("Score")
@@ -232,7 +232,7 @@ class Experiment(Record, Generic[Score, Result]):
 
 def experiment_class(kind: str) -> type[Experiment[Any, Any]]:
     """Find the class of a stored experiment. A folder's own text is never imported."""
-    if kind in MODULES:
+    if (kind := MERGED.get(kind, kind)) in MODULES:
         import_module(f"qdecide.experiments.{MODULES[kind]}")
     elif kind not in _KINDS:
         from importlib.metadata import entry_points

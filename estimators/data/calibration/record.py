@@ -44,6 +44,7 @@ class Calibration(Record):
             Bloch vector that √X loses, and the over-rotation of √X in radians. A second row holds
             their standard errors. Without them the gates are taken as perfect.
         device: The name of the device on which it was taken.
+        noise_digest: For a simulator, the hash that tells it from others of the same name.
         physical_qubits: The qubits on which it was taken, followed by a POVM's ancillas. A run on
             another device or on other qubits refuses it.
 
@@ -61,6 +62,7 @@ class Calibration(Record):
     readout_errors: _PerQubit | None = None
     gate_errors: _PerQubit | None = None
     device: Annotated[StrictStr, Field(min_length=1)] | None = None
+    noise_digest: Annotated[StrictStr, Field(pattern="^[0-9a-f]+$")] | None = None
     physical_qubits: Annotated[tuple[_Index, ...], Field(min_length=1)] | None = None
 
     def __init__(self, /, **fields: Any) -> None:
@@ -178,7 +180,7 @@ class Calibration(Record):
         width, levels = self.systems, 3 if len(tables[0]) % 3 == 0 else 2
         is_joint = width > len(tables)
         kept = qubit_indices(qubits, width)
-        for name in fields.keys() - {"device"}:
+        for name in fields.keys() - {"device", "noise_digest"}:
             if is_joint and name in ("counts", "confusion"):
                 order = [*kept[::-1], *(qubit for qubit in range(width) if qubit not in kept)]
                 axes, size = width - 1 - np.array(order), levels ** len(kept)

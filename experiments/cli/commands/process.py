@@ -88,7 +88,7 @@ def process(
     from qdecide.experiments.cli.running import run_study
     from qdecide.experiments.process import api
     from qdecide.experiments.reconstruction import read_calibration
-    from qdecide.experiments.reconstruction.api import budget_unit
+    from qdecide.experiments.reconstruction.api import budget_for, budget_unit
 
     chosen = None if qubits is None else options.qubit_list(qubits)
     saved = None if calibration is None else read_calibration(calibration, qubit0=qubit0 or "right")
@@ -110,7 +110,7 @@ def process(
     study = api.process_study(
         files if files[1:] else files[0],
         chosen,
-        unit=budget_unit(shots, total_shots, precision, True),
+        unit=budget_unit(shots, total_shots),
         target=target,
         precision=precision,
         parameter_values=dict(map(swept_values, sweep)) if sweep else None,
@@ -121,7 +121,7 @@ def process(
         method=method,
     )
     with state_options.warnings_as_lines(as_json=flags.as_json):
-        run_study(study, api.budget_for(study, shots, total_shots), flags)
+        run_study(study, budget_for(study, shots, total_shots), flags)
 
 
 def _of_counts(

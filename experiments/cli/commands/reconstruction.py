@@ -93,7 +93,7 @@ def tomography(
 ) -> None:
     """Measure the state that a circuit prepares, and estimate it with intervals."""
     from qdecide.experiments.cli.running import run_study
-    from qdecide.experiments.reconstruction import api, marginal_study, read_calibration
+    from qdecide.experiments.reconstruction import api, read_calibration
 
     if calibration is not None and calibrate:
         raise InputError("give --calibrate or --calibration, not both")
@@ -110,7 +110,6 @@ def tomography(
         "method": method,
         "effective_draws": effective_draws,
     } | ({} if prior is None else {"prior": prior})
-    listed = None if settings is None else _settings(settings)
     if marginals:
         unused = (qubits, sweep, target, observable, total_shots, precision, settings)
         if any(each is not None for each in unused) or measurement != "pauli" or circuit_files[1:]:
@@ -118,23 +117,22 @@ def tomography(
                 "--marginals takes one file, and chooses its own qubits and settings: "
                 "of the options on shots, only --shots applies"
             )
-        study: Any = marginal_study(circuit_files[0], _groups(marginals), **shared)
+        study = api.marginal_study(circuit_files[0], _groups(marginals), **shared)
     else:
-        is_asked = (target is not None or bool(observable)) and settings is None
         study = api.tomography_study(
             circuit,
             None if qubits is None else options.qubit_list(qubits),
             options.measurement_or_file(measurement),
-            unit=api.budget_unit(shots, total_shots, precision, is_asked),
+            unit=api.budget_unit(shots, total_shots),
             target=None if target is None else state_options.read_target(target),
             observables=observable or None,
             precision=precision,
-            settings=listed,
+            settings=None if settings is None else _settings(settings),
             parameter_values=dict(map(swept_values, sweep)) if sweep else None,
             **shared,
         )
     with state_options.warnings_as_lines(as_json=flags.as_json):
-        run_study(study, api.budget_for(study, shots, total_shots, listed), flags)
+        run_study(study, api.budget_for(study, shots, total_shots), flags)
 
 
 def _settings(text: str) -> int | list[str] | dict[str, int]:
