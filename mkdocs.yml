@@ -39,6 +39,8 @@ plugins:
 
 nav:
   - index.md
+  - Tutorials:
+      - tutorials/schur.md
   - States:
       - tomography.md
       - intervals.md
