@@ -1,5 +1,6 @@
 """Slow, obvious twins of what the solver computes."""
 
+import math
 from functools import reduce
 from itertools import product
 
@@ -76,3 +77,26 @@ def highest_over_states(risk, dim, rng, **budget):
         )
         for rank in range(1, dim + 1)
     )
+
+
+def total_spin(copies):
+    """The three components of J, as dense matrices."""
+    halves = np.array([[[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]]) / 2
+    return sum(
+        np.array([np.kron(np.kron(np.eye(2**k), p), np.eye(2 ** (copies - k - 1))) for p in halves])
+        for k in range(copies)
+    )
+
+
+def coherent_povm(copies):
+    """Each (spin, direction, effect), from the spin operators and a quadrature on the sphere."""
+    spin = total_spin(copies)
+    square, turns = sum(each @ each for each in spin), copies + 2
+    for height, weight in zip(*np.polynomial.legendre.leggauss(turns), strict=True):
+        for angle in 2 * np.pi * np.arange(turns) / turns:
+            ring = math.sqrt(1 - height**2)
+            direction = np.array([ring * math.cos(angle), ring * math.sin(angle), height])
+            values, vectors = np.linalg.eigh(square + np.tensordot(direction, spin, 1) / np.pi)
+            for j in np.arange(copies / 2, -0.1, -1):
+                top = vectors[:, np.isclose(values, j * (j + 1) + j / np.pi)]
+                yield j, direction, (2 * j + 1) * weight / (2 * turns) * top @ top.conj().T

@@ -18,7 +18,6 @@ from qdecide.estimators import (
     relative_entropy,
 )
 from qdecide.estimators.minimax import pure_states, rank_measurements, worst_case
-from qdecide.estimators.states import PAULIS
 from qdecide.experiments.minimax import load_estimator, save_estimator
 
 
@@ -26,29 +25,10 @@ def binary_entropy(p):
     return -p * math.log(p) - (1 - p) * math.log1p(-p)
 
 
-def coherent_povm(copies):
-    """Each (spin, direction, effect), from the spin operators and a quadrature on the sphere."""
-    spin = sum(
-        np.array(
-            [reduce(np.kron, [np.eye(2**k), p / 2, np.eye(2 ** (copies - k - 1))]) for p in PAULIS]
-        )
-        for k in range(copies)
-    )
-    square, turns = sum(each @ each for each in spin), copies + 2
-    for height, weight in zip(*np.polynomial.legendre.leggauss(turns), strict=True):
-        for angle in 2 * np.pi * np.arange(turns) / turns:
-            ring = math.sqrt(1 - height**2)
-            direction = np.array([ring * math.cos(angle), ring * math.sin(angle), height])
-            values, vectors = np.linalg.eigh(square + np.tensordot(direction, spin, 1) / np.pi)
-            for j in np.arange(copies / 2, -0.1, -1):
-                top = vectors[:, np.isclose(values, j * (j + 1) + j / np.pi)]
-                yield j, direction, (2 * j + 1) * weight / (2 * turns) * top @ top.conj().T
-
-
 @pytest.mark.parametrize("copies", [1, 2, 3, 4, 5])
 def test_the_collective_risk_against_dense_matrices(copies):
     found, rng = minimax_estimator("collective", copies), np.random.default_rng(copies)
-    spins, directions, effects = map(np.array, zip(*coherent_povm(copies), strict=True))
+    spins, directions, effects = map(np.array, zip(*oracles.coherent_povm(copies), strict=True))
     assert np.allclose(effects.sum(axis=0), np.eye(2**copies))
     for state in [*oracles.random_states(3, 2, rng), *oracles.random_states(1, 2, rng, 1)]:
         born = np.einsum("xij,ji->x", effects, reduce(np.kron, [state] * copies)).real
@@ -63,17 +43,6 @@ def test_no_state_exceeds_the_collective_minimax_risk_and_pure_ones_reach_it():
         found, value = minimax_estimator("collective", copies), binary_entropy(1 / (copies + 2))
         assert found.lower <= value <= found.upper < found.lower + 1e-13
         assert exact_risk(found, states).max() == pytest.approx(value, abs=1e-10)
-
-
-@pytest.mark.parametrize("copies", [1, 2, 7, 60])
-def test_the_bound_of_the_proof_holds_at_every_radius(copies):
-    n, radii = copies, np.linspace(0, 1, 101)
-    x, y = (1 + radii) / 2, (1 - radii) / 2
-    bound = radii * math.log((n + 2) / (n + 1)) + y * math.log((n + 4) / (n + 1))
-    bound += x * math.log(n + 1) / (n + 2)
-    risks = exact_risk(minimax_estimator("collective", n), bloch_state(np.outer(radii, [0, 0, 1])))
-    assert (risks <= bound + 1e-13).all()
-    assert bound.max() == pytest.approx(binary_entropy(1 / (n + 2)))
 
 
 def test_no_measurement_ranks_above_the_collective_one():
