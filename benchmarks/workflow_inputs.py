@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from qiskit import qasm2, qasm3, qpy
+from qiskit.circuit import Parameter
 from qiskit.circuit.library import efficient_su2
 from qiskit.quantum_info import Statevector
 
@@ -35,10 +36,28 @@ def write_counts(file, qubits, shots, rng):
     Path(file).write_text(json.dumps(counts))
 
 
+def write_projectors(file, counts, rng):
+    """Four photons in a random state with 5% white noise, at exposures that differ by row."""
+    state, lines = Statevector(random_circuit(4, 3, rng)), ["projector,coincidences,seconds\n"]
+    for label in map("".join, product("HVDARL", repeat=4)):
+        ket = Statevector.from_label(label.translate(str.maketrans("HVDARL", "01+-rl")))
+        seconds = rng.uniform(0.5, 1.5)
+        mean = counts * seconds * (0.95 * 16 * abs(ket.inner(state)) ** 2 + 0.05)
+        lines.append(f"{label},{rng.poisson(mean)},{seconds:.4f}\n")
+    Path(file).write_text("".join(lines))
+
+
 def write_inputs(rng):
     """Fill the current folder with the files that `workflows` names."""
-    for name, qubits in (("a", 1), ("b", 1), ("three", 3), ("six", 6), ("wide", 20)):
+    for name, qubits in (("a", 1), ("b", 1), ("two", 2), ("three", 3), ("six", 6), ("wide", 20)):
         qasm2.dump(random_circuit(qubits, 3, rng), f"{name}.qasm")
+    for qubits in (10, 100):
+        qasm2.dump(random_circuit(qubits, 2, rng), f"chain-{qubits}.qasm")
+    swept = random_circuit(2, 3, rng)
+    swept.crx(Parameter("theta"), 0, 1)
+    Path("sweep.qasm3").write_text(qasm3.dumps(swept))
+    for counts in (100, 1000):
+        write_projectors(f"photons-{counts}.csv", counts, rng)
     for gates in (400, 4000):
         circuit = random_circuit(3, gates // 8, rng)
         qasm2.dump(circuit, f"{gates}.qasm")

@@ -10,7 +10,7 @@ from workflow_inputs import write_inputs
 
 # Packages load a name only when it is used, so these cost nothing.
 IMPORTS = (
-    "import qdecide.estimators as e, qdecide.experiments as x, "
+    "import numpy as np, qdecide.estimators as e, qdecide.experiments as x, "
     "qdecide.experiments.minimax, qdecide.experiments.reconstruction; "
 )
 
@@ -65,6 +65,24 @@ FEATURES = [
     ),
     Feature("Risk from {0} copies", 5, "x.measure_risk(copies={0})", "risk --copies {0}", 100),
     Feature(
+        "Risk of the collective measurement of 6 copies, {0:,} trials",
+        20_000,
+        "x.measure_risk('collective', copies=6, trials={0})",
+        "risk --measurement collective --copies 6 --trials {0}",
+    ),
+    Feature(
+        "Risk of the adaptive measurement of 12 copies, {0:,} trials",
+        20_000,
+        "x.measure_risk('adaptive', copies=12, trials={0})",
+        "risk --measurement adaptive --copies 12 --trials {0}",
+    ),
+    Feature(
+        "Minimax over all measurements of {0:,} copies",
+        1000,
+        "e.minimax_estimator('collective', {0})",
+        "minimax --measurement collective --copies {0}",
+    ),
+    Feature(
         "Minimax for {0} copies, saved",
         10,
         "x.minimax.save_estimator(e.minimax_estimator('sic', {0}), 'saved.json')",
@@ -89,6 +107,18 @@ FEATURES = [
         4000,
         f"x.measure_clustering(3, trials={{0}}, {FAKE[0]})",
         f"cluster --systems 3 --trials {{0}} {FAKE[1]}",
+    ),
+    Feature(
+        "Clustering 4 qutrits of three kinds, {0:,} trials",
+        4000,
+        "x.measure_clustering(4, 3, kinds=3, trials={0})",
+        "cluster --systems 4 --dim 3 --kinds 3 --trials {0}",
+    ),
+    Feature(
+        "Clustering 5 mixed qubits, {0:,} trials",
+        40_000,
+        "x.measure_clustering(5, radius=0.9, trials={0})",
+        "cluster --systems 5 --radius 0.9 --trials {0}",
     ),
     Feature(
         "Helstrom's protocol on {0} qutrits",
@@ -126,6 +156,42 @@ FEATURES = [
         "--qubits 19,3,8,12",
         "{0}",
     ),
+    Feature(
+        "Settings chosen for a fidelity of 3 qubits, {0:,} shots in all",
+        27_000,
+        "x.tomography('three.qasm', total_shots={0})",
+        "tomography three.qasm --total-shots {0}",
+    ),
+    Feature(
+        "That fidelity on fake_boston to a precision, capped at {0:,} shots",
+        100_000,
+        f"x.tomography('three.qasm', precision=0.005, total_shots={{0}}, {FAKE[0]})",
+        f"tomography three.qasm --precision 0.005 --total-shots {{0}} {FAKE[1]}",
+    ),
+    Feature(
+        "A sweep of 2 qubits over {0} angles",
+        10,
+        "x.tomography('sweep.qasm3', parameter_values={{'theta': np.linspace(0, 3, {0})}})",
+        "tomography sweep.qasm3 --sweep theta=0:3:{0}",
+    ),
+    Feature(
+        "Neighbouring pairs of {0} qubits",
+        10,
+        "x.marginal_tomography('chain-{0}.qasm', [(q, q + 1) for q in range({0} - 1)])",
+        "tomography chain-{0}.qasm --marginals neighbours",
+    ),
+    Feature(
+        "A process on 2 qubits, {0:,} shots in all",
+        144_000,
+        "x.process_tomography('two.qasm', total_shots={0})",
+        "process two.qasm --total-shots {0}",
+    ),
+    Feature(
+        "The same on fake_boston, {0:,} shots in all",
+        144_000,
+        f"x.process_tomography('two.qasm', total_shots={{0}}, {FAKE[0]})",
+        f"process two.qasm --total-shots {{0}} {FAKE[1]}",
+    ),
     tomography("Tomography after {0:,} gates in OpenQASM 2", 400, "{0}.qasm"),
     tomography("Tomography after {0:,} gates in OpenQASM 3", 400, "{0}.qasm3"),
     tomography("Tomography after {0:,} gates in QPY, on fake_boston", 400, "{0}.qpy", *FAKE),
@@ -135,6 +201,7 @@ FEATURES = [
         "x.reconstruction.estimate_file('{0}.csv', method='ml', pool=True)",
         "estimate {0}.csv --method ml --pool",
     ),
+    estimate("4 photons from a table of projectors, {0:,} counts a row", 100, "photons-{0}.csv"),
     estimate("3 qubits from JSON, {0:,} shots", 1000, "3-{0}.json"),
     estimate("6 qubits from JSON, {0:,} shots", 1000, "6-{0}.json"),
 ]
