@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from qiskit import ClassicalRegister, QuantumCircuit
 
-from qdecide.circuits.transforms.rewriting import extend
-from qdecide.circuits.transforms.structure import READY, ready_position
+from qdecide.circuits.transforms.structure import READY, extend, ready_position
 
 
 def prepared(

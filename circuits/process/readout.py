@@ -9,8 +9,7 @@ from qiskit.circuit import ParameterVector
 from qdecide.circuits.assembly import append_on, ready_qubits
 from qdecide.circuits.reconstruction.gates import basis_gates
 from qdecide.circuits.reconstruction.readout import BasisReadout, Translation, placed
-from qdecide.circuits.transforms.rewriting import extend, with_instructions
-from qdecide.circuits.transforms.structure import ready_position
+from qdecide.circuits.transforms.structure import extend, ready_position, with_instructions
 from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.data.calibration.gates import pulses_for
 from qdecide.estimators.design.bases import axes_of

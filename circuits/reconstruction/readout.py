@@ -18,8 +18,7 @@ from qdecide.circuits.assembly import measured, measured_alike, prepared, ready_
 from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.povm.naimark import PovmCircuit
 from qdecide.circuits.reconstruction.gates import basis_gates
-from qdecide.circuits.transforms.cutting import halves
-from qdecide.circuits.transforms.structure import active_qubits
+from qdecide.circuits.transforms.structure import active_qubits, halves
 from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.data.calibration.gates import pulses_for
 from qdecide.estimators.design.bases import axes_of, measurement_at, pauli_angles

@@ -5,10 +5,14 @@ second, and a call that cannot be cut that short runs in a process of its own.
 """
 
 import pickle
+import subprocess
+import sys
+import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import reduce
+from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
@@ -18,11 +22,10 @@ from qiskit.providers import BackendV2
 from qiskit.result import Result
 
 from qdecide.circuits.transforms.channels import GIVEN_STATE, isometry_gate, with_pure_states
-from qdecide.circuits.transforms.rewriting import substituted, with_instructions
+from qdecide.circuits.transforms.structure import substituted, with_instructions
 from qdecide.estimators.arrays import IntArray
 from qdecide.estimators.errors import InputError, QdecideError
 from qdecide.estimators.progress import report_progress
-from qdecide.experiments.backends.child_process import run_in_process
 from qdecide.experiments.backends.samplers import Method, Outcomes, Rows, shuffled_shots
 
 # Aer seeds shot j of experiment k with seed + 2113 k + j, so longer experiments overlap.
@@ -37,6 +40,13 @@ pickle.dump(simulator.run(circuit, **options).result(), sys.stdout.buffer)
 """
 # A given state of up to this many qubits is made by one matrix, which every method of Aer takes.
 _MAX_MATRIX_QUBITS = 6
+# Inside Aer no thread can run, so a second process watches. Its input closes when the caller dies.
+_WATCHER = """
+import os, signal, sys
+sys.stdin.read()
+os.kill(int(sys.argv[1]), signal.SIGTERM)
+"""
+_WORK = "Simulating one wide circuit"
 
 
 @dataclass(frozen=True)
@@ -204,3 +214,51 @@ def with_initial_statevector(circuit: QuantumCircuit) -> QuantumCircuit:
     start = SetStatevector(tensor.transpose(np.argsort(order[::-1])[::-1]).ravel())
     rest = (each for each in circuit.data if each.name != GIVEN_STATE)
     return with_instructions(circuit, [CircuitInstruction(start, circuit.qubits), *rest])
+
+
+def run_in_process(code: str, given: bytes, seconds: float) -> bytes:
+    """Run Python code in a new process, and report the progress by the clock.
+
+    Args:
+        code: The program.
+        given: Its standard input.
+        seconds: How long it is expected to take.
+
+    Returns:
+        Its standard output.
+
+    Raises:
+        QdecideError: If it fails or is killed.
+    """
+    with TemporaryFile() as source, TemporaryFile() as output, TemporaryFile() as errors:
+        source.write(given)
+        source.seek(0)
+        with (
+            _python(code, stdin=source, stdout=output, stderr=errors) as child,
+            _python(_WATCHER, str(child.pid), stdin=subprocess.PIPE, stderr=subprocess.DEVNULL),
+        ):
+            start = time.monotonic()
+            while child.poll() is None:
+                # An estimate that has run out grows, and never claims that the work is done.
+                passed = time.monotonic() - start
+                report_progress(_WORK, passed, max(seconds, 1.2 * passed))
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(0.5)
+        report_progress(_WORK, 1, 1)
+        output.seek(0)
+        errors.seek(0)
+        if child.returncode:
+            lines = errors.read().decode(errors="replace").strip().splitlines()
+            cause = lines[-1] if lines else "it was killed, perhaps for lack of memory"
+            raise QdecideError(f"the simulation failed: {cause}")
+        return output.read()
+
+
+@contextmanager
+def _python(*arguments: str, **streams: Any) -> Iterator["subprocess.Popen[bytes]"]:
+    with subprocess.Popen([sys.executable, "-Pc", *arguments], **streams) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+            process.wait()

@@ -17,16 +17,17 @@ from qiskit.transpiler.passes import SabreSwap, WrapAngles
 from qiskit.transpiler.preset_passmanagers import generate_translation_passmanager
 
 from qdecide.circuits.assembly import is_prepared
-from qdecide.circuits.transforms.channels import GIVEN_STATE, KRAUS
-from qdecide.circuits.transforms.cutting import halves
-from qdecide.circuits.transforms.definitions import STANDARD, plain_form
-from qdecide.circuits.transforms.initialising import opened
-from qdecide.circuits.transforms.inlining import inlined
-from qdecide.circuits.transforms.rewriting import extend, substituted, with_instructions
+from qdecide.circuits.transforms.channels import GIVEN_STATE, KRAUS, opened
+from qdecide.circuits.transforms.inlining import inlined, plain_form
 from qdecide.circuits.transforms.structure import (
+    STANDARD,
+    extend,
+    halves,
     nested_instructions,
     ready_position,
+    substituted,
     two_qubit_gates,
+    with_instructions,
 )
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.backends.device import Device

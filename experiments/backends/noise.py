@@ -15,8 +15,7 @@ from qiskit.transpiler import Target
 
 from qdecide.circuits.assembly import is_prepared, ready_qubits
 from qdecide.circuits.transforms.channels import channel
-from qdecide.circuits.transforms.rewriting import on_qubits
-from qdecide.circuits.transforms.structure import active_qubits, measures_last, tracked
+from qdecide.circuits.transforms.structure import active_qubits, measures_last, on_qubits, tracked
 from qdecide.estimators.transfer_matrices import gate_noise, kraus_operators
 from qdecide.experiments.backends.scheduling import scheduled
 

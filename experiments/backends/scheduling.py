@@ -20,8 +20,13 @@ from qiskit.circuit import (
 from qiskit.transpiler import Target
 from qiskit.utils import apply_prefix
 
-from qdecide.circuits.transforms.rewriting import on_qubits, with_instructions
-from qdecide.circuits.transforms.structure import WAITING, bits_of, nested_instructions
+from qdecide.circuits.transforms.structure import (
+    WAITING,
+    bits_of,
+    nested_instructions,
+    on_qubits,
+    with_instructions,
+)
 
 # Shorter waits, in seconds, are rounding errors.
 _INSTANT = 1e-13

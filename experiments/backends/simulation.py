@@ -13,18 +13,29 @@ from qiskit.providers import BackendV2
 
 from qdecide.circuits.assembly import is_prepared
 from qdecide.circuits.transforms.channels import GIVEN_STATE, KRAUS, dilated, given_state
-from qdecide.circuits.transforms.cutting import halves, independent_parts, light_cone
-from qdecide.circuits.transforms.narrowing import finishing_early, reusing_qubits
-from qdecide.circuits.transforms.rewriting import with_instructions
-from qdecide.circuits.transforms.structure import active_qubits, measures_last, nested_instructions
+from qdecide.circuits.transforms.simplifying import (
+    finishing_early,
+    fused,
+    fused_channels,
+    independent_parts,
+    light_cone,
+    on_a_line,
+    reusing_qubits,
+)
+from qdecide.circuits.transforms.structure import (
+    active_qubits,
+    halves,
+    measures_last,
+    nested_instructions,
+    with_instructions,
+)
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.transfer_matrices import positive_factor
 from qdecide.experiments.backends.aer import AerSampler, with_aer_states, with_initial_statevector
-from qdecide.experiments.backends.branching import MAX_JOINT_QUBITS, BranchingSampler
+from qdecide.experiments.backends.branching import MAX_JOINT_QUBITS, BranchingSampler, stages_of
 from qdecide.experiments.backends.device import Device
-from qdecide.experiments.backends.fusion import fused, fused_channels, on_a_line
-from qdecide.experiments.backends.ideal import MAX_STATEVECTOR_QUBITS, reduced_state
 from qdecide.experiments.backends.noise import with_noise
+from qdecide.experiments.backends.prediction import MAX_STATEVECTOR_QUBITS, reduced_state
 from qdecide.experiments.backends.samplers import (
     BackendSampler,
     BindingSampler,
@@ -33,7 +44,6 @@ from qdecide.experiments.backends.samplers import (
     Sampler,
 )
 from qdecide.experiments.backends.scheduling import timing_parameters
-from qdecide.experiments.backends.stages import stages_of
 
 # Shot by shot, instructions times amplitudes may be this many, which is about 20 ms a shot.
 MAX_SHOT_WORK = 5_000_000

@@ -118,7 +118,7 @@ def amplitudes(text: str) -> "ComplexArray | None":
 def _circuit_target(file: Path) -> "ComplexArray":
     from qdecide.circuits.transforms.user import user_state
     from qdecide.estimators.data.limits import MAX_PRODUCT_POVM_QUBITS, check_qubits
-    from qdecide.experiments.backends.ideal import ideal_state
+    from qdecide.experiments.backends.prediction import ideal_state
     from qdecide.experiments.io.circuit_files import read_circuit
 
     if not os.path.exists(file):  # noqa: PTH110 (Path.exists raises for a long text)

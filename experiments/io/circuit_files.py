@@ -13,7 +13,7 @@ from pydantic import PlainSerializer, PlainValidator
 from qiskit import QuantumCircuit, qasm2, qpy
 from qiskit.circuit import CircuitInstruction, Delay, Instruction, Operation
 
-from qdecide.circuits.transforms.rewriting import substituted
+from qdecide.circuits.transforms.structure import substituted
 from qdecide.circuits.transforms.user import StateSource
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.io.files import PathLike, as_path, read_limited, read_text

@@ -17,8 +17,8 @@ from openqasm3.visitor import QASMTransformer
 from qiskit import QuantumCircuit
 from qiskit_qasm3_import import ConversionError, convert
 
-from qdecide.circuits.transforms.definitions import STANDARD
 from qdecide.circuits.transforms.inlining import check_size
+from qdecide.circuits.transforms.structure import STANDARD
 from qdecide.estimators.errors import InputError
 
 # Strings, pragmas and annotations, inside which nothing is a comment or a statement.

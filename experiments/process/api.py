@@ -9,7 +9,7 @@ from qiskit.quantum_info import Operator
 from qiskit.quantum_info.operators.channel.quantum_channel import QuantumChannel
 
 from qdecide.circuits.process.readout import PARAMETERS
-from qdecide.circuits.transforms.definitions import alone
+from qdecide.circuits.transforms.structure import alone
 from qdecide.circuits.transforms.user import user_process
 from qdecide.estimators.checks import one_of
 from qdecide.estimators.data.calibration import Calibration

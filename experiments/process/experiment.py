@@ -9,7 +9,7 @@ from qiskit import QuantumCircuit
 
 from qdecide.circuits.process.readout import ProcessReadout, process_alone, start_position
 from qdecide.circuits.reconstruction.readout import Translation
-from qdecide.circuits.transforms.rewriting import with_instructions
+from qdecide.circuits.transforms.structure import with_instructions
 from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.choi import trace_neutral
 from qdecide.estimators.data.calibration import Detector

@@ -6,7 +6,7 @@ from qiskit.circuit import Barrier, CircuitInstruction
 
 from qdecide.circuits.assembly import ready_qubits
 from qdecide.circuits.process.readout import START, start_position
-from qdecide.circuits.transforms.rewriting import with_instructions
+from qdecide.circuits.transforms.structure import with_instructions
 from qdecide.experiments.backends.compiling import compile_for, live_target
 from qdecide.experiments.backends.device import Device
 

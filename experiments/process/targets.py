@@ -11,14 +11,13 @@ from qiskit.quantum_info.operators.channel.quantum_channel import QuantumChannel
 
 from qdecide.circuits.process.readout import choi_circuit
 from qdecide.circuits.transforms.channels import KRAUS
-from qdecide.circuits.transforms.definitions import alone
-from qdecide.circuits.transforms.rewriting import substituted
+from qdecide.circuits.transforms.structure import alone, substituted
 from qdecide.circuits.transforms.user import user_process
 from qdecide.estimators.arrays import ComplexArray
 from qdecide.estimators.checks import complex_array
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.process.channels import checked_choi_state
-from qdecide.experiments.backends.ideal import ideal_state
+from qdecide.experiments.backends.prediction import ideal_state
 from qdecide.experiments.io.circuit_files import as_circuit
 
 

@@ -30,7 +30,7 @@ from qdecide.estimators.reconstruction.methods import checked_draws
 from qdecide.estimators.reconstruction.priors import DEFAULT_PRIOR, spectral_prior
 from qdecide.estimators.reconstruction.targets import observable_matrix, target_matrix, target_root
 from qdecide.estimators.text import quoted
-from qdecide.experiments.backends.ideal import ideal_state
+from qdecide.experiments.backends.prediction import ideal_state
 from qdecide.experiments.io.circuit_files import as_circuit
 from qdecide.experiments.io.files import PathLike
 from qdecide.experiments.reconstruction.request import (

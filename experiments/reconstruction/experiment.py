@@ -16,8 +16,7 @@ from qiskit.transpiler.passes import BasisTranslator
 from qdecide.circuits.assembly import ready_qubits
 from qdecide.circuits.reconstruction.calibration import CalibrationCircuits, followed_by
 from qdecide.circuits.reconstruction.readout import Translation
-from qdecide.circuits.transforms.rewriting import with_instructions
-from qdecide.circuits.transforms.structure import active_qubits, ready_position
+from qdecide.circuits.transforms.structure import active_qubits, ready_position, with_instructions
 from qdecide.circuits.transforms.user import user_state
 from qdecide.estimators.data.dataset import Dataset
 from qdecide.estimators.design.allocation import calibration_ratios

@@ -11,7 +11,7 @@ from qiskit.result import Result
 
 from qdecide.circuits.bits import bits_value
 from qdecide.circuits.reconstruction.readout import Readout
-from qdecide.circuits.transforms.rewriting import extend
+from qdecide.circuits.transforms.structure import extend
 from qdecide.estimators.checks import flag, whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.povm import Povm

@@ -22,7 +22,7 @@ from qdecide.estimators.reconstruction.quantities import fidelity_operator
 from qdecide.estimators.reconstruction.result import StateEstimate
 from qdecide.estimators.reconstruction.targets import observable_matrix
 from qdecide.estimators.schema import ComplexField, FloatField, Record
-from qdecide.experiments.backends.ideal import ideal_state
+from qdecide.experiments.backends.prediction import ideal_state
 from qdecide.experiments.io.circuit_files import CircuitField
 from qdecide.experiments.runs.experiment import Study
 

@@ -21,8 +21,7 @@ from qiskit_aer.noise import (
 
 from qdecide.circuits.assembly import ready_qubits
 from qdecide.circuits.process.readout import ProcessReadout, process_alone, start_position
-from qdecide.circuits.transforms.rewriting import on_qubits
-from qdecide.circuits.transforms.structure import active_qubits
+from qdecide.circuits.transforms.structure import active_qubits, on_qubits
 from qdecide.estimators import InputError
 from qdecide.estimators.reconstruction import Calibration
 from qdecide.experiments import estimate_process, plan, process_study, process_tomography, resume

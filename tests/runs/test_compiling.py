@@ -12,8 +12,7 @@ from qiskit_ibm_runtime.circuit import MidCircuitMeasure, MidCircuitReset
 from qiskit_ibm_runtime.fake_provider import FakeFractionalBackend
 
 from qdecide.circuits.assembly import measured, prepared, ready_qubits
-from qdecide.circuits.transforms.cutting import halves
-from qdecide.circuits.transforms.structure import nested_instructions
+from qdecide.circuits.transforms.structure import halves, nested_instructions
 from qdecide.circuits.transforms.user import user_state
 from qdecide.estimators import InputError
 from qdecide.experiments import tomography

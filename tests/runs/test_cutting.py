@@ -17,8 +17,12 @@ from qiskit_aer.noise import NoiseModel, amplitude_damping_error
 from scipy.stats import chisquare
 
 from qdecide.circuits.assembly import measured, prepared
-from qdecide.circuits.transforms.cutting import independent_parts, light_cone
-from qdecide.circuits.transforms.narrowing import finishing_early, reusing_qubits
+from qdecide.circuits.transforms.simplifying import (
+    finishing_early,
+    independent_parts,
+    light_cone,
+    reusing_qubits,
+)
 from qdecide.circuits.transforms.user import user_state
 from qdecide.estimators import InputError
 from qdecide.experiments import tomography

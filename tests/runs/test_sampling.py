@@ -240,7 +240,7 @@ def test_a_long_call_reports_progress_and_ends_when_its_caller_is_killed(tmp_pat
     caller = f"""
 import os
 from qdecide.estimators.progress import listening
-from qdecide.experiments.backends.child_process import run_in_process
+from qdecide.experiments.backends.aer import run_in_process
 with listening(lambda *_: os.path.exists({str(tmp_path / "started")!r}) and os._exit(9)):
     run_in_process({child!r}, b"", 60)
 """

@@ -38,7 +38,7 @@ from qdecide.experiments import (
 )
 from qdecide.experiments.backends.compiling import compile_for, for_aer
 from qdecide.experiments.backends.device import find_device
-from qdecide.experiments.backends.ideal import ideal_state
+from qdecide.experiments.backends.prediction import ideal_state
 from qdecide.experiments.backends.simulation import local_sampler
 from qdecide.experiments.backends.tasks import Task
 from qdecide.experiments.io.qasm3 import parse_qasm3

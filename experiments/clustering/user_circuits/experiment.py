@@ -24,7 +24,7 @@ from qdecide.estimators.clustering.survivors import cluster_state, direction_mom
 from qdecide.estimators.statistics.measured import share
 from qdecide.experiments.backends.compiling import compile_for, total_error
 from qdecide.experiments.backends.device import Device
-from qdecide.experiments.backends.ideal import ideal_state
+from qdecide.experiments.backends.prediction import ideal_state
 from qdecide.experiments.backends.tasks import Block, Task, to_integers
 from qdecide.experiments.clustering.fields import Probability
 from qdecide.experiments.clustering.simulation_cost import check_simulable, method_for
