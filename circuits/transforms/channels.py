@@ -1,7 +1,9 @@
 """What is not a gate: channels, resets and given states, and how gates can stand for them."""
 
+import math
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from itertools import chain
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -10,9 +12,10 @@ from qiskit.circuit.library import CXGate, Initialize, StatePreparation, Unitary
 
 from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.synthesis import lowered, state_circuit
-from qdecide.circuits.transforms.structure import WAITING, on_qubits, substituted
+from qdecide.circuits.transforms.structure import WAITING, on_qubits, substituted, with_instructions
 from qdecide.estimators.arrays import ComplexArray
 from qdecide.estimators.errors import InputError
+from qdecide.estimators.transfer_matrices import positive_factor
 
 # Qiskit's and Aer's name for a channel.
 KRAUS = "kraus"
@@ -43,6 +46,24 @@ def given_state(factor: ComplexArray) -> Instruction:
         An instruction whose one parameter is that matrix.
     """
     return Instruction(GIVEN_STATE, qubits_for(len(factor)), 0, [factor])
+
+
+def starting_in(
+    state: ComplexArray, qubits: Iterable[int], circuit: QuantumCircuit
+) -> QuantumCircuit:
+    """Put a given state in front of a circuit.
+
+    Args:
+        state: A density matrix.
+        qubits: The indices of its qubits in the circuit.
+        circuit: Any circuit.
+
+    Returns:
+        The new circuit.
+    """
+    places = [circuit.qubits[index] for index in qubits]
+    start = CircuitInstruction(given_state(positive_factor(state)), places)
+    return with_instructions(circuit, [start, *circuit.data])
 
 
 def isometry_gate(columns: ComplexArray) -> UnitaryGate:
@@ -79,17 +100,20 @@ def with_pure_states(circuit: QuantumCircuit) -> QuantumCircuit:
     return on_qubits(circuit, qubits, instructions)
 
 
-def dilated(circuit: QuantumCircuit) -> QuantumCircuit:
+def dilated(circuit: QuantumCircuit, most: float = math.inf) -> QuantumCircuit | None:
     """Replace resets, channels and mid-circuit measurements by gates on further qubits.
 
     Args:
         circuit: A circuit without control flow.
+        most: The most qubits that the result may have.
 
     Returns:
         A circuit with further qubits after its own, which one statevector describes until its
-        measurements. They all come last. The outcomes are the same, and so is the final state of
-        the qubits that have no final measurement.
+        measurements; or None if that would be too wide. They all come last. The outcomes are the
+        same, and so is the final state of the qubits that have no final measurement.
     """
+    if circuit.num_qubits + circuit.count_ops().get(KRAUS, 0) > most:
+        return None
     circuit = with_pure_states(circuit)
     # Going backwards, a reset hands the qubit's earlier history to a new one.
     places = defaultdict(Qubit, {qubit: qubit for qubit in circuit.qubits})
@@ -115,8 +139,8 @@ def dilated(circuit: QuantumCircuit) -> QuantumCircuit:
             measurements.setdefault(instruction.clbits[0], instruction.replace(qubits=[read]))
         busy.update(qubits)
     instructions = [*reversed(gates), *measurements.values()]
-    used = (qubit for instruction in instructions for qubit in instruction.qubits)
-    return on_qubits(circuit, dict.fromkeys([*circuit.qubits, *used]), instructions)
+    used = dict.fromkeys(chain(circuit.qubits, *(each.qubits for each in instructions)))
+    return on_qubits(circuit, used, instructions) if len(used) <= most else None
 
 
 def _stacked(blocks: ComplexArray) -> tuple[ComplexArray, list[Qubit]]:
@@ -184,7 +208,7 @@ def opened(
         if instruction.name in exact:
             result.append(given_state(vector[:, None]), instruction.qubits, copy=False)
         else:
-            _check_width(instruction)
+            _check_width(vector)
             result.compose(state_circuit(vector), instruction.qubits, inplace=True)
     return without_preparations(result)
 
@@ -205,7 +229,7 @@ def without_preparations(circuit: QuantumCircuit) -> QuantumCircuit:
     def gates(instruction: CircuitInstruction) -> QuantumCircuit | None:
         if instruction.is_standard_gate() or (vector := amplitudes(instruction.operation)) is None:
             return None
-        _check_width(instruction)
+        _check_width(vector)
         if instruction.name == "state_preparation":
             return lowered(instruction.operation.definition)
         resets = QuantumCircuit(len(instruction.qubits))
@@ -215,9 +239,9 @@ def without_preparations(circuit: QuantumCircuit) -> QuantumCircuit:
     return substituted(circuit, gates)
 
 
-def _check_width(instruction: CircuitInstruction) -> None:
-    if len(instruction.qubits) > MAX_SYNTHESISED_QUBITS:
+def _check_width(vector: ComplexArray) -> None:
+    if (width := qubits_for(len(vector))) > MAX_SYNTHESISED_QUBITS:
         raise InputError(
-            f"a state of {len(instruction.qubits)} qubits is given by its amplitudes, and at most "
+            f"a state of {width} qubits is given by its amplitudes, and at most "
             f"{MAX_SYNTHESISED_QUBITS} can be prepared from gates"
         )

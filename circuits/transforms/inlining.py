@@ -86,6 +86,43 @@ def inlined(circuit: QuantumCircuit) -> QuantumCircuit:
         raise InputError("the circuit's gates are nested too deeply") from None
 
 
+def plain_form(instruction: CircuitInstruction) -> QuantumCircuit | None:
+    """Say what one of IBM's own measurements and resets, such as `measure_2`, does.
+
+    Args:
+        instruction: Any instruction.
+
+    Returns:
+        A plain measurement, a reset or both; None for any other instruction.
+    """
+    if not instruction.name.startswith(("measure_", "reset_")):
+        return None
+    if instruction.operation.definition is not None or len(instruction.qubits) != 1:
+        return None
+    circuit = QuantumCircuit(1, len(instruction.clbits))
+    if instruction.clbits:
+        circuit.measure(0, 0)
+    if "reset" in instruction.name:
+        circuit.reset(0)
+    return circuit
+
+
+def check_size(size: int) -> None:
+    """Refuse a circuit that is too long.
+
+    Args:
+        size: Its number of instructions, once they are all written out.
+
+    Raises:
+        InputError: If that is more than `MAX_INSTRUCTIONS`.
+    """
+    if size > MAX_INSTRUCTIONS:
+        raise InputError(
+            f"with its loops and its own gates written out, the circuit has more than "
+            f"{MAX_INSTRUCTIONS:,} instructions"
+        )
+
+
 class _Inliner:
     """Remembers each body that it writes out, so that an overlong circuit is refused quickly."""
 
@@ -104,9 +141,9 @@ class _Inliner:
         result, size = source.copy_empty_like(), 0
         for instruction in tracked(source, "Reading the circuit"):
             operation = instruction.operation
-            check_operation(operation)
-            if is_primitive(instruction):
-                result.append(with_own_matrices(instruction), copy=False)
+            _check_operation(operation)
+            if _is_primitive(instruction):
+                result._append(_with_own_matrices(instruction))
                 size += 1
             elif _stays_control_flow(operation):
                 blocks = [self.circuit(block) for block in operation.blocks]
@@ -148,8 +185,8 @@ class _Inliner:
             return body
         if type(operation) is MCMTGate or self._controls_a_namesake(operation):
             return self._controlled(operation)
-        body = self.circuit(definition_of(operation))
-        return as_namesake(operation, body) or body
+        body = self.circuit(_definition(operation))
+        return _as_namesake(operation, body) or body
 
     def _unrolled(
         self, values: range | tuple[int, ...], variable: Parameter | None, body: QuantumCircuit
@@ -241,31 +278,8 @@ def _nested_size(operation: ControlFlowOp) -> int:
     return 1 + turns * sum(map(_size, operation.blocks))
 
 
-def check_size(size: int) -> None:
-    """Refuse a circuit that is too long.
-
-    Args:
-        size: Its number of instructions, once they are all written out.
-
-    Raises:
-        InputError: If that is more than `MAX_INSTRUCTIONS`.
-    """
-    if size > MAX_INSTRUCTIONS:
-        raise InputError(
-            f"with its loops and its own gates written out, the circuit has more than "
-            f"{MAX_INSTRUCTIONS:,} instructions"
-        )
-
-
-def is_primitive(instruction: CircuitInstruction) -> bool:
-    """Tell whether an instruction needs no writing out.
-
-    Args:
-        instruction: Any instruction.
-
-    Returns:
-        Whether it is one of Qiskit's standard operations, a matrix, a channel or a state.
-    """
+def _is_primitive(instruction: CircuitInstruction) -> bool:
+    """Whether it is one of Qiskit's standard operations, a matrix, a channel or a state."""
     operation = instruction.operation
     kind = getattr(operation, "base_class", None)
     if instruction.is_standard_gate():
@@ -275,36 +289,8 @@ def is_primitive(instruction: CircuitInstruction) -> bool:
     return kind in _KEPT or amplitudes(operation) is not None or plain_form(instruction) is not None
 
 
-def plain_form(instruction: CircuitInstruction) -> QuantumCircuit | None:
-    """Say what one of IBM's own measurements and resets, such as `measure_2`, does.
-
-    Args:
-        instruction: Any instruction.
-
-    Returns:
-        A plain measurement, a reset or both; None for any other instruction.
-    """
-    if not instruction.name.startswith(("measure_", "reset_")):
-        return None
-    if instruction.operation.definition is not None or len(instruction.qubits) != 1:
-        return None
-    circuit = QuantumCircuit(1, len(instruction.clbits))
-    if instruction.clbits:
-        circuit.measure(0, 0)
-    if "reset" in instruction.name:
-        circuit.reset(0)
-    return circuit
-
-
-def with_own_matrices(instruction: CircuitInstruction) -> CircuitInstruction:
-    """Copy the matrices of a gate or a channel. Aer misreads those that are slices of others.
-
-    Args:
-        instruction: A primitive instruction.
-
-    Returns:
-        An equal instruction.
-    """
+def _with_own_matrices(instruction: CircuitInstruction) -> CircuitInstruction:
+    """Copy the matrices of a gate or a channel. Aer misreads those that are slices of others."""
     operation = instruction.operation
     if instruction.name == KRAUS:
         return instruction.replace(operation=channel(np.array(operation.params, dtype=complex)))
@@ -314,16 +300,8 @@ def with_own_matrices(instruction: CircuitInstruction) -> CircuitInstruction:
     return instruction
 
 
-def check_operation(operation: Operation) -> None:
-    """Refuse an operation that cannot run anywhere.
-
-    Args:
-        operation: Any operation.
-
-    Raises:
-        InputError: If it stores a classical value, has an angle that is not finite, waits for
-            a computed time, or holds matrices that are not the channel or state that they claim.
-    """
+def _check_operation(operation: Operation) -> None:
+    """Refuse an operation that cannot run anywhere."""
     if operation.name == "store":
         raise InputError("the circuit stores classical values: only measured bits may steer it")
     if isinstance(operation, BoxOp) and operation.duration is not None:
@@ -343,28 +321,10 @@ def check_operation(operation: Operation) -> None:
             raise InputError("the circuit has a given state that is not a state of its qubits")
 
 
-def definition_of(operation: Operation) -> QuantumCircuit:
-    """Say what an operation does, in terms of other operations.
-
-    Args:
-        operation: An operation that is neither primitive nor control flow.
-
-    Returns:
-        Its definition, or else its matrix, or else Qiskit's synthesis of it. Aer's instructions
-        that only look at a simulation give an empty circuit.
-
-    Raises:
-        InputError: If it has none of those, and is not a standard gate's opaque namesake.
-    """
-    if operation.name.startswith("save_") and _module(operation).startswith("qiskit_aer"):
-        return QuantumCircuit(operation.num_qubits)
-    if operation.name in ("set_statevector", "set_density_matrix") and _module(
-        operation
-    ).startswith("qiskit_aer"):
-        state, circuit = np.asarray(operation.params[0]), QuantumCircuit(operation.num_qubits)
-        circuit.reset(circuit.qubits)
-        factor = state[:, None] if state.ndim == 1 else positive_factor(state)
-        return circuit.compose(given_state(factor.astype(complex)), circuit.qubits)
+def _definition(operation: Operation) -> QuantumCircuit:
+    """An operation's definition, or else its matrix, or else Qiskit's synthesis of it."""
+    if _module(operation).startswith("qiskit_aer") and (own := _of_aer(operation)) is not None:
+        return own
     has_own_matrix = not _author(operation, "__array__").startswith("qiskit")
     # A subclass of a library gate that states its own matrix inherits a wrong definition.
     is_overruled = has_own_matrix and _author(operation, "_define").startswith(_LIBRARY)
@@ -378,21 +338,26 @@ def definition_of(operation: Operation) -> QuantumCircuit:
         return synthesis(alone(operation))
     # An opaque gate can mean nothing but its namesake, if that fits.
     if (namesake := _namesake(operation)) is None:
-        raise InputError(f"the circuit's own gate {quoted(operation.name)} has no definition")
+        raise InputError(f"the circuit's operation {quoted(operation.name)} has no definition")
     return alone(namesake)
 
 
-def as_namesake(operation: Operation, body: QuantumCircuit) -> QuantumCircuit | None:
-    """Recognise a standard gate that a file defines, so that it keeps its name and its noise.
+def _of_aer(operation: Operation) -> QuantumCircuit | None:
+    """What Aer's errors do, and its instructions that save or set a state."""
+    circuit = QuantumCircuit(operation.num_qubits)
+    if operation.name == "quantum_channel":
+        # A coherent error is defined as a gate, but must count as noise.
+        return alone(channel(np.array(operation.definition.data[0].params)))
+    if operation.name in ("set_statevector", "set_density_matrix"):
+        state = np.asarray(operation.params[0], dtype=complex)
+        circuit.reset(circuit.qubits)
+        factor = state[:, None] if state.ndim == 1 else positive_factor(state)
+        return circuit.compose(given_state(factor), circuit.qubits)
+    return circuit if operation.name.startswith("save_") else None
 
-    Args:
-        operation: A user's own operation.
-        body: What it does, in primitive instructions.
 
-    Returns:
-        The standard gate of its name with the global phase that makes them equal, or None if they
-        differ by more.
-    """
+def _as_namesake(operation: Operation, body: QuantumCircuit) -> QuantumCircuit | None:
+    """The standard gate that a file's own gate equals, which so keeps its name and its noise."""
     if (standard := _namesake(operation)) is None or standard.is_parameterized():
         return None
     own, expected = Operator(body), Operator(standard)

@@ -215,37 +215,8 @@ def substituted(
         if isinstance(new, QuantumCircuit):
             result.compose(new, instruction.qubits, instruction.clbits, inplace=True, copy=False)
         else:
-            result.append(instruction.replace(operation=new), copy=False)
+            _filled(result, [instruction.replace(operation=new)])
     return result
-
-
-def _moved(
-    source: QuantumCircuit, places: dict[Bit, Bit], whole: QuantumCircuit
-) -> Iterator[CircuitInstruction]:
-    """Instructions on the bits of `whole`, inside their blocks too, as Aer needs them."""
-    for instruction in source.data:
-        bits = list(dict.fromkeys(places[bit] for bit in bits_of(instruction)))
-        qubits, clbits = bits[: len(instruction.qubits)], bits[len(instruction.qubits) :]
-        operation = instruction.operation
-        if instruction.is_control_flow():
-            blocks = []
-            for block in operation.blocks:
-                inner = dict(zip([*block.qubits, *block.clbits], bits, strict=False))
-                data = list(_moved(block, inner, whole))
-                registers = [each for each in whole.cregs if set(each) <= set(clbits)]
-                blocks.append(_filled(QuantumCircuit(qubits, clbits, *registers), data))
-            # Without its blocks, the operation's own condition is moved rightly by `compose`.
-            shell = QuantumCircuit(source.clbits, *source.cregs)
-            shell.append(operation.replace_blocks([QuantumCircuit() for _ in blocks]))
-            whole.compose(shell, [], [places[bit] for bit in source.clbits], inplace=True)
-            operation = whole.data.pop().operation.replace_blocks(blocks)
-        yield CircuitInstruction(operation, qubits, clbits)
-
-
-def _filled(empty: QuantumCircuit, instructions: Iterable[CircuitInstruction]) -> QuantumCircuit:
-    for instruction in instructions:
-        empty.append(instruction, copy=False)
-    return empty
 
 
 def halves(circuit: QuantumCircuit) -> tuple[QuantumCircuit, QuantumCircuit]:
@@ -273,4 +244,47 @@ def alone(operation: Operation) -> QuantumCircuit:
     """
     circuit = QuantumCircuit(operation.num_qubits)
     circuit.append(operation, circuit.qubits, copy=False)
+    return circuit
+
+
+def indices_of(circuit: QuantumCircuit, bits: Iterable[Bit]) -> tuple[int, ...]:
+    """Number some of a circuit's bits.
+
+    Args:
+        circuit: Any circuit.
+        bits: Some of its qubits, or of its classical bits.
+
+    Returns:
+        The index of each.
+    """
+    return tuple(circuit.find_bit(bit).index for bit in bits)
+
+
+def _moved(
+    source: QuantumCircuit, places: dict[Bit, Bit], whole: QuantumCircuit
+) -> Iterator[CircuitInstruction]:
+    """Instructions on the bits of `whole`, inside their blocks too, as Aer needs them."""
+    for instruction in source.data:
+        bits = list(dict.fromkeys(places[bit] for bit in bits_of(instruction)))
+        qubits, clbits = bits[: len(instruction.qubits)], bits[len(instruction.qubits) :]
+        operation = instruction.operation
+        if instruction.is_control_flow():
+            blocks = []
+            for block in operation.blocks:
+                inner = dict(zip([*block.qubits, *block.clbits], bits, strict=False))
+                data = list(_moved(block, inner, whole))
+                registers = [each for each in whole.cregs if set(each) <= set(clbits)]
+                blocks.append(_filled(QuantumCircuit(qubits, clbits, *registers), data))
+            # Without its blocks, the operation's own condition is moved rightly by `compose`.
+            shell = QuantumCircuit(source.clbits, *source.cregs)
+            shell.append(operation.replace_blocks([QuantumCircuit() for _ in blocks]))
+            whole.compose(shell, [], [places[bit] for bit in source.clbits], inplace=True)
+            operation = whole.data.pop().operation.replace_blocks(blocks)
+        yield CircuitInstruction(operation, qubits, clbits)
+
+
+def _filled(circuit: QuantumCircuit, instructions: Iterable[CircuitInstruction]) -> QuantumCircuit:
+    for instruction in instructions:
+        # Qiskit documents this as the fast way for instructions that are known to be valid.
+        circuit._append(instruction)
     return circuit

@@ -29,6 +29,21 @@ StateSource: TypeAlias = QuantumCircuit | Statevector | DensityMatrix
 
 # The most qubits of a state that is given in place of a circuit.
 MAX_VECTOR_QUBITS, MAX_MATRIX_QUBITS = 20, 10
+_NATIVE = {
+    "rz",
+    "sx",
+    "x",
+    "id",
+    "rx",
+    "cx",
+    "cz",
+    "ecr",
+    "rzz",
+    "measure",
+    "reset",
+    "if_else",
+    *WAITING,
+}
 
 
 @dataclass(frozen=True)
@@ -94,12 +109,12 @@ def user_state(
         raise InputError(f"the circuit {quoted(circuit.name)} has no qubits")
     chosen = _chosen(circuit, qubits)
     written = inlined(circuit)
-    heralds = herald_bits(written, keep_clbits)
-    kept, dropped = without_final_measurements(written, heralds)
+    heralds = _herald_bits(written, keep_clbits)
+    kept, dropped = _without_final_measurements(written, heralds)
     if qubits is None and heralds:
-        chosen = unheralded(written, kept, chosen, heralds)
-    if circuit.layout is not None:
-        check_last_gates(written, dropped, chosen)
+        chosen = _unheralded(written, kept, chosen, heralds)
+    if _is_transpiled(written):
+        _check_last_gates(written, dropped, chosen)
     origin = tuple(dict.fromkeys(chosen + _needed_qubits(written, kept)))
     result = _reordered(written, kept, origin)
     return UserState(result, len(chosen), origin, circuit.layout is not None, len(dropped))
@@ -214,19 +229,8 @@ def _reordered(
     return result
 
 
-def herald_bits(circuit: QuantumCircuit, indices: Collection[int]) -> set[Clbit]:
-    """Find the classical bits on which shots are selected.
-
-    Args:
-        circuit: A user's circuit.
-        indices: Their indices.
-
-    Returns:
-        The bits.
-
-    Raises:
-        InputError: If the circuit measures nothing into one of them.
-    """
+def _herald_bits(circuit: QuantumCircuit, indices: Collection[int]) -> set[Clbit]:
+    """The classical bits on which shots are selected."""
     written = {bit for each in circuit.data for bit in each.clbits}
     for index in indices:
         number = whole_number("a classical bit's index", index, least=0)
@@ -235,23 +239,10 @@ def herald_bits(circuit: QuantumCircuit, indices: Collection[int]) -> set[Clbit]
     return {circuit.clbits[index] for index in indices}
 
 
-def unheralded(
+def _unheralded(
     circuit: QuantumCircuit, kept: list[CircuitInstruction], chosen: list[int], heralds: set[Clbit]
 ) -> list[int]:
-    """Leave out the qubits that end in a herald's measurement.
-
-    Args:
-        circuit: A user's circuit.
-        kept: Its instructions without the final measurements.
-        chosen: The indices of some qubits.
-        heralds: The classical bits on which shots are selected.
-
-    Returns:
-        The other indices.
-
-    Raises:
-        InputError: If none is left.
-    """
+    """Leave out of `chosen` the qubits that end in a herald's measurement."""
     ends = {
         qubit: each.name.startswith("measure") and each.clbits[0] in heralds
         for each in kept
@@ -263,18 +254,10 @@ def unheralded(
     return others
 
 
-def without_final_measurements(
+def _without_final_measurements(
     circuit: QuantumCircuit, heralds: set[Clbit]
 ) -> tuple[list[CircuitInstruction], list[int]]:
-    """Drop the measurements that nothing follows.
-
-    Args:
-        circuit: A user's circuit, written out.
-        heralds: The classical bits whose measurements stay.
-
-    Returns:
-        The instructions that stay, and the positions of the dropped measurements.
-    """
+    """The instructions that stay, and the positions of the measurements that nothing follows."""
     dropped: list[int] = []
     needed: set[Qubit | Clbit] = set(heralds)
     # The qubits that a barrier still follows, and the delays that nothing follows.
@@ -298,18 +281,17 @@ def without_final_measurements(
     return kept, dropped
 
 
-def check_last_gates(circuit: QuantumCircuit, dropped: list[int], chosen: list[int]) -> None:
+def _is_transpiled(circuit: QuantumCircuit) -> bool:
+    """Without a layout, only IBM's native gates and their many Z rotations give it away."""
+    names = circuit.count_ops()
+    is_native = names.keys() <= _NATIVE and "sx" in names and names.get("rz", 0) > 1
+    return is_native or circuit.layout is not None
+
+
+def _check_last_gates(circuit: QuantumCircuit, dropped: list[int], chosen: list[int]) -> None:
     """Refuse a transpiled circuit that may lack gates which its measurements could not see.
 
     Only `measure_all` is known to be safe: after a barrier of the user's own, a gate may be gone.
-
-    Args:
-        circuit: A laid-out circuit, written out.
-        dropped: The positions of its final measurements.
-        chosen: The indices of the qubits whose state is wanted.
-
-    Raises:
-        InputError: If one of those qubits has a final measurement of any other origin.
     """
     previous: dict[Qubit, CircuitInstruction] = {}
     wanted, final = {circuit.qubits[index] for index in chosen}, set(dropped)
@@ -318,9 +300,9 @@ def check_last_gates(circuit: QuantumCircuit, dropped: list[int], chosen: list[i
             wanted.remove(qubit)
             if not _is_from_measure_all(circuit, instruction, previous.get(qubit)):
                 raise InputError(
-                    "the circuit was transpiled with its final measurements, which can remove the "
-                    "diagonal gates before them: give the circuit as it was before, or transpile "
-                    "it without the measurements"
+                    f"the circuit {'was' if circuit.layout else 'looks'} transpiled with its final "
+                    "measurements, which can remove the diagonal gates before them: give the "
+                    "circuit as it was before, or write or transpile it without the measurements"
                 )
         if instruction.name != "delay":
             previous |= dict.fromkeys(instruction.qubits, instruction)
@@ -332,8 +314,8 @@ def _is_from_measure_all(
     """Whether it reads qubit i of a barrier on all qubits into bit i of a last register `meas`."""
     if before is None or before.name != "barrier" or not circuit.cregs:
         return False
-    register = circuit.cregs[-1]
-    width = len(circuit.layout.final_index_layout()) if circuit.qregs else len(register)
+    register, layout = circuit.cregs[-1], circuit.layout
+    width = len(layout.final_index_layout() if layout and circuit.qregs else register)
     return (
         register.name.rstrip("0123456789") == "meas"
         and len(register) == len(before.qubits) == width

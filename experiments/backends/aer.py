@@ -8,8 +8,9 @@ import pickle
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import dataclass, field
 from functools import reduce
 from tempfile import TemporaryFile
@@ -22,11 +23,11 @@ from qiskit.providers import BackendV2
 from qiskit.result import Result
 
 from qdecide.circuits.transforms.channels import GIVEN_STATE, isometry_gate, with_pure_states
-from qdecide.circuits.transforms.structure import substituted, with_instructions
-from qdecide.estimators.arrays import IntArray
+from qdecide.circuits.transforms.structure import indices_of, substituted, with_instructions
+from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.errors import InputError, QdecideError
 from qdecide.estimators.progress import report_progress
-from qdecide.experiments.backends.samplers import Method, Outcomes, Rows, shuffled_shots
+from qdecide.experiments.backends.samplers import Outcomes, Rows, Sampler, counted_shots
 
 # Aer seeds shot j of experiment k with seed + 2113 k + j, so longer experiments overlap.
 _SEED_STRIDE = 2113
@@ -50,17 +51,16 @@ _WORK = "Simulating one wide circuit"
 
 
 @dataclass(frozen=True)
-class AerSampler(Method):
+class AerSampler(Sampler):
     """Samples on Aer.
 
     Attributes:
         row_seconds: The estimated time for each row of parameter values.
         shot_seconds: The estimated further time for each shot.
         is_simulated_once: Whether Aer draws a row's shots from one final state.
-        options: The options of a new simulator.
+        options: The options of each call.
         simulator: A user's own simulator, to use in place of a new one. It runs exactly the shots
-            that are asked for, in as few calls as can be, since a large noise model costs seconds
-            for each.
+            that are asked for, in as few calls as can be, since each must read its noise model.
     """
 
     row_seconds: float
@@ -70,19 +70,20 @@ class AerSampler(Method):
     simulator: BackendV2 | None = None
 
     def seconds(self, rows: Rows) -> float:
+        """Estimate the time of `draw`."""
         return float(len(rows.shots) * self.row_seconds + rows.shots.sum() * self.shot_seconds)
 
     def draw(self, rows: Rows, rng: np.random.Generator, threads: int) -> Outcomes:
         from qiskit_aer import AerSimulator
 
         simulator = self.simulator or AerSimulator(
-            max_parallel_threads=threads, max_parallel_experiments=0, **self.options
+            max_parallel_threads=threads, max_parallel_experiments=0
         )
         pieces = self._pieces(rows)
         outcomes, total, done = self.blank(rows.shots.sum()), self.seconds(pieces), 0.0
         for which in self._calls(pieces.shots):
             own = pieces.take(which)
-            drawn = self._call(simulator, own, rng)
+            drawn = self._call(simulator, own, rng).reshape(len(which), own.shots.max(), -1)
             outcomes[pieces.places(which)] = drawn[np.arange(drawn.shape[1]) < own.shots[:, None]]
             if total > 4 * _CALL_SECONDS:
                 report_progress("Simulating", done := done + self.seconds(own), total)
@@ -119,22 +120,28 @@ class AerSampler(Method):
             yield from np.split(alike, range(size, len(alike), size))
 
     def _call(self, simulator: BackendV2, rows: Rows, rng: np.random.Generator) -> Outcomes:
-        options = {"shots": int(rows.shots.max()), "seed_simulator": int(rng.integers(2**62))}
-        circuit, binding = self.circuit, dict[str, Any](runtime_parameter_bind_enable=False)
-        if len(rows.shots) == 1:
-            circuit = rows.bind(circuit, 0)
-        else:
-            columns = {each: rows.parameters[each.name].tolist() for each in circuit.parameters}
+        circuit = rows.bind(self.circuit, 0) if len(rows.shots) == 1 else self.circuit
+        result = aer_result(
+            simulator,
+            circuit,
+            self.seconds(rows),
+            rows.parameters,
+            shots=int(rows.shots.max()),
+            seed_simulator=int(rng.integers(2**62)),
             # Binding at run time is much faster, but can crash with shot branching.
-            is_late = not simulator.options.shot_branching_enable
-            binding = {"parameter_binds": [columns], "runtime_parameter_bind_enable": is_late}
-        result = aer_result(simulator, circuit, self.seconds(rows), **options, **binding)
-        histograms = [experiment.data.counts for experiment in result.results]
-        return np.asarray(shuffled_shots(histograms, circuit.num_clbits, rng).array)
+            runtime_parameter_bind_enable=len(rows.shots) > 1
+            and not simulator.options.shot_branching_enable,
+            **self.options,
+        )
+        return counted_shots([each.data.counts for each in result.results], circuit.num_clbits, rng)
 
 
 def aer_result(
-    simulator: BackendV2, circuit: QuantumCircuit, seconds: float = 0.0, **options: Any
+    simulator: BackendV2,
+    circuit: QuantumCircuit,
+    seconds: float,
+    values: Mapping[str, FloatArray],
+    **options: Any,
 ) -> Result:
     """Run a circuit on Aer, which reports most failures only in its result.
 
@@ -142,6 +149,7 @@ def aer_result(
         simulator: An `AerSimulator`.
         circuit: A circuit of Aer's instructions.
         seconds: The estimated time of the call.
+        values: A column under each parameter's name. Without parameters there is one row.
         **options: The options of `AerSimulator.run`.
 
     Returns:
@@ -153,6 +161,8 @@ def aer_result(
     """
     from qiskit_aer import AerError, AerSimulator
 
+    if circuit.parameters:
+        options["parameter_binds"] = [{p: values[p.name].tolist() for p in circuit.parameters}]
     work = None
     # Another process could not import a user's subclass, or a function in a user's noise model.
     if seconds > _LONGEST_CALL_SECONDS and type(simulator) is AerSimulator:
@@ -168,6 +178,29 @@ def aer_result(
     if not result.success:
         raise QdecideError(f"Aer failed: {' '.join(result.status.split())}")
     return result
+
+
+def noise_on(model: Any, qubits: set[int]) -> Any:
+    """Cut a noise model down to some qubits. Aer takes seconds to read a device's, on every call.
+
+    Args:
+        model: Aer's `NoiseModel`.
+        qubits: The indices of the qubits that a circuit uses.
+
+    Returns:
+        A model that acts on that circuit in the same way.
+    """
+
+    def own(errors: dict[tuple[int, ...], Any]) -> dict[tuple[int, ...], Any]:
+        return {place: error for place, error in errors.items() if qubits.issuperset(place)}
+
+    # Aer has no public way to list a model's errors, other than the slow one.
+    cut = copy(model)
+    cut._local_quantum_errors = {
+        name: own(each) for name, each in cut._local_quantum_errors.items()
+    }
+    cut._local_readout_errors = own(cut._local_readout_errors)
+    return cut
 
 
 def with_aer_states(circuit: QuantumCircuit) -> QuantumCircuit:
@@ -207,7 +240,7 @@ def with_initial_statevector(circuit: QuantumCircuit) -> QuantumCircuit:
     states = circuit.get_instructions(GIVEN_STATE)
     if all(len(each.qubits) <= _MAX_MATRIX_QUBITS for each in states):
         return with_aer_states(circuit)
-    given = [circuit.find_bit(qubit).index for each in states for qubit in each.qubits]
+    given = indices_of(circuit, (qubit for each in states for qubit in each.qubits))
     order = [*given, *(index for index in range(circuit.num_qubits) if index not in given)]
     product = reduce(np.kron, [each.params[0].ravel() for each in reversed(states)])
     tensor = np.pad(product, (0, 2 ** len(order) - len(product))).reshape((2,) * len(order))

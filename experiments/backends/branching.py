@@ -20,11 +20,11 @@ from qiskit.circuit import CircuitInstruction, ParameterExpression
 
 from qdecide.circuits.transforms.channels import GIVEN_STATE
 from qdecide.circuits.transforms.simplifying import instruction_transfer_matrix
-from qdecide.circuits.transforms.structure import STANDARD
+from qdecide.circuits.transforms.structure import STANDARD, indices_of
 from qdecide.estimators.arrays import FloatArray, IntArray, dagger
 from qdecide.estimators.progress import report_progress
 from qdecide.estimators.transfer_matrices import pauli_vector, transfer_matrix
-from qdecide.experiments.backends.samplers import Method, Outcomes, Rows, distinct_rows, shuffled
+from qdecide.experiments.backends.samplers import Outcomes, Rows, Sampler, distinct_rows, shuffled
 
 _MAX_GATE_QUBITS = 4
 # The gates whose transfer matrix is A + B cos θ + C sin θ.
@@ -91,26 +91,25 @@ class Stage:
         return reduce(lambda earlier, later: later @ earlier, factors), kinds
 
 
-def stages_of(circuit: QuantumCircuit, most: int) -> list[Stage] | None:
+def stages_of(circuit: QuantumCircuit) -> list[Stage] | None:
     """Turn a circuit into stages.
 
     Args:
         circuit: A circuit from `finishing_early`.
-        most: The most qubits that one joint state may have.
 
     Returns:
-        The stages. They are None if a state would be wider, a gate has more than four qubits, or
-        an unbound angle is anything but a linear function in a rotation.
+        The stages. They are None if a joint state would have more than 12 qubits, a gate more
+        than four, or an unbound angle is anything but a linear function in a rotation.
     """
     last = {qubit: index for index, each in enumerate(circuit.data) for qubit in each.qubits}
     builder = _Builder()
     for position, instruction in enumerate(circuit.data):
-        qubits = tuple(circuit.find_bit(qubit).index for qubit in reversed(instruction.qubits))
-        ending = [circuit.find_bit(q).index for q in instruction.qubits if last[q] == position]
+        qubits = indices_of(circuit, reversed(instruction.qubits))
+        ending = indices_of(circuit, (q for q in instruction.qubits if last[q] == position))
         if instruction.name == "measure":
             builder.measure(qubits[0], circuit.find_bit(instruction.clbits[0]).index, bool(ending))
             continue
-        if instruction.name == GIVEN_STATE and len(qubits) <= most:
+        if instruction.name == GIVEN_STATE and len(qubits) <= MAX_JOINT_QUBITS:
             factor = instruction.params[0]
             builder.start(qubits, pauli_vector(factor @ dagger(factor))[:, None])
         elif (gate := _factor(instruction)) is not None:
@@ -119,7 +118,9 @@ def stages_of(circuit: QuantumCircuit, most: int) -> list[Stage] | None:
             return None
         for qubit in ending:
             builder.discard(qubit)
-    return builder.stages if all(stage.width <= most for stage in builder.stages) else None
+    return (
+        builder.stages if all(stage.width <= MAX_JOINT_QUBITS for stage in builder.stages) else None
+    )
 
 
 class _Builder:
@@ -218,12 +219,13 @@ class Cells(NamedTuple):
 
 
 @dataclass(frozen=True)
-class BranchingSampler(Method):
+class BranchingSampler(Sampler):
     """Samples a circuit that `stages_of` has turned into `stages`."""
 
     stages: Sequence[Stage]
 
     def seconds(self, rows: Rows) -> float:
+        """Estimate the time of `draw`."""
         values = {p.name: len(np.unique(rows.parameters[p.name])) for p in self.circuit.parameters}
         kinds, outcomes, seconds, shots = 1.0, 1.0, 0.0, float(rows.shots.sum())
         for stage in self.stages:
@@ -267,11 +269,13 @@ class BranchingSampler(Method):
             stage, (matrices, kinds) = self.stages[position], variants[position]
             keys, branch = np.arange(cells.branch.max() + 1), cells.branch
             if len(matrices) > 1:
-                keys, branch = _renumbered(branch * len(matrices) + kinds[cells.row])
+                keys, branch = np.unique(
+                    branch * len(matrices) + kinds[cells.row], return_inverse=True
+                )
             if len(keys) > 1 and len(keys) * 4**stage.width > _BATCH_NUMBERS:
                 for half in (branch >= len(keys) // 2, branch < len(keys) // 2):
                     part = cells.take(np.flatnonzero(half))
-                    used, renumbered = _renumbered(part.branch)
+                    used, renumbered = np.unique(part.branch, return_inverse=True)
                     stack.append((position, _taken(states, used), part._replace(branch=renumbered)))
                 continue
             if len(matrices) > 1:
@@ -310,13 +314,8 @@ def _dealt(cells: Cells, ones: FloatArray, clbit: int, deal: _Deal) -> tuple[Int
     cells, outcomes = cells.take(kept >> 1), (kept & 1).astype(np.uint8)
     byte, place = cells.bits[:, -1 - clbit // 8], clbit % 8
     byte[:] = byte & ~np.uint8(1 << place) | outcomes << place
-    used, branch = _renumbered(2 * cells.branch + outcomes)
+    used, branch = np.unique(2 * cells.branch + outcomes, return_inverse=True)
     return used, cells._replace(branch=branch, weight=weights[kept])
-
-
-def _renumbered(keys: IntArray) -> tuple[IntArray, IntArray]:
-    """The distinct keys, and the index of each key among them."""
-    return np.unique(keys, return_inverse=True)
 
 
 def _taken(states: _States, branches: IntArray) -> _States:

@@ -1,17 +1,14 @@
 """Transpiling a whole experiment, preparation included, for a device."""
 
-import math
 import textwrap
 from collections.abc import Collection, Sequence
 from copy import deepcopy
 from functools import partial
-from typing import Any
 
 from qiskit import QuantumCircuit, generate_preset_pass_manager
-from qiskit.circuit import Barrier, CircuitInstruction, Delay, Operation
+from qiskit.circuit import Barrier, CircuitInstruction, Operation
 from qiskit.circuit.controlflow import CONTROL_FLOW_OP_NAMES
 from qiskit.exceptions import QiskitError
-from qiskit.providers import BackendV2
 from qiskit.transpiler import Target
 from qiskit.transpiler.passes import SabreSwap, WrapAngles
 from qiskit.transpiler.preset_passmanagers import generate_translation_passmanager
@@ -23,6 +20,7 @@ from qdecide.circuits.transforms.structure import (
     STANDARD,
     extend,
     halves,
+    indices_of,
     nested_instructions,
     ready_position,
     substituted,
@@ -31,16 +29,12 @@ from qdecide.circuits.transforms.structure import (
 )
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.backends.device import Device
-from qdecide.experiments.backends.scheduling import delay_seconds
+from qdecide.experiments.backends.scheduling import aligned_delays
 
 # Devices report a broken coupler as having error 1.
 DEAD_ERROR = 0.5
 _ROUTING_ATTEMPTS = 8
-_SIMULATED_ONLY = {
-    KRAUS: "a channel",
-    GIVEN_STATE: "a Statevector or DensityMatrix",
-    "delay": "a delay of unbound length",
-}
+_SIMULATED_ONLY = {KRAUS: "a channel", GIVEN_STATE: "a Statevector or DensityMatrix"}
 _CONTROL_FLOW = {*CONTROL_FLOW_OP_NAMES, "break_loop", "continue_loop"}
 _UNTRANSLATABLE = {*_CONTROL_FLOW, "reset", "delay"}
 _AER_OPERATIONS = {
@@ -101,8 +95,7 @@ def for_aer(circuit: QuantumCircuit) -> QuantumCircuit:
 
     # The transpiler would first spend up to seconds on loading every installed plugin.
     def definition(instruction: CircuitInstruction) -> QuantumCircuit | None:
-        is_known = instruction.name in _AER_OPERATIONS
-        if is_known:
+        if instruction.name in _AER_OPERATIONS:
             return None
         return plain_form(instruction) or substituted(instruction.operation.definition, definition)
 
@@ -123,7 +116,7 @@ def total_error(compiled: QuantumCircuit, target: Target) -> float:
         The sum. A shot escapes all errors with a probability of about exp(-sum).
     """
     reported = (
-        target[each.name].get(tuple(compiled.find_bit(qubit).index for qubit in each.qubits))
+        target[each.name].get(indices_of(compiled, each.qubits))
         for each in compiled.data
         if each.name in target
     )
@@ -176,14 +169,13 @@ def _for_backend(
     at_barrier: bool,
 ) -> QuantumCircuit:
     source = _wide_enough(device, circuit.num_qubits)
-    noise = getattr(getattr(device.backend, "options", None), "noise_model", None)
-    keep_resets = "reset" in getattr(noise, "noise_instructions", ())
+    noisy = set(getattr(device.noise_model, "noise_instructions", ()))
     exact = ["initialize"] if device.is_simulator and "initialize" in device.target else []
     # Only a real device has its own kinds of measurement and reset.
     own = {*source.operation_names} if device.is_paid else set()
     circuit = substituted(inlined(circuit), lambda i: None if i.name in own else plain_form(i))
-    circuit, hidden = _hiding(device, opened(circuit, exact=exact, keep_resets=keep_resets))
-    circuit = substituted(circuit, partial(_aligned_delay, source))
+    circuit = opened(circuit, exact=exact, keep_resets="reset" in noisy)
+    circuit, hidden = _hiding(device, aligned_delays(circuit, source), noisy)
     used = {each.name for each in nested_instructions(circuit)}
     if lacking := sorted(used & _UNTRANSLATABLE - {*source.operation_names}):
         raise InputError(
@@ -264,42 +256,24 @@ def _routed_backwards(
     return with_instructions(placed, [*reversed(routed.data), *placed.data[cut:]])
 
 
-def _aligned_delay(target: Target, instruction: CircuitInstruction) -> Operation | None:
-    """Round a delay to the device's grid, of a few nanoseconds. Qiskit would refuse it instead."""
-    if instruction.name != "delay" or not target.dt:
-        return None
-    grid = math.lcm(target.pulse_alignment, target.acquire_alignment)
-    return Delay(grid * round(delay_seconds(instruction, target) / target.dt / grid))
-
-
-def _hiding(device: Device, circuit: QuantumCircuit) -> tuple[QuantumCircuit, dict[str, Any]]:
-    """Put a labelled barrier, which the transpiler carries along, for what it does not know."""
+def _hiding(
+    device: Device, circuit: QuantumCircuit, noisy: Collection[str]
+) -> tuple[QuantumCircuit, dict[str, Operation]]:
+    """Put a labelled barrier, which the transpiler carries along, for what it must not touch."""
     hidden: dict[str, Operation] = {}
 
-    def barrier(instruction: CircuitInstruction) -> Operation | None:
-        if not _is_simulated_only(instruction):
-            return None
-        if not (device.is_builtin_simulator or (device.is_simulator and _is_aer(device.backend))):
+    def barrier(each: CircuitInstruction) -> Operation | None:
+        if each.name in _SIMULATED_ONLY and not (device.is_builtin_simulator or device.is_aer):
             raise InputError(
-                f"{_SIMULATED_ONLY[instruction.name]} can only be simulated, on aer or a fake "
-                f"device, and not run on {device.name}"
-                + (": make one circuit for each length" if instruction.name == "delay" else "")
+                f"{_SIMULATED_ONLY[each.name]} can only be simulated, on aer or a fake device, "
+                f"and not run on {device.name}"
             )
-        hidden[label := f"simulated {len(hidden)}"] = instruction.operation
-        return Barrier(len(instruction.qubits), label=label)
+        is_unbound = each.name == "delay" and each.operation.is_parameterized()
+        # Translation would copy a label, and so its noise, to several gates.
+        has_own_noise = each.label in noisy and each.name not in device.target
+        if not (each.name in _SIMULATED_ONLY or is_unbound or has_own_noise):
+            return None
+        hidden[label := f"hidden {len(hidden)}"] = each.operation
+        return Barrier(len(each.qubits), label=label)
 
-    if not any(map(_is_simulated_only, nested_instructions(circuit))):
-        return circuit, hidden
     return substituted(circuit, barrier), hidden
-
-
-def _is_simulated_only(instruction: CircuitInstruction) -> bool:
-    if instruction.name == "delay":
-        return bool(instruction.operation.is_parameterized())
-    return instruction.name in _SIMULATED_ONLY
-
-
-def _is_aer(backend: BackendV2) -> bool:
-    from qiskit_aer import AerSimulator
-
-    return isinstance(backend, AerSimulator)

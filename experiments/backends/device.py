@@ -5,9 +5,9 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, cached_property
 from importlib.util import find_spec
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from qiskit.providers import BackendV2
 from qiskit.providers.fake_provider import GenericBackendV2
@@ -54,7 +54,7 @@ class Device:
     backend: BackendV2 | None = None
     account: Account | None = None
 
-    @property
+    @cached_property
     def target(self) -> Target:
         """The backend's gates and their properties; empty for the ideal simulator."""
         return Target() if self.backend is None else self.backend.target
@@ -75,9 +75,13 @@ class Device:
         if self.kind != "other":
             return self.is_builtin_simulator
         # A real device may have the option too, and is then known by its cap on the shots.
-        is_aer = "AerBackend" in _lineage(self.backend)
-        is_uncapped = stated_shot_cap(self.backend) is None
-        return is_aer or (hasattr(self._options, "seed_simulator") and is_uncapped)
+        has_seed = hasattr(self._options, "seed_simulator") and not stated_shot_cap(self.backend)
+        return has_seed or "AerBackend" in _lineage(self.backend)
+
+    @property
+    def is_aer(self) -> bool:
+        """Whether it is a user's own `AerSimulator`."""
+        return "AerSimulator" in _lineage(self.backend)
 
     @property
     def is_paid(self) -> bool:
@@ -91,7 +95,12 @@ class Device:
             return self.kind != "ideal"
         # A `GenericBackendV2` builds its noise from its properties, and not from an option.
         is_generic = isinstance(self.backend, GenericBackendV2) and self.target.qubit_properties
-        return self.is_paid or bool(is_generic or getattr(self._options, "noise_model", None))
+        return self.is_paid or bool(is_generic or self.noise_model)
+
+    @property
+    def noise_model(self) -> Any:
+        """The noise model of a user's own simulator, or None."""
+        return getattr(self._options, "noise_model", None)
 
     @property
     def _options(self) -> object:
@@ -111,8 +120,7 @@ class Device:
             return _digest(_device_properties(self.target))
         if self.kind != "other":
             return None
-        model = getattr(self._options, "noise_model", None)
-        describe = getattr(model, "to_dict", None)
+        describe = getattr(self.noise_model, "to_dict", None)
         errors = describe(serializable=True)["errors"] if describe else []
         # Aer gives each error a random id.
         return _digest(json.dumps(error | {"id": None}, sort_keys=True) for error in errors)

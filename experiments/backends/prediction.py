@@ -1,6 +1,7 @@
 """What a circuit gives exactly: its ideal state, and its outcomes under a device's noise."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -10,10 +11,9 @@ from qiskit.transpiler import Target
 
 from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.transforms.channels import (
-    KRAUS,
     channel,
     dilated,
-    given_state,
+    starting_in,
     with_pure_states,
 )
 from qdecide.circuits.transforms.simplifying import (
@@ -26,15 +26,15 @@ from qdecide.circuits.transforms.structure import (
     WAITING,
     active_qubits,
     halves,
+    indices_of,
     measures_last,
     on_qubits,
     with_instructions,
 )
 from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.transfer_matrices import positive_factor
 from qdecide.experiments.backends.aer import aer_result, with_aer_states, with_initial_statevector
-from qdecide.experiments.backends.branching import MAX_JOINT_QUBITS, BranchingSampler, stages_of
+from qdecide.experiments.backends.branching import BranchingSampler, stages_of
 from qdecide.experiments.backends.compiling import for_aer
 from qdecide.experiments.backends.noise import with_noise
 
@@ -76,10 +76,10 @@ def ideal_state(
     wanted = [*own, *range(circuit.num_qubits, cut.num_qubits)]
     if len(wanted) > _MAX_WANTED_QUBITS:
         return None
-    if (state := reduced_state(light_cone(cut, wanted), wanted, MAX_IDEAL_QUBITS)) is None:
+    if (states := reduced_states(light_cone(cut, wanted), [wanted], {})) is None:
         return None
     first = dim * sum(value << place for place, value in enumerate(postselect.values()))
-    state = state[first : first + dim, first : first + dim]
+    state = states[0, 0, first : first + dim, first : first + dim]
     return state / probability if (probability := state.trace().real) > _IMPOSSIBLE else None
 
 
@@ -96,16 +96,23 @@ def _with_records(circuit: QuantumCircuit, clbits: list[int]) -> QuantumCircuit:
     return on_qubits(circuit, qubits, reversed(instructions))
 
 
-def reduced_state(circuit: QuantumCircuit, qubits: Sequence[int], most: int) -> ComplexArray | None:
-    """Compute the state that a circuit leaves on some qubits.
+def reduced_states(
+    circuit: QuantumCircuit,
+    groups: Sequence[Sequence[int]],
+    values: Mapping[str, FloatArray],
+    most: int = MAX_IDEAL_QUBITS,
+) -> ComplexArray | None:
+    """Compute the states that a circuit leaves on some groups of qubits.
 
     Args:
-        circuit: A circuit from `for_aer`, without unbound parameters.
-        qubits: Their indices. The first is the state's qubit 0.
+        circuit: A circuit of Aer's instructions, channels and given states.
+        groups: The indices of each group's qubits, from its qubit 0 on. All have one size.
+        values: A column under each parameter's name. Without parameters there is one row.
         most: The most qubits of a statevector. A density matrix may have half as many.
 
     Returns:
-        The density matrix, or None if the circuit has control flow or is too wide.
+        The density matrices, indexed by the row and then the group. They are None if the circuit
+        has control flow or is too wide.
     """
     from qiskit_aer import AerSimulator
     from qiskit_aer.library import SaveDensityMatrix
@@ -117,21 +124,25 @@ def reduced_state(circuit: QuantumCircuit, qubits: Sequence[int], most: int) -> 
         for each in circuit.data
         if each.name not in WAITING
     ]
-    wanted = [circuit.qubits[index] for index in qubits]
-    used = dict.fromkeys([*wanted, *(qubit for each in instructions for qubit in each.qubits)])
+    wanted = [[circuit.qubits[index] for index in group] for group in groups]
+    used = dict.fromkeys(chain(*wanted, *(each.qubits for each in instructions)))
     mixed = with_pure_states(on_qubits(circuit, used, instructions))
-    # Each channel takes at least one more qubit.
-    is_narrow = mixed.num_qubits + mixed.count_ops().get(KRAUS, 0) <= most
-    if is_narrow and (pure := dilated(mixed)).num_qubits <= most:
-        method, ready, numbers = "statevector", with_initial_statevector(pure), 2**pure.num_qubits
-    elif 2 * mixed.num_qubits <= most and "initialize" not in with_aer_states(mixed).count_ops():
-        method, ready, numbers = "density_matrix", with_aer_states(mixed), 4**mixed.num_qubits
-    else:
+    method, ready, width = "density_matrix", with_aer_states(mixed), 2 * mixed.num_qubits
+    # Aer's density matrices take no `initialize`, which a wide given state needs.
+    if "initialize" in ready.count_ops():
+        width = most + 1
+    if (pure := dilated(mixed, min(width, most))) is not None:
+        method, ready, width = "statevector", with_initial_statevector(pure), pure.num_qubits
+    if width > most:
         return None
-    ready.append(SaveDensityMatrix(len(wanted), label="state"), wanted)
+    for label, group in enumerate(wanted):
+        ready.append(SaveDensityMatrix(len(group), label=str(label)), group)
+    rows = next(map(len, values.values()), 1)
+    seconds = 1e-9 * rows * 2**width * (len(ready) + 2 ** len(groups[0]))
     simulator = AerSimulator(method=method, enable_truncation=False)
-    seconds = 1e-9 * numbers * (len(ready) + 2 ** len(wanted))
-    return np.asarray(aer_result(simulator, ready, seconds, shots=1).data()["state"])
+    result = aer_result(simulator, ready, seconds, values, shots=1)
+    saved = map(result.data, range(len(result.results)))
+    return np.array([[own[str(label)] for label in range(len(groups))] for own in saved])
 
 
 def is_predictable(compiled: QuantumCircuit) -> bool:
@@ -176,8 +187,8 @@ def _exact(
     circuit: QuantumCircuit, values: Mapping[str, FloatArray]
 ) -> tuple[list[int], FloatArray]:
     """The measured bits of a circuit without barriers, and their probabilities in each row."""
-    clbits = sorted({circuit.find_bit(bit).index for each in circuit.data for bit in each.clbits})
-    stages = stages_of(finishing_early(circuit), MAX_JOINT_QUBITS)
+    clbits = sorted(indices_of(circuit, {bit for each in circuit.data for bit in each.clbits}))
+    stages = stages_of(finishing_early(circuit))
     if stages is None or len(clbits) > _MAX_PART_BITS:
         raise InputError(f"the noise on {circuit.num_qubits} entangled qubits cannot be predicted")
     probabilities = np.zeros((next(map(len, values.values()), 1), 2 ** len(clbits)))
@@ -212,18 +223,7 @@ class Prediction:
         Returns:
             The density matrices, indexed by the row and then the group.
         """
-        from qiskit_aer import AerSimulator
-        from qiskit_aer.library import SaveDensityMatrix
-
-        head = with_aer_states(self._head).copy()
-        for index, group in enumerate(groups):
-            head.append(SaveDensityMatrix(len(group), label=str(index)), group)
-        columns = {each: values[each.name].tolist() for each in head.parameters}
-        seconds = 3e-9 * next(map(len, columns.values()), 1) * len(head) * 4.0**head.num_qubits
-        simulator = AerSimulator(method="density_matrix")
-        result = aer_result(simulator, head, seconds, shots=1, parameter_binds=[columns])
-        saved = [result.data(row) for row in range(len(result.results))]
-        return np.array([[own[str(index)] for index in range(len(groups))] for own in saved])
+        return np.asarray(reduced_states(self._head, groups, values))
 
     def probabilities(self, states: ComplexArray) -> FloatArray:
         """Compute the outcome probabilities for some states of the inputs at the barrier.
@@ -234,19 +234,10 @@ class Prediction:
         Returns:
             The probabilities, readout errors included, indexed by the state and then the outcome.
         """
-        qubits = self._tail.qubits
-        instructions = [each for each in self._tail.data if each.name != "barrier"]
+        tail = with_instructions(self._tail, (i for i in self._tail.data if i.name != "barrier"))
         # The measurement's other qubits are still in 0, unless the preparation has used them.
         if used := [index for index in active_qubits(self._head) if index >= self._inputs]:
             at_rest = {each.name: np.zeros(1) for each in self._head.parameters}
-            others = self.prepared(at_rest, [used])[0, 0]
-            instructions.insert(0, _start(others, [qubits[index] for index in used]))
-        circuits = (
-            with_instructions(self._tail, [_start(state, qubits[: self._inputs]), *instructions])
-            for state in states
-        )
+            tail = starting_in(self.prepared(at_rest, [used])[0, 0], used, tail)
+        circuits = (starting_in(state, range(self._inputs), tail) for state in states)
         return np.vstack([_exact(circuit, {})[1] for circuit in circuits])
-
-
-def _start(state: ComplexArray, qubits: Sequence[Qubit]) -> CircuitInstruction:
-    return CircuitInstruction(given_state(positive_factor(state)), qubits)

@@ -1,18 +1,19 @@
 """Drawing independent shots of a compiled circuit, at many parameter values, on this machine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from qiskit import QuantumCircuit
+from qiskit.circuit import CircuitError
 from qiskit.primitives import BitArray
-from qiskit.providers import BackendV2
 
 from qdecide.estimators.arrays import FloatArray, IntArray
+from qdecide.estimators.errors import InputError
 from qdecide.experiments.backends.tasks import Task
 
 # Outcomes along the first axis, each as the bytes that a `BitArray` holds for it.
@@ -40,7 +41,10 @@ class Rows(NamedTuple):
     def bind(self, circuit: QuantumCircuit, row: int) -> QuantumCircuit:
         """Give a circuit those of its parameters that a row has."""
         own = (each for each in circuit.parameters if each.name in self.parameters)
-        return circuit.assign_parameters({p: float(self.parameters[p.name][row]) for p in own})
+        try:
+            return circuit.assign_parameters({p: float(self.parameters[p.name][row]) for p in own})
+        except CircuitError as error:
+            raise InputError(f"a parameter's value is wrong: {error.message}") from None
 
 
 @dataclass(frozen=True)
@@ -84,66 +88,6 @@ class Sampler(ABC):
         return np.zeros((shots, (self.circuit.num_clbits + 7) // 8), dtype=np.uint8)
 
 
-@dataclass(frozen=True)
-class Method(Sampler):
-    """A way to simulate a circuit, which can be compared with other ways."""
-
-    @abstractmethod
-    def seconds(self, rows: Rows) -> float:
-        """Estimate the time of `draw`. It is a formula, so that a seed decides a run anywhere."""
-
-
-@dataclass(frozen=True)
-class ProductSampler(Sampler):
-    """Samples the independent parts of a circuit apart, each by the quickest of its methods."""
-
-    parts: Sequence[Sequence[Method]]
-
-    def draw(self, rows: Rows, rng: np.random.Generator, threads: int) -> Outcomes:
-        outcomes = self.blank(rows.shots.sum())
-        for methods in self.parts:
-            outcomes |= min(methods, key=lambda each: each.seconds(rows)).draw(rows, rng, threads)
-        return outcomes
-
-
-@dataclass(frozen=True)
-class BindingSampler(Sampler):
-    """Builds a sampler for each set of values of some parameters, such as the lengths of delays."""
-
-    names: Sequence[str]
-    build: Callable[[QuantumCircuit], Sampler]
-    _built: dict[bytes, Sampler] = field(default_factory=dict)
-
-    def draw(self, rows: Rows, rng: np.random.Generator, threads: int) -> Outcomes:
-        outcomes = self.blank(rows.shots.sum())
-        own = Rows({name: rows.parameters[name] for name in self.names}, rows.shots)
-        firsts, kinds = distinct_rows(own.parameters.values())
-        for kind, first in enumerate(firsts):
-            key = np.array([column[first] for column in own.parameters.values()]).tobytes()
-            if key not in self._built:
-                self._built[key] = self.build(own.bind(self.circuit, first))
-            which = np.flatnonzero(kinds == kind)
-            outcomes[rows.places(which)] = self._built[key].draw(rows.take(which), rng, threads)
-        return outcomes
-
-
-@dataclass(frozen=True)
-class BackendSampler(Sampler):
-    """Samples through the `run` method of any simulator that takes a seed."""
-
-    backend: BackendV2
-
-    def draw(self, rows: Rows, rng: np.random.Generator, threads: int) -> Outcomes:
-        outcomes = []
-        # A simulator may start every circuit of a call from the same seed, so each has its own.
-        for row, shots in enumerate(rows.shots.tolist()):
-            circuit, seed = rows.bind(self.circuit, row), int(rng.integers(2**31))
-            result = self.backend.run([circuit], shots=shots, seed_simulator=seed).result()
-            counts = result.get_counts(0).hex_outcomes()
-            outcomes.append(shuffled_shots([counts], circuit.num_clbits, rng).array[0])
-        return np.concatenate(outcomes)
-
-
 def distinct_rows(columns: Iterable[FloatArray]) -> tuple[IntArray, IntArray]:
     """Sort the rows of a table into kinds that are equal.
 
@@ -161,9 +105,9 @@ def distinct_rows(columns: Iterable[FloatArray]) -> tuple[IntArray, IntArray]:
     return order[is_new], kinds
 
 
-def shuffled_shots(
+def counted_shots(
     histograms: Sequence[Mapping[str, int]], num_bits: int, rng: np.random.Generator
-) -> BitArray:
+) -> Outcomes:
     """Turn counts into shots in a random order. Simulators may return them grouped by outcome.
 
     Args:
@@ -172,7 +116,7 @@ def shuffled_shots(
         rng: The source of the order.
 
     Returns:
-        The shots, of shape `(rows,)`.
+        The shots, row after row.
     """
     size = (num_bits + 7) // 8
     pairs = [pair for counts in histograms for pair in sorted(counts.items())]
@@ -180,7 +124,7 @@ def shuffled_shots(
     outcomes = np.frombuffer(octets, dtype=np.uint8).reshape(len(pairs), size)
     counts = np.array([count for _, count in pairs])
     shots = np.full(len(histograms), counts.sum() // len(histograms))
-    return BitArray(shuffled(outcomes, counts, shots, rng).reshape(len(shots), -1, size), num_bits)
+    return shuffled(outcomes, counts, shots, rng)
 
 
 def shuffled(

@@ -5,18 +5,14 @@ flow. Here control flow is given the time of its longest branch, and the waiting
 that time is moved into the branches, so that a qubit waits only as long as the branch taken lasts.
 """
 
+import math
 from collections import defaultdict, deque
+from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import (
-    CircuitInstruction,
-    Clbit,
-    Delay,
-    ParameterExpression,
-    Qubit,
-)
+from qiskit.circuit import CircuitInstruction, Clbit, Delay, ParameterExpression, Qubit
 from qiskit.transpiler import Target
 from qiskit.utils import apply_prefix
 
@@ -25,6 +21,7 @@ from qdecide.circuits.transforms.structure import (
     bits_of,
     nested_instructions,
     on_qubits,
+    substituted,
     with_instructions,
 )
 
@@ -52,7 +49,7 @@ def scheduled(compiled: QuantumCircuit, target: Target) -> QuantumCircuit:
         The circuit with a delay, in seconds, wherever a qubit waits between its first and its last
         operation.
     """
-    return _padded(compiled, _slots(compiled, target, _indices(compiled)), is_branch=False)
+    return _padded(compiled, _slots(compiled, target, range(compiled.num_qubits)), is_branch=False)
 
 
 def duration(compiled: QuantumCircuit, target: Target) -> float:
@@ -66,23 +63,27 @@ def duration(compiled: QuantumCircuit, target: Target) -> float:
         The time in seconds, through the longest branches and one turn of each loop. A delay whose
         length is an unbound parameter counts as none.
     """
-    return _length(_slots(compiled, target, _indices(compiled)))
+    return _length(_slots(compiled, target, range(compiled.num_qubits)))
 
 
-def delay_seconds(delay: CircuitInstruction, target: Target) -> float:
-    """Convert the length of a delay to seconds.
+def aligned_delays(circuit: QuantumCircuit, target: Target) -> QuantumCircuit:
+    """Round each delay to a device's grid, of a few nanoseconds. Qiskit would refuse it instead.
 
     Args:
-        delay: A delay in any unit of time.
+        circuit: Any circuit. A delay of unbound length stays as it is.
         target: The device, whose clock defines the unit `dt`.
 
     Returns:
-        The time, which is 0 if the length is an unbound parameter.
+        The circuit, with those delays in that unit.
     """
-    length, unit = delay.params[0], delay.operation.unit
-    if isinstance(length, ParameterExpression):
-        return 0.0
-    return float(length * (target.dt or 0) if unit == "dt" else apply_prefix(length, unit))
+    grid = math.lcm(target.pulse_alignment, target.acquire_alignment)
+
+    def aligned(each: CircuitInstruction) -> Delay | None:
+        if each.name != "delay" or each.operation.is_parameterized():
+            return None
+        return Delay(grid * round(_delay_seconds(each, target) / target.dt / grid))
+
+    return substituted(circuit, aligned) if target.dt else circuit
 
 
 def timing_parameters(circuit: QuantumCircuit) -> list[str]:
@@ -99,17 +100,13 @@ def timing_parameters(circuit: QuantumCircuit) -> list[str]:
     return sorted({parameter.name for each in unbound for parameter in each.parameters})
 
 
-def _indices(circuit: QuantumCircuit) -> dict[Qubit, int]:
-    return {qubit: index for index, qubit in enumerate(circuit.qubits)}
-
-
-def _slots(circuit: QuantumCircuit, target: Target, physical: dict[Qubit, int]) -> list[_Slot]:
+def _slots(circuit: QuantumCircuit, target: Target, places: Sequence[int]) -> list[_Slot]:
     """The instructions in the order in which they start. The circuit ends at time 0."""
-    slots = []
+    slots, physical = [], dict(zip(circuit.qubits, places, strict=True))
     for instruction in circuit.data:
         qubits, branches = tuple(physical[qubit] for qubit in instruction.qubits), []
         for block in _blocks(instruction):
-            inner = _slots(block, target, dict(zip(block.qubits, qubits, strict=True)))
+            inner = _slots(block, target, qubits)
             branches.append((_padded(block, inner, is_branch=True), _length(inner)))
         seconds = max((each for _, each in branches), default=_seconds(instruction, qubits, target))
         slots.append(_Slot(instruction, bits_of(instruction), branches, seconds))
@@ -142,7 +139,7 @@ def _length(slots: list[_Slot]) -> float:
 
 def _seconds(instruction: CircuitInstruction, qubits: tuple[int, ...], target: Target) -> float:
     if instruction.name == "delay":
-        return delay_seconds(instruction, target)
+        return _delay_seconds(instruction, target)
     properties = target[instruction.name].get(qubits) if instruction.name in target else None
     return getattr(properties, "duration", None) or 0.0
 
@@ -216,3 +213,11 @@ def _with_waits(
 
 def _delay(qubit: Qubit, seconds: float) -> list[CircuitInstruction]:
     return [CircuitInstruction(Delay(seconds, "s"), [qubit])] if seconds > _INSTANT else []
+
+
+def _delay_seconds(delay: CircuitInstruction, target: Target) -> float:
+    """The length of a delay in any unit of time, which is 0 if it is an unbound parameter."""
+    length, unit = delay.params[0], delay.operation.unit
+    if isinstance(length, ParameterExpression):
+        return 0.0
+    return float(length * (target.dt or 0) if unit == "dt" else apply_prefix(length, unit))

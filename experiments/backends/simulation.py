@@ -1,18 +1,24 @@
 """How a compiled circuit is best simulated, and which are refused as too large.
 
 The times here are rough formulas for one core. They only choose between exact methods, and cut
-work into calls.
+work into calls. No clock is read, so a seed decides a run on any machine.
 """
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
+import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import CircuitInstruction
 from qiskit.providers import BackendV2
 
 from qdecide.circuits.assembly import is_prepared
-from qdecide.circuits.transforms.channels import GIVEN_STATE, KRAUS, dilated, given_state
+from qdecide.circuits.transforms.channels import (
+    KRAUS,
+    dilated,
+    starting_in,
+)
 from qdecide.circuits.transforms.simplifying import (
     finishing_early,
     fused,
@@ -25,23 +31,27 @@ from qdecide.circuits.transforms.simplifying import (
 from qdecide.circuits.transforms.structure import (
     active_qubits,
     halves,
+    indices_of,
     measures_last,
     nested_instructions,
-    with_instructions,
 )
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.transfer_matrices import positive_factor
-from qdecide.experiments.backends.aer import AerSampler, with_aer_states, with_initial_statevector
-from qdecide.experiments.backends.branching import MAX_JOINT_QUBITS, BranchingSampler, stages_of
+from qdecide.experiments.backends.aer import (
+    AerSampler,
+    noise_on,
+    with_aer_states,
+    with_initial_statevector,
+)
+from qdecide.experiments.backends.branching import BranchingSampler, stages_of
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.noise import with_noise
-from qdecide.experiments.backends.prediction import MAX_STATEVECTOR_QUBITS, reduced_state
+from qdecide.experiments.backends.prediction import MAX_STATEVECTOR_QUBITS, reduced_states
 from qdecide.experiments.backends.samplers import (
-    BackendSampler,
-    BindingSampler,
-    Method,
-    ProductSampler,
+    Outcomes,
+    Rows,
     Sampler,
+    counted_shots,
+    distinct_rows,
 )
 from qdecide.experiments.backends.scheduling import timing_parameters
 
@@ -52,6 +62,8 @@ _CHEAP_QUBITS = 10
 # Up to this many, a circuit without noise is simply given to Aer as it is.
 _PLAIN_QUBITS = 22
 _STATEVECTOR: dict[str, Any] = {"method": "statevector"}
+
+Method: TypeAlias = AerSampler | BranchingSampler
 
 
 def local_sampler(
@@ -70,18 +82,73 @@ def local_sampler(
     Raises:
         InputError: If the circuit is too large to be simulated.
     """
+    if names := timing_parameters(compiled):
+        return _DelaySampler(compiled, names, partial(local_sampler, device, method=method))
     if not device.is_builtin_simulator:
-        return _users_simulator(compiled, device.backend, is_noisy=device.is_noisy)
+        return (
+            _users_aer(compiled, device)
+            if device.is_aer
+            else _BackendSampler(compiled, device.backend)
+        )
     if device.is_noisy:
-        if names := timing_parameters(compiled):
-            return BindingSampler(compiled, names, partial(local_sampler, device))
         circuit = light_cone(with_noise(compiled, device.target))
     elif method == "matrix_product_state":
         return _matrix_product_state(light_cone(compiled))
     else:
         circuit = _prepared_once(light_cone(compiled))
     parts = independent_parts(circuit, 0 if device.is_noisy else _CHEAP_QUBITS)
-    return ProductSampler(circuit, [_methods(part, device) for part in parts])
+    return _ProductSampler(circuit, [_methods(part, device) for part in parts])
+
+
+@dataclass(frozen=True)
+class _ProductSampler(Sampler):
+    """Samples the independent parts of a circuit apart, each by the quickest of its methods."""
+
+    parts: Sequence[Sequence[Method]]
+
+    def draw(self, rows: Rows, rng: np.random.Generator, threads: int) -> Outcomes:
+        outcomes = self.blank(rows.shots.sum())
+        for methods in self.parts:
+            outcomes |= min(methods, key=lambda each: each.seconds(rows)).draw(rows, rng, threads)
+        return outcomes
+
+
+@dataclass(frozen=True)
+class _DelaySampler(Sampler):
+    """Builds a sampler for each length of the delays, on which the noise depends."""
+
+    names: Sequence[str]
+    build: Callable[[QuantumCircuit], Sampler]
+    _built: dict[bytes, Sampler] = field(default_factory=dict)
+
+    def draw(self, rows: Rows, rng: np.random.Generator, threads: int) -> Outcomes:
+        outcomes = self.blank(rows.shots.sum())
+        own = Rows({name: rows.parameters[name] for name in self.names}, rows.shots)
+        firsts, kinds = distinct_rows(own.parameters.values())
+        for kind, first in enumerate(firsts):
+            key = np.array([column[first] for column in own.parameters.values()]).tobytes()
+            if key not in self._built:
+                self._built[key] = self.build(own.bind(self.circuit, first))
+            which = np.flatnonzero(kinds == kind)
+            outcomes[rows.places(which)] = self._built[key].draw(rows.take(which), rng, threads)
+        return outcomes
+
+
+@dataclass(frozen=True)
+class _BackendSampler(Sampler):
+    """Samples through the `run` method of any simulator that takes a seed."""
+
+    backend: BackendV2
+
+    def draw(self, rows: Rows, rng: np.random.Generator, threads: int) -> Outcomes:
+        outcomes = []
+        # A simulator may start every circuit of a call from the same seed, so each has its own.
+        for row, shots in enumerate(rows.shots.tolist()):
+            circuit, seed = rows.bind(self.circuit, row), int(rng.integers(2**31))
+            result = self.backend.run([circuit], shots=shots, seed_simulator=seed).result()
+            counts = result.get_counts(0).hex_outcomes()
+            outcomes.append(counted_shots([counts], circuit.num_clbits, rng))
+        return np.concatenate(outcomes)
 
 
 def _methods(circuit: QuantumCircuit, device: Device) -> list[Method]:
@@ -90,14 +157,14 @@ def _methods(circuit: QuantumCircuit, device: Device) -> list[Method]:
     if circuit.has_control_flow_op():
         held = with_aer_states(circuit)
     else:
-        if not device.is_noisy and (pure := _dilated(circuit)) is not None:
+        if not device.is_noisy and (pure := dilated(circuit, MAX_STATEVECTOR_QUBITS)) is not None:
             methods.append(_statevector(pure))
             widest = max(_CHEAP_QUBITS, min(circuit.num_qubits, _PLAIN_QUBITS))
             # A dilated channel is a dense gate, which another method may well outrun.
             if pure.num_qubits <= widest and KRAUS not in circuit.count_ops():
                 return methods
         ordered = finishing_early(fused_channels(circuit))
-        if (stages := stages_of(ordered, MAX_JOINT_QUBITS)) is not None:
+        if (stages := stages_of(ordered)) is not None:
             methods.append(BranchingSampler(circuit, stages))
         held = reusing_qubits(with_aer_states(ordered))
 
@@ -136,15 +203,6 @@ def _is_pure(circuit: QuantumCircuit) -> bool:
     return circuit.count_ops().keys().isdisjoint([KRAUS, "reset"]) and measures_last(circuit)
 
 
-def _dilated(circuit: QuantumCircuit) -> QuantumCircuit | None:
-    """The circuit as one statevector describes it, unless that is too wide."""
-    names = circuit.count_ops()
-    if circuit.num_qubits + names.get(KRAUS, 0) > MAX_STATEVECTOR_QUBITS:
-        return None
-    pure = circuit if _is_pure(circuit) and GIVEN_STATE not in names else dilated(circuit)
-    return pure if pure.num_qubits <= MAX_STATEVECTOR_QUBITS else None
-
-
 def _statevector(pure: QuantumCircuit) -> AerSampler:
     circuit, options = with_initial_statevector(pure), _STATEVECTOR
     seconds = _row_seconds(len(pure), pure.num_qubits)
@@ -162,22 +220,15 @@ def _matrix_product_state(circuit: QuantumCircuit) -> AerSampler:
     return AerSampler(line, seconds, 1e-4 if is_static else seconds, options=options)
 
 
-def _users_simulator(compiled: QuantumCircuit, backend: BackendV2, *, is_noisy: bool) -> Sampler:
-    from qiskit_aer import AerSimulator
-
-    if not isinstance(backend, AerSimulator):
-        return BackendSampler(compiled, backend)
-    circuit = with_aer_states(compiled)
+def _users_aer(compiled: QuantumCircuit, device: Device) -> AerSampler:
+    circuit, model = with_aer_states(compiled), device.noise_model
     size, width = _size(circuit), len(active_qubits(circuit))
     # Under noise Aer holds a density matrix, unless single shots are quicker.
-    row_seconds = _row_seconds(size, min(width * (1 + is_noisy), MAX_STATEVECTOR_QUBITS))
+    row_seconds = _row_seconds(size, min(width * (1 + device.is_noisy), MAX_STATEVECTOR_QUBITS))
     shot_seconds = 1e-6 if _is_pure(circuit) else _shot_seconds(size, min(width, _PLAIN_QUBITS))
-    sampler = partial(
-        AerSampler, row_seconds=row_seconds, shot_seconds=shot_seconds, simulator=backend
-    )
-    # Aer's noise on a delay depends on its length, which it cannot bind late.
-    names = timing_parameters(circuit)
-    return BindingSampler(circuit, names, sampler) if names else sampler(circuit)
+    used = (qubit for each in circuit.data if each.name != "barrier" for qubit in each.qubits)
+    options = {"noise_model": noise_on(model, {*indices_of(circuit, used)})} if model else {}
+    return AerSampler(circuit, row_seconds, shot_seconds, options=options, simulator=device.backend)
 
 
 def _prepared_once(circuit: QuantumCircuit) -> QuantumCircuit:
@@ -190,7 +241,6 @@ def _prepared_once(circuit: QuantumCircuit) -> QuantumCircuit:
     is_costly = len(used) > max(_CHEAP_QUBITS, 2 * len(kept)) or len(head) > 300
     if head.parameters or "measure" in head.count_ops() or not (is_costly and 0 < len(kept) <= 8):
         return circuit
-    if (state := reduced_state(head, kept, MAX_STATEVECTOR_QUBITS)) is None:
+    if (states := reduced_states(head, [kept], {}, MAX_STATEVECTOR_QUBITS)) is None:
         return circuit
-    start = CircuitInstruction(given_state(positive_factor(state)), [head.qubits[i] for i in kept])
-    return with_instructions(circuit, [start, *tail.data])
+    return starting_in(states[0, 0], kept, tail)

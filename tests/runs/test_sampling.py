@@ -18,6 +18,7 @@ from support.random_circuits import T1, waiting_device
 
 from qdecide.circuits.preparation import product_state_angles, product_state_circuit
 from qdecide.circuits.transforms.structure import active_qubits
+from qdecide.estimators import InputError
 from qdecide.estimators.states import haar_vectors
 from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.experiments import measure_clustering, measure_risk
@@ -177,7 +178,7 @@ def test_ctrl_c_ends_one_long_call_to_aer():
         signal.setitimer(signal.ITIMER_REAL, 1)
         start = time.process_time()
         with pytest.raises(KeyboardInterrupt):
-            aer_result(AerSimulator(), circuit, seconds=60)
+            aer_result(AerSimulator(), circuit, 60, {})
     finally:
         signal.signal(signal.SIGALRM, before)
     # In this process, Aer would have worked for a minute before the signal was handled.
@@ -197,6 +198,15 @@ def test_the_length_of_a_delay_may_be_a_parameter(unit):
     (bits,) = sampler.sample([Task("", 20_000, {"wait": waits})], np.random.default_rng(0))
     expected = flip + (1 - 2 * flip) * np.exp(-waits * seconds / t1)
     np.testing.assert_allclose(to_integers(bits).mean(axis=1), expected, atol=0.016)
+
+
+@pytest.mark.parametrize("backend", ["aer", "fake_manila", AerSimulator()])
+def test_a_negative_delay_is_refused(backend):
+    circuit = QuantumCircuit(1, 1)
+    circuit.delay(Parameter("angle"), 0, "us")
+    circuit.measure(0, 0)
+    with pytest.raises(InputError, match="must be positive"):
+        sample(backend, circuit, np.array([1.0, -1.0]), 5)
 
 
 def test_a_misread_qubit_steers_the_circuit_but_keeps_its_state():

@@ -23,7 +23,7 @@ from qiskit.quantum_info import (
     random_unitary,
 )
 from qiskit_aer import AerSimulator
-from qiskit_aer.noise import NoiseModel, depolarizing_error
+from qiskit_aer.noise import NoiseModel, amplitude_damping_error, depolarizing_error
 
 from qdecide.circuits.assembly import measured
 from qdecide.circuits.transforms.user import user_process, user_state
@@ -238,8 +238,67 @@ def test_a_circuit_transpiled_with_its_measurements_is_refused(barrier):
     circuit.measure([0, 1], [0, 1])
     laid_out = transpile(circuit, find_device("fake_manila").backend, seed_transpiler=1)
     for source in (laid_out, parse_qasm3(qasm3.dumps(laid_out))):
-        with pytest.raises(InputError, match="transpile it without the measurements"):
+        with pytest.raises(InputError, match="was transpiled with its final"):
             user_state(source)
+
+
+@pytest.mark.parametrize("route", ["basis", "OpenQASM 2"])
+def test_native_gates_give_away_a_transpiled_circuit_without_a_layout(route):
+    def transpiled(circuit):
+        if route == "basis":
+            return transpile(circuit, basis_gates=["rz", "sx", "cx"])
+        laid_out = transpile(circuit, find_device("fake_manila").backend, initial_layout=[0, 1])
+        text = qasm2.dumps(laid_out)
+        return qasm2.loads(text, custom_instructions=qasm2.LEGACY_CUSTOM_INSTRUCTIONS)
+
+    circuit = QuantumCircuit(2)
+    circuit.h(0)
+    circuit.cx(0, 1)
+    circuit.s(1)
+    safe = user_state(transpiled(circuit.measure_all(inplace=False)), [0, 1])
+    assert Statevector(safe.circuit).equiv(Statevector(circuit))
+    circuit.add_register(ClassicalRegister(2))
+    circuit.measure([0, 1], [0, 1])
+    with pytest.raises(InputError, match="looks transpiled"):
+        user_state(transpiled(circuit), [0, 1])
+
+
+def test_native_gates_written_by_hand_may_end_in_a_measurement():
+    ramsey = QuantumCircuit(1, 1)
+    ramsey.sx(0)
+    ramsey.rz(0.3, 0)
+    ramsey.sx(0)
+    ramsey.measure(0, 0)
+    assert user_state(ramsey).dropped == 1
+
+
+def test_noise_under_a_label_acts_once_on_a_gate_that_the_model_lacks():
+    circuit, noise = QuantumCircuit(1), NoiseModel()
+    circuit.append(XGate(label="flip"), [0])
+    noise.add_all_qubit_quantum_error(amplitude_damping_error(0.3), "flip")
+    result = state_of(circuit, backend=AerSimulator(noise_model=noise), shots=10_000)
+    assert result.state[1, 1].real == pytest.approx(0.7, abs=0.025)
+
+
+def test_aer_reads_only_the_noise_of_the_qubits_in_use(monkeypatch):
+    circuit, noise = QuantumCircuit(6), NoiseModel()
+    circuit.x([1, 4])
+    for qubit in range(6):
+        noise.add_quantum_error(amplitude_damping_error(0.1 * qubit + 0.05), "x", [qubit])
+        noise.add_readout_error([[1, 0], [0.04 * qubit, 1 - 0.04 * qubit]], [qubit])
+    sizes, describe = [], NoiseModel.to_dict
+
+    def counted(model, **options):
+        sizes.append(len((found := describe(model, **options))["errors"]))
+        return found
+
+    device = find_device(AerSimulator(noise_model=noise))
+    sampler = local_sampler(device, compile_for(device, measured(circuit, [4], "read")))
+    monkeypatch.setattr(NoiseModel, "to_dict", counted)
+    (bits,) = sampler.sample([Task("", 20_000)], np.random.default_rng(0))
+    assert bits.bitcount().mean() == pytest.approx(0.55 * 0.84, abs=0.016)
+    assert sizes == [4]
+    assert len(describe(noise)["errors"]) == 12
 
 
 def test_a_physical_index_gets_the_numbering_explained():
