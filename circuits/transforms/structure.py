@@ -1,13 +1,14 @@
 """What a circuit does with its bits, and how to build one from the instructions of another."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from qiskit import ClassicalRegister, QuantumCircuit
-from qiskit.circuit import Bit, CircuitInstruction, Clbit, Operation, Qubit
+from qiskit.circuit import Bit, CircuitError, CircuitInstruction, Clbit, Operation, Qubit
 from qiskit.circuit.classical import expr
 from qiskit.circuit.library import get_standard_gate_name_mapping
 
+from qdecide.estimators.errors import InputError
 from qdecide.estimators.progress import report_progress
 
 # Instructions that take or mark time, and change no state unless a device relaxes meanwhile.
@@ -166,6 +167,30 @@ def on_qubits(
     """
     empty = QuantumCircuit(list(qubits), circuit.clbits, *circuit.cregs, name=circuit.name)
     return _filled(empty, instructions)
+
+
+def with_values(circuit: QuantumCircuit, values: Mapping[str, float]) -> QuantumCircuit:
+    """Assign those of some values that a circuit has parameters for.
+
+    Args:
+        circuit: Any circuit.
+        values: A number under each name.
+
+    Returns:
+        The new circuit.
+
+    Raises:
+        InputError: If a value gives a delay a length that it cannot have.
+    """
+    own = {each: float(values[each.name]) for each in circuit.parameters if each.name in values}
+    try:
+        whole = {each: int(value) for each, value in own.items() if value.is_integer()}
+        bound = circuit.assign_parameters(own | whole) if own else circuit
+        # Qiskit checks a delay's length only once the delay is looked at.
+        _ = [each.operation for each in nested_instructions(bound) if each.name == "delay"]
+    except CircuitError as error:
+        raise InputError(f"a parameter's value is wrong: {error.message}") from None
+    return bound
 
 
 def extend(

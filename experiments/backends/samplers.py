@@ -9,11 +9,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from qiskit import QuantumCircuit
-from qiskit.circuit import CircuitError
 from qiskit.primitives import BitArray
 
+from qdecide.circuits.transforms.structure import with_values
 from qdecide.estimators.arrays import FloatArray, IntArray
-from qdecide.estimators.errors import InputError
 from qdecide.experiments.backends.tasks import Task
 
 # Outcomes along the first axis, each as the bytes that a `BitArray` holds for it.
@@ -40,11 +39,7 @@ class Rows(NamedTuple):
 
     def bind(self, circuit: QuantumCircuit, row: int) -> QuantumCircuit:
         """Give a circuit those of its parameters that a row has."""
-        own = (each for each in circuit.parameters if each.name in self.parameters)
-        try:
-            return circuit.assign_parameters({p: float(self.parameters[p.name][row]) for p in own})
-        except CircuitError as error:
-            raise InputError(f"a parameter's value is wrong: {error.message}") from None
+        return with_values(circuit, {name: each[row] for name, each in self.parameters.items()})
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 
+from qdecide.circuits.transforms.structure import with_values
 from qdecide.circuits.transforms.user import StateSource, user_state
 from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.checks import (
@@ -33,13 +34,7 @@ from qdecide.estimators.text import quoted
 from qdecide.experiments.backends.prediction import ideal_state
 from qdecide.experiments.io.circuit_files import as_circuit
 from qdecide.experiments.io.files import PathLike
-from qdecide.experiments.reconstruction.request import (
-    MAX_POINTS,
-    MAX_REPEATS,
-    UNITS,
-    Source,
-    with_values,
-)
+from qdecide.experiments.reconstruction.request import MAX_POINTS, MAX_REPEATS, UNITS, Source
 from qdecide.experiments.reconstruction.result import Group, as_group
 from qdecide.experiments.runs.experiment import MAX_BUDGET
 

@@ -11,7 +11,7 @@ from qiskit.result import Result
 
 from qdecide.circuits.bits import bits_value
 from qdecide.circuits.reconstruction.readout import Readout
-from qdecide.circuits.transforms.structure import extend
+from qdecide.circuits.transforms.structure import extend, with_values
 from qdecide.estimators.checks import flag, whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.povm import Povm
@@ -24,7 +24,7 @@ from qdecide.experiments.reconstruction import arguments
 from qdecide.experiments.reconstruction.api import tomography_study
 from qdecide.experiments.reconstruction.arguments import CircuitLike
 from qdecide.experiments.reconstruction.experiment import TomographyExperiment
-from qdecide.experiments.reconstruction.request import Source, with_values
+from qdecide.experiments.reconstruction.request import Source
 from qdecide.experiments.runs.experiment import MAX_BUDGET, History
 
 

@@ -10,6 +10,7 @@ from qiskit import QuantumCircuit
 
 from qdecide.circuits.assembly import ready_qubits
 from qdecide.circuits.reconstruction.calibration import CalibrationCircuits
+from qdecide.circuits.transforms.structure import with_values
 from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.data.calibration import Calibration, Detector
 from qdecide.estimators.design.allocation import expected_calibration
@@ -18,7 +19,7 @@ from qdecide.estimators.design.rounds import QUANTILE, Outlook, Standing, as_fit
 from qdecide.estimators.reconstruction.fisher import inner
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.prediction import Prediction, is_predictable
-from qdecide.experiments.reconstruction.request import TomographyRequest, circuit_name, with_values
+from qdecide.experiments.reconstruction.request import TomographyRequest, circuit_name
 from qdecide.experiments.reconstruction.schedule import Schedule
 
 # Beyond this, the prediction would take about as long as a simulation of the run.

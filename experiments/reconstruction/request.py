@@ -1,6 +1,6 @@
 """What a user asks of tomography, as it is stored in a run's folder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, Literal
@@ -11,6 +11,7 @@ from qiskit import QuantumCircuit
 
 from qdecide.circuits.povm.naimark import povm_circuit
 from qdecide.circuits.reconstruction.readout import BasisReadout, PovmReadout, Readout
+from qdecide.circuits.transforms.structure import with_values
 from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.data.calibration import Calibration, Detector
 from qdecide.estimators.data.effects import span
@@ -227,10 +228,3 @@ class TomographyRequest(Study[Any]):
 def circuit_name(source: int, variant: str) -> str:
     """Name one variant of the circuit that measures one source."""
     return "state" + f" {source}" * (source > 0) + f" pulses {variant}" * bool(variant)
-
-
-def with_values(circuit: QuantumCircuit, values: Mapping[str, float]) -> QuantumCircuit:
-    """Assign those of the values that the circuit has parameters for. Whole ones may be delays."""
-    own = {each: values[each.name] for each in circuit.parameters if each.name in values}
-    whole = {each: int(value) for each, value in own.items() if value.is_integer()}
-    return circuit.assign_parameters(own | whole) if own else circuit

@@ -69,6 +69,15 @@ def test_other_qubits_start_in_zero_and_noise_is_no_part_of_the_default_target()
     assert near(process_tomography(circuit, seed=1).fidelity(), 0.85)
 
 
+def test_a_coherent_error_in_the_circuit_is_noise_too():
+    circuit = QuantumCircuit(1)
+    circuit.h(0)
+    circuit.append(coherent_unitary_error(RXGate(0.5).to_matrix()), [0])
+    found = process_tomography(circuit, seed=1)
+    assert near(found.fidelity(), np.cos(0.25) ** 2)
+    assert near(found.error_split().coherent, np.sin(0.25) ** 2)
+
+
 def test_each_variant_prepares_the_input_that_its_record_names():
     readout, rng = ProcessReadout(1), np.random.default_rng(0)
     tilted = np.column_stack([rng.uniform(0.1, 1.4, (4, 4)), [0, 1, 0, 1]])
