@@ -286,7 +286,7 @@ def test_aer_reads_only_the_noise_of_the_qubits_in_use(monkeypatch):
     for qubit in range(6):
         noise.add_quantum_error(amplitude_damping_error(0.1 * qubit + 0.05), "x", [qubit])
         noise.add_readout_error([[1, 0], [0.04 * qubit, 1 - 0.04 * qubit]], [qubit])
-    sizes, describe = [], NoiseModel.to_dict
+    sizes, describe, whole = [], NoiseModel.to_dict, str(noise)
 
     def counted(model, **options):
         sizes.append(len((found := describe(model, **options))["errors"]))
@@ -298,7 +298,7 @@ def test_aer_reads_only_the_noise_of_the_qubits_in_use(monkeypatch):
     (bits,) = sampler.sample([Task("", 20_000)], np.random.default_rng(0))
     assert bits.bitcount().mean() == pytest.approx(0.55 * 0.84, abs=0.016)
     assert sizes == [4]
-    assert len(describe(noise)["errors"]) == 12
+    assert str(noise) == whole
 
 
 def test_a_physical_index_gets_the_numbering_explained():
