@@ -42,6 +42,8 @@ from .measurements.qubit import polyhedron_povm as polyhedron_povm
 from .measurements.sic import sic_povm as sic_povm
 from .minimax import minimax_estimator as minimax_estimator
 from .reconstruction import estimate_state as estimate_state
+from .schema import ComplexField as ComplexField
+from .schema import FloatField as FloatField
 from .states import bloch_state as bloch_state
 from .states import bloch_vector as bloch_vector
 from .statistics.measured import Measured as Measured

@@ -1,6 +1,6 @@
 from .backends.device import Device as Device
+from .backends.ledger import Job as Job
 from .backends.runner import Cost as Cost
-from .backends.runner import Job as Job
 from .backends.tasks import Block as Block
 from .backends.tasks import Task as Task
 from .backends.tasks import to_integers as to_integers
@@ -14,6 +14,7 @@ from .clustering.survival import survival_study as survival_study
 from .clustering.user_circuits.api import cluster_circuits as cluster_circuits
 from .clustering.user_circuits.api import input_study as input_study
 from .clustering.user_circuits.result import InputResult as InputResult
+from .io.circuit_files import CircuitField as CircuitField
 from .io.circuit_files import read_circuit as read_circuit
 from .papers.report import Reproduction as Reproduction
 from .papers.report import reproduce as reproduce

@@ -5,10 +5,8 @@ A row that needs more shots than its job has is repeated, so no shot is added or
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable
 from typing import NamedTuple
-
-from qdecide.experiments.backends.tasks import Block
 
 
 class Piece(NamedTuple):
@@ -22,6 +20,7 @@ class Piece(NamedTuple):
         rows: How many rows it has.
         first_shot: Where its shots begin in each of those rows.
         shots: How many shots of each row it has.
+        delay: The seconds that delays whose length is a parameter add to each shot.
     """
 
     block: int
@@ -31,6 +30,7 @@ class Piece(NamedTuple):
     rows: int
     first_shot: int
     shots: int
+    delay: float = 0.0
 
 
 class PackedJob(NamedTuple):
@@ -66,43 +66,35 @@ class Capacity(NamedTuple):
     row_cost: float
 
 
-def whole_tasks(blocks: Iterable[tuple[int, Block]]) -> list[Piece]:
-    """One piece for each task of some numbered blocks."""
-    return [
-        Piece(index, number, task.circuit, 0, task.rows, 0, task.shots)
-        for index, block in blocks
-        for number, task in enumerate(block.tasks)
-        if task.total_shots
-    ]
-
-
-def pack(tasks: list[Piece], capacities: Mapping[str, Capacity]) -> list[PackedJob]:
+def pack(tasks: list[Piece], capacity_of: Callable[[str, float], Capacity]) -> list[PackedJob]:
     """Spread whole tasks over few jobs.
 
     Args:
-        tasks: One piece for each task, as from `whole_tasks`.
-        capacities: What a job has room for, under each circuit's name.
+        tasks: Pieces that hold all the shots of their rows.
+        capacity_of: Gives what a job has room for, from a piece's `circuit` and `delay`.
 
     Returns:
         Jobs that hold each shot of each task exactly once.
 
     Examples:
         >>> tasks = [Piece(0, 0, "a", 0, 9, 0, 100), Piece(0, 1, "a", 0, 2, 0, 250)]
-        >>> [(job.shots, job.rows) for job in pack(tasks, {"a": Capacity(99, 999, 9999, 0.01)})]
+        >>> jobs = pack(tasks, lambda circuit, delay: Capacity(99, 999, 9999, 0.01))
+        >>> [(job.shots, job.rows) for job in jobs]
         [(50, 28)]
     """
     if not tasks:
         return []
+    capacities = [capacity_of(task.circuit, task.delay) for task in tasks]
     parts = _divide_shots(tasks, capacities)
     jobs: list[PackedJob] = []
     # For each number of shots, the job that is being filled and the fraction of it that is free.
     filling: dict[int, PackedJob] = {}
     free: defaultdict[int, float] = defaultdict(float)
-    for task in tasks:
-        first_shot, capacity = 0, capacities[task.circuit]
+    for task, capacity in zip(tasks, capacities, strict=True):
+        first_shot = 0
         for unit, repeats in parts[task.shots]:
             room = min(capacity.rows, capacity.total_shots // unit)
-            rest = [Piece(*task[:5], first_shot, unit * repeats)]
+            rest = [task._replace(first_shot=first_shot, shots=unit * repeats)]
             first_shot += unit * repeats
             while rest:
                 if (fits := int(free[unit] * room + 1e-6)) == 0:
@@ -116,17 +108,17 @@ def pack(tasks: list[Piece], capacities: Mapping[str, Capacity]) -> list[PackedJ
 
 
 def _divide_shots(
-    tasks: list[Piece], capacities: Mapping[str, Capacity]
+    tasks: list[Piece], capacities: list[Capacity]
 ) -> dict[int, list[tuple[int, int]]]:
     """Write each number of shots as pairs of a job's shots and a row's repeats in that job.
 
     Each number becomes a multiple of one large unit and a remainder. The remainders share a second
     unit, or else have jobs of their own. Of these ways, the one with the least to send is taken.
     """
-    most = min(min(each.shots, each.total_shots) for each in capacities.values())
+    most = min(min(each.shots, each.total_shots) for each in capacities)
     weights: defaultdict[int, float] = defaultdict(float)
-    for task in tasks:
-        weights[task.shots] += task.rows * capacities[task.circuit].row_cost
+    for task, capacity in zip(tasks, capacities, strict=True):
+        weights[task.shots] += task.rows * capacity.row_cost
     common = math.gcd(*weights)
     fewest = math.ceil(common / most)
     units = {most, *sorted(weights, key=weights.__getitem__)[-20:]}

@@ -2,102 +2,87 @@
 
 import shlex
 from abc import abstractmethod
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor
-from itertools import chain
-from pathlib import Path
+from contextlib import suppress
+from itertools import groupby
 
-from qdecide.estimators.errors import InputError, QdecideError
-from qdecide.experiments.backends.packing import Capacity, PackedJob, pack, whole_tasks
-from qdecide.experiments.backends.paid_jobs import UNSENT, PaidJobs
-from qdecide.experiments.backends.runner import Cost, Finished, Program, Runner, Work
-from qdecide.experiments.backends.tasks import Block
+import numpy as np
+from qiskit.primitives.containers.sampler_pub import SamplerPub
+from qiskit.providers import BackendV2
+
+from qdecide.circuits.transforms.structure import with_values
+from qdecide.estimators.errors import QdecideError
+from qdecide.estimators.progress import report_progress
+from qdecide.experiments.backends.ledger import UNSENT, Job, Ledger
+from qdecide.experiments.backends.runner import Cost, Runner, ServiceError, Work
+from qdecide.experiments.backends.scheduling import aligned_delays
 
 _NAMED_FAILURES = 5
-
-
-class ServiceError(QdecideError):
-    """A service could not be reached, or refused a request.
-
-    Attributes:
-        status: The HTTP status of the answer, -1 where none came, and None for any other failure.
-    """
-
-    def __init__(self, message: str, status: int | None = None) -> None:
-        super().__init__(message)
-        self.status = status
-
-    @property
-    def may_pass(self) -> bool:
-        """Whether the service was only busy or out of reach, so that waiting may help."""
-        return self.status in (-1, 429) or (self.status or 0) >= 500
 
 
 class PaidRunner(Runner):
     """Records every job in the run's folder before it is sent. A subclass talks to its service."""
 
-    is_paid = True
+    _backend: BackendV2
 
-    def __init__(self, program: Program) -> None:
-        self._program = program
+    def remaining_cost(self, work: Work) -> Cost:
+        ledger = Ledger(work, self._program.circuits, self._pack)
+        return self._cost([job.packed for job in ledger.jobs(*UNSENT, *["failed"] * work.retry)])
 
-    def cost(self, blocks: Iterable[Block]) -> Cost:
-        return self._cost(pack(whole_tasks(enumerate(blocks)), self._capacities()))
-
-    def remaining_cost(
-        self, work: Work[object], indices: Sequence[int], *, folder: Path, retry: bool = False
-    ) -> Cost:
-        jobs = PaidJobs(self._program, work, indices, folder)
-        jobs.plan(self._capacities(), retry=retry)
-        return self._cost(jobs.packed(*UNSENT))
-
-    def run(
-        self,
-        work: Work[Finished],
-        indices: Sequence[int],
-        *,
-        run_id: str,
-        folder: Path | None,
-        executor: Executor | None = None,
-        retry: bool = False,
-    ) -> Generator[tuple[int, Finished], None, None]:
-        if folder is None:
-            raise InputError("a run whose shots cost money needs a folder")
-        again = f"qdecide resume {shlex.quote(str(folder))}"
-        missing = dict.fromkeys(indices)
+    def run(self, work: Work) -> None:
+        ledger = Ledger(work, self._program.circuits, self._pack)
+        ledger.save()
+        again = f"qdecide resume {shlex.quote(str(work.folder))}"
+        # An earlier call may have stopped between fetching a job and storing its blocks.
+        ledger.deliver()
+        # A failed job is paid for again only after one more look for its result.
+        with suppress(ServiceError):
+            self._collect(ledger, "failed")
+        for job in ledger.jobs("failed") if work.retry else ():
+            ledger.update(
+                job, attempt=job.attempt + 1, state="planned", id=None, reason="", duplicates=()
+            )
         try:
-            # A failed job is paid for again only after one more look for its result.
-            for exchange, resend in ((self._look_again, False), (self._exchange, retry)):
-                jobs = PaidJobs(self._program, work, list(missing), folder)
-                jobs.plan(self._capacities(), retry=resend)
-                jobs.ledger.save()
-                # An earlier call may have stopped between fetching a job and storing its blocks.
-                for _ in chain([None], exchange(jobs, run_id)):
-                    for index, block, shots in jobs.whole_blocks():
-                        yield index, work.finish(index, block, shots)
-                        del missing[index]
+            self._exchange(ledger)
         except ServiceError as error:
             raise ServiceError(f"{error}; nothing is lost: go on with {again}") from None
-        if failed := [(number, jobs.ledger.jobs[number]) for number in jobs.numbers("failed")]:
-            names = [f"{job.id or f'job {number}'} ({job.reason})" for number, job in failed]
+        ledger.deliver()
+        if failed := ledger.jobs("failed"):
+            names = [f"{job.id or f'job {job.number}'} ({job.reason})" for job in failed]
             shown = "; ".join(names[:_NAMED_FAILURES]) + "; ..." * (len(names) > _NAMED_FAILURES)
             raise QdecideError(
-                f"{len(failed)} of {len(jobs.ledger.jobs)} jobs gave no result: {shown}. The "
+                f"{len(failed)} of {len(ledger.record.jobs)} jobs gave no result: {shown}. The "
                 f"others are kept; send these again with {again} --retry"
             )
 
     @abstractmethod
-    def _capacities(self) -> Mapping[str, Capacity]:
-        """What one job may hold of each circuit."""
+    def _exchange(self, ledger: Ledger) -> None:
+        """Send the planned jobs, and wait until each job is done or has failed."""
 
     @abstractmethod
-    def _cost(self, jobs: Sequence[PackedJob]) -> Cost:
-        """What these jobs take."""
+    def _collect(self, ledger: Ledger, *states: str) -> None:
+        """Look once for the result of each job in these states."""
 
-    @abstractmethod
-    def _look_again(self, jobs: PaidJobs, run_id: str) -> Iterator[None]:
-        """Collect the results of failed jobs that can be found and read by now."""
+    def _pubs(self, ledger: Ledger, job: Job) -> list[SamplerPub]:
+        """The circuits of a job with their rows. A row is repeated until it has its shots."""
+        (shots, pieces), pubs = job.packed, []
+        for name, group in groupby(pieces, key=lambda piece: piece.circuit):
+            circuit = self._program.circuits[name]
+            rows = np.vstack([np.repeat(ledger.values(p), p.shots // shots, axis=0) for p in group])
+            if not self._travels_whole(name):
+                pubs.append((circuit, rows))
+                continue
+            names = [parameter.name for parameter in circuit.parameters]
+            for row in rows:
+                bound = (
+                    with_values(circuit, dict(zip(names, row, strict=True))) if names else circuit
+                )
+                # A retired device has no target, and its pubs serve only to read their results.
+                if names and self._backend is not None:
+                    bound = aligned_delays(bound, self._backend.target)
+                pubs.append((bound, row[:0]))
+        return [SamplerPub.coerce(pub, shots) for pub in pubs]
 
-    @abstractmethod
-    def _exchange(self, jobs: PaidJobs, run_id: str) -> Iterator[None]:
-        """Send the planned jobs, and yield whenever one more is done. None is left waiting."""
+    def _mark_sent(self, ledger: Ledger, job: Job, name: str) -> None:
+        ledger.update(job, state="sent", id=name)
+        total, unsent = len(ledger.jobs()), len(ledger.jobs(*UNSENT))
+        report_progress(f"Sending jobs to {self._backend.name}", total - unsent, total)

@@ -18,9 +18,7 @@ from qdecide.experiments.cli.terminal import console, deliver, note, show
 from qdecide.experiments.cli.workers import executor_for
 from qdecide.experiments.report.content import Cell, Section, Table
 from qdecide.experiments.report.presenting import section_of, summary_of
-from qdecide.experiments.runs.experiment import (
-    Study,
-)
+from qdecide.experiments.runs.experiment import Study
 from qdecide.experiments.runs.plan import Plan, plan
 
 
@@ -57,6 +55,7 @@ def show_plans(plans: Sequence[Plan[Any]], *, as_json: bool) -> None:
         "two_qubit_gates": [gates for each in plans for gates in each.cost.two_qubit_gates],
         "device_seconds": sum(each.cost.device_seconds or 0 for each in plans),
         "circuits": sum(each.cost.circuits or 0 for each in plans) or None,
+        "is_forecast": any(each.cost.is_forecast for each in plans),
         "remaining_seconds": next((each.cost.remaining_seconds for each in plans), None),
         "expected": "; ".join(each.expected for each in plans),
     }
@@ -95,19 +94,20 @@ def resumable(folder: Path | None) -> Iterator[None]:
 
 def _plan_table(ready: Plan[Any], cost: Cost) -> Table:
     seconds = cost.device_seconds
+    about, at_most = ("about ", "at most ") if cost.is_forecast else ("", "")
     gates = [
         f"{count} ({circuits} circuits)" if circuits > 1 else str(count)
         for count, circuits in Counter(cost.two_qubit_gates).items()
     ]
     rows: list[tuple[Cell, Cell]] = [
-        ("jobs", cost.jobs),
-        ("shots", f"{cost.shots:,}"),
+        ("jobs", f"{about}{cost.jobs:,}"),
+        ("shots", f"{at_most}{cost.shots:,}"),
         ("two-qubit gates in each circuit", ", ".join(gates)),
         ("estimated device time", "none" if seconds is None else f"{seconds:,.0f} s"),
         ("expected result", ready.expected),
     ]
     if cost.circuits is not None:
-        rows.insert(1, ("circuits", f"{cost.circuits:,}"))
+        rows.insert(1, ("circuits", f"{about}{cost.circuits:,}"))
     if cost.remaining_seconds is not None:
         rows.insert(-1, ("device time left in the account", f"{cost.remaining_seconds:,.0f} s"))
     return Table("plan", f"{ready.manifest.kind} on {ready.device.name}", ("what", "amount"), rows)

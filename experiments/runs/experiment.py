@@ -111,7 +111,7 @@ class Experiment(Record, Generic[Score, Result]):
     number of workers.
 
     Attributes:
-        kind: The name under which a folder finds this class again.
+        kind: The name under which a folder finds this class again. By default it is the class's.
         optimise: Whether the transpiler may cancel and merge gates. By default every gate is only
             placed, routed and translated.
         twirl: Whether a device may twirl and decouple the circuits. That rewrites gates and makes
@@ -128,9 +128,12 @@ class Experiment(Record, Generic[Score, Result]):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        if "kind" in vars(cls):
-            if cls.kind in MODULES and not cls.__module__.startswith("qdecide."):
+        if not cls.__module__.startswith("qdecide."):
+            # With an inherited kind, the folder would open as the parent class.
+            cls.kind = vars(cls).get("kind", cls.__name__)
+            if cls.kind in MODULES | MERGED:
                 raise InputError(f"the kind {cls.kind!r} is built in: choose another name")
+        if "kind" in vars(cls):
             _KINDS[cls.kind] = cls
 
     @abstractmethod
@@ -169,7 +172,9 @@ class Experiment(Record, Generic[Score, Result]):
 
     def block_sizes(self, budget: int) -> list[int]:
         """Cut a budget into blocks, each of which fits in memory and takes seconds at most."""
-        return equal_parts(budget, MAX_SHOTS)
+        # A remainder joins the last block, since alone it may be too small for its rows.
+        first = [MAX_SHOTS] * (budget // MAX_SHOTS - 1)
+        return [*first, budget - sum(first)]
 
     def next_round(self, history: History[Score]) -> Round | None:
         """Choose the next round from the data so far. By default it uses all that is left.

@@ -5,32 +5,29 @@ import shlex
 import uuid
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
-from contextlib import closing
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Generic, Unpack
 
-import numpy as np
 from qiskit import QuantumCircuit
 
 from qdecide.circuits.transforms.structure import active_qubits
-from qdecide.estimators.checks import require_type, whole_number
+from qdecide.estimators.checks import require_type
 from qdecide.estimators.errors import InputError, QdecideError
 from qdecide.estimators.progress import report_progress
 from qdecide.estimators.statistics.seeds import recorded_seed
 from qdecide.experiments.backends.device import Device, DeviceRecord, find_device
 from qdecide.experiments.backends.factory import make_runner
-from qdecide.experiments.backends.runner import Cost, Program, Runner
+from qdecide.experiments.backends.runner import Cost, Program, Runner, Work
 from qdecide.experiments.backends.tasks import Block
 from qdecide.experiments.io.files import check_new_folder
 from qdecide.experiments.report.versions import versions
-from qdecide.experiments.runs.blocks import BlockStore
+from qdecide.experiments.runs import checks
 from qdecide.experiments.runs.experiment import Experiment, History, Result, Round, Study
-from qdecide.experiments.runs.folder import RunFolder
+from qdecide.experiments.runs.folder import RunFolder, locked
 from qdecide.experiments.runs.options import Progress, RunOptions, checked_options
-from qdecide.experiments.runs.run import Manifest, Run, outlines
-from qdecide.experiments.runs.work import RunWork
+from qdecide.experiments.runs.run import Manifest, Run, drawn_block, outlines
 
 
 @dataclass(frozen=True)
@@ -82,20 +79,15 @@ class Plan(Generic[Result]):
         """The jobs, shots, gates and device time of the run, or the most if it may stop early."""
         return self.cost_of(self.experiment.forecast(self.manifest.budget))
 
-    def cost_of(self, rounds: Iterable[Round], *others: Cost) -> Cost:
-        """Count what some rounds take, together with any other costs. No job spans two rounds."""
-        costs = [*others, *(self.runner.cost(outlines(self.experiment, [r])) for r in rounds)]
-        totals: dict[str, Any] = {
-            name: sum(getattr(cost, name) for cost in costs)
-            for name in ("jobs", "shots", "device_seconds", "circuits")
-            if getattr(costs[0], name) is not None
-        }
-        return replace(costs[0], **totals)
+    def cost_of(self, rounds: Iterable[Round]) -> Cost:
+        """Count what some rounds take. No job spans two rounds."""
+        costs = [self.runner.cost(outlines(self.experiment, each)) for each in rounds]
+        return replace(sum(costs, self.runner.cost([])), is_forecast=len(costs) > 1)
 
     def blocks(self, start: int = 0) -> Iterator[Block]:
         """Make the blocks of the rounds chosen so far, from the one numbered `start` on."""
-        seeded = RunWork(self.experiment, self.manifest.rounds, self.manifest.seed)
-        return map(seeded.block, range(start, len(self.manifest.block_sizes)))
+        indices = range(start, len(self.manifest.block_sizes))
+        return (drawn_block(self.experiment, self.manifest, index) for index in indices)
 
     def with_folder(self) -> "Plan[Result]":
         """Return this plan with a folder: the one asked for, or a new one whose path is logged."""
@@ -115,87 +107,113 @@ class Plan(Generic[Result]):
             InputError: The folder is taken, or the account has too little device time left.
             QdecideError: A job or a worker failed. The folder then resumes.
         """
-        # What cannot be simulated or sent is refused before a folder is made.
-        self.runner.check(self.cost if self.runner.is_paid else None)
-        out = self.with_folder().out if self.runner.is_paid else self.out
-        if out is None:
-            return self.finish(self.manifest, None, {})
-        folder = RunFolder(check_new_folder(out))
-        with folder.locked():
+        is_paid, run = self.device.is_paid, Run(self.manifest, self.experiment, self.circuits)
+        # What cannot be simulated, sent or stored is refused before a folder is made.
+        self.runner.check(self.cost if is_paid else None)
+        if (out := self.with_folder().out if is_paid else self.out) is None:
+            return Execution(self, run).finish()
+        checks.check_storable(self.experiment)
+        with locked(check_new_folder(out)):
             if (out / "run.json").exists():
                 raise InputError(f"{out} has just been taken by another run")
             # Only a folder needs the whole record, which takes seconds for a large noise model.
-            record = self.device.record()
-            approved = self.cost.shots if self.runner.is_paid else None
-            manifest = self.manifest.model_copy(
-                update={"device": record, "approved_shots": approved}
-            )
-            folder.create(Run(manifest, self.experiment, self.circuits))
-            return self.finish(manifest, folder, {})
+            approved = self.cost.shots if is_paid else None
+            run = run.changed(device=self.device.record(), approved_shots=approved)
+            RunFolder(out, run).create()
+            return Execution(self, run, out).finish()
 
-    def finish(
-        self,
-        manifest: Manifest,
-        folder: RunFolder | None,
-        scores: dict[int, Any],
-        *,
-        retry: bool = False,
-    ) -> Result:
-        """Run the blocks that have no score yet, then the further rounds, in a locked folder."""
-        path = None if folder is None else folder.path
-        run = Run(manifest, self.experiment, self.circuits)
+
+@dataclass
+class Execution(Generic[Result]):
+    """A run that is being carried out, whose folder, if it has one, is locked.
+
+    Attributes:
+        ready: The plan, which has the runner and the caller's options.
+        run: The run with the rounds chosen so far.
+        out: The folder.
+        scores: The score of each measured block, under its number.
+        retry: Whether to send failed jobs again.
+    """
+
+    ready: Plan[Result]
+    run: Run[Result]
+    out: Path | None = None
+    scores: dict[int, Any] = field(default_factory=dict)
+    retry: bool = False
+
+    def finish(self) -> Result:
+        """Measure the blocks that have no score yet, then the further rounds, and conclude."""
         while True:
-            if folder is not None:
-                folder.write("run.json", run.manifest)
-            if not run.is_approved:
-                raise QdecideError(
-                    f"the next round would bring the run to {run.planned_shots:,} shots, past the "
-                    f"{run.manifest.approved_shots:,} of its plan, and was not sent: "
-                    f"qdecide resume {shlex.quote(str(path))} shows its cost and asks"
-                )
-            self._sample(run, scores, None if path is None else BlockStore(path, run), retry)
-            ordered = [scores[index] for index in sorted(scores)]
-            history = History(run.manifest.budget, run.manifest.rounds, ordered, run.manifest.seed)
-            if run.manifest.stopped or not history.remaining:
-                return run.conclude(scores, path)
-            following = _checked_round(self.experiment, history)
-            change = {"rounds": [*history.rounds, following]} if following else {"stopped": True}
-            run = replace(run, manifest=run.manifest.model_copy(update=change))
+            if len(self.scores) < len(self.run.manifest.block_sizes):
+                self._save()
+                self._measure()
+            run, manifest = self.run, self.run.manifest
+            ordered = [self.scores[index] for index in sorted(self.scores)]
+            history = History(manifest.budget, manifest.rounds, ordered, manifest.seed)
+            if not history.remaining:
+                break
+            if (following := run.experiment.next_round(history)) is None:
+                self.run = run.changed(stopped=True)
+                self._save()
+                report_progress(self._title, 1, 1)
+                break
+            checks.check_round(run.experiment, run.circuits, following, history.remaining)
+            self.run = run.changed(rounds=[*manifest.rounds, following])
+        return self.run.conclude(self.scores, self.out)
 
-    def _sample(
-        self, run: Run[Result], scores: dict[int, Any], store: BlockStore | None, retry: bool
-    ) -> None:
-        """Add the scores of the missing blocks, and keep their shots in `store`."""
-        manifest, total = run.manifest, len(run.manifest.block_sizes)
-        missing = [index for index in range(total) if index not in scores]
-        if not missing:
-            return
-        work = RunWork(run.experiment, manifest.rounds, manifest.seed, keep=store is not None)
-        if store is not None and self.runner.is_paid:
-            for index in missing:
-                if not store.has("blocks", index):
-                    store.write_block(index, work.block(index))
-            work = replace(work, sent=store)
-        self._report(len(scores), total)
-        arriving = self.runner.run(
-            work,
-            missing,
+    def work(self) -> Work:
+        """The blocks that have no score yet."""
+        manifest, sizes = self.run.manifest, self.run.manifest.block_sizes
+        done = sum(sizes[index] for index in self.scores)
+
+        def scored(index: int, score: Any) -> None:
+            nonlocal done
+            self.scores[index], done = score, done + sizes[index]
+            self._report(done, len(sizes))
+
+        return Work(
+            indices=[index for index in range(len(sizes)) if index not in self.scores],
+            block=partial(drawn_block, self.run.experiment, manifest),
+            score=self.run.experiment.score,
+            scored=scored,
+            store=None if self.out is None else RunFolder(self.out, self.run).write_shots,
+            folder=self.out,
             run_id=manifest.id,
-            folder=None if store is None else store.path,
-            executor=self.executor,
-            retry=retry,
+            seed=manifest.seed,
+            executor=self.ready.executor,
+            retry=self.retry,
         )
-        with closing(arriving):
-            for index, (scores[index], kept) in arriving:
-                if store is not None and kept is not None:
-                    store.write_block(index, kept[0])
-                    store.write_shots(index, kept[1])
-                self._report(len(scores), total)
 
-    def _report(self, done: int, total: int) -> None:
-        report_progress(f"Sampling on {self.device.name}", done, total)
-        if self.progress is not None:
-            self.progress(done, total)
+    def _measure(self) -> None:
+        run, work, sizes = self.run, self.work(), self.run.manifest.block_sizes
+        if not run.is_approved:
+            raise QdecideError(
+                f"the next round would bring the run to {run.planned_shots:,} shots, past the "
+                f"{run.manifest.approved_shots:,} of its plan, and was not sent: "
+                f"qdecide resume {shlex.quote(str(self.out))} shows its cost and asks"
+            )
+        if self.out is not None and self.ready.device.is_paid:
+            # A job may be collected by another release, which could draw other blocks.
+            folder = RunFolder(self.out, run)
+            for index in work.indices:
+                if not folder.is_drawn(index):
+                    folder.write_block(index, work.block(index))
+            work = replace(work, block=folder.read_block)
+        self._report(sum(sizes[index] for index in self.scores), len(sizes))
+        self.ready.runner.run(work)
+
+    @property
+    def _title(self) -> str:
+        return f"Sampling on {self.ready.device.name}"
+
+    def _save(self) -> None:
+        if self.out is not None:
+            RunFolder(self.out, self.run).write_manifest()
+
+    def _report(self, done: int, blocks: int) -> None:
+        report_progress(self._title, done, self.run.manifest.budget)
+        if self.ready.progress is not None:
+            self.ready.progress(len(self.scores), blocks)
 
 
 def plan(study: Study[Result], budget: int, **options: Unpack[RunOptions]) -> Plan[Result]:
@@ -221,14 +239,13 @@ def plan(study: Study[Result], budget: int, **options: Unpack[RunOptions]) -> Pl
     options = checked_options(budget, options, study.unit)
     budget, device = int(budget), find_device(options["backend"])
     experiment = study.resolve(device, budget)
+    checks.check_experiment(experiment)
     experiment.check_budget(budget)
     seed = recorded_seed(options["seed"])
-    if (first := _checked_round(experiment, History(budget, seed=seed))) is None:
+    if (first := experiment.next_round(History(budget, seed=seed))) is None:
         raise InputError(f"a budget of {budget:,} {study.unit} is too small for this study")
     circuits = experiment.compile(device)
-    _check_block(
-        experiment.block(first.sizes[0], first.choices, np.random.default_rng(0)), circuits
-    )
+    checks.check_round(experiment, circuits, first, budget)
     manifest = Manifest(
         id=uuid.uuid4().hex,
         kind=experiment.kind,
@@ -240,39 +257,5 @@ def plan(study: Study[Result], budget: int, **options: Unpack[RunOptions]) -> Pl
         versions=versions(),
     )
     out = None if options["out"] is None else Path(options["out"])
-    return Plan(
-        experiment,
-        device,
-        circuits,
-        manifest,
-        out,
-        options.get("executor"),
-        options.get("progress"),
-    )
-
-
-def _checked_round(experiment: Experiment[Any, Any], history: History[Any]) -> Round | None:
-    """The experiment's next round, which may never spend more than was approved."""
-    following = experiment.next_round(history)
-    if following is not None and sum(following.sizes) > history.remaining:
-        raise QdecideError(
-            f"the experiment chose a round of {sum(following.sizes):,} {experiment.study.unit}, "
-            f"but only {history.remaining:,} are left"
-        )
-    return following
-
-
-def _check_block(block: Block, circuits: dict[str, QuantumCircuit]) -> None:
-    """Refuse a block that cannot be run or stored now, and not in the middle of a run."""
-    for name, value in block.metadata.items():
-        if np.asarray(value).dtype.hasobject:
-            raise InputError(f"a block's metadata {name!r} must be an array of numbers or text")
-    for task in block.tasks:
-        whole_number("the shots of a task", task.shots)
-        if task.circuit not in circuits:
-            raise InputError(f"a task names the circuit {task.circuit!r}, which does not exist")
-        needed = {parameter.name for parameter in circuits[task.circuit].parameters}
-        if missing := needed - task.parameters.keys():
-            raise InputError(f"a task for {task.circuit!r} lacks the parameter {min(missing)!r}")
-        if any(len(column) != task.rows for column in task.parameters.values()):
-            raise InputError(f"the parameters of a task for {task.circuit!r} differ in length")
+    helpers = options.get("executor"), options.get("progress")
+    return Plan(experiment, device, circuits, manifest, out, *helpers)

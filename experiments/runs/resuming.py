@@ -10,17 +10,15 @@ from qiskit.providers import BackendV2
 from qdecide.estimators.checks import flag, whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.backends.device import find_device, reopen_device
-from qdecide.experiments.backends.ledger import recorded_jobs
-from qdecide.experiments.backends.runner import Cost, Job
+from qdecide.experiments.backends.ledger import Job, read_jobs
+from qdecide.experiments.backends.runner import Cost
 from qdecide.experiments.io.files import PathLike, as_path
-from qdecide.experiments.runs.blocks import BlockStore
 from qdecide.experiments.runs.experiment import MAX_BUDGET, Study
-from qdecide.experiments.runs.folder import FORMAT, RunFolder
-from qdecide.experiments.runs.migration import migrate, readable
+from qdecide.experiments.runs.folder import RunFolder, locked, stored_format
+from qdecide.experiments.runs.format_1 import Format1Folder
 from qdecide.experiments.runs.options import Progress, check_helpers
-from qdecide.experiments.runs.plan import Plan
+from qdecide.experiments.runs.plan import Execution, Plan
 from qdecide.experiments.runs.run import Manifest
-from qdecide.experiments.runs.work import RunWork
 
 
 @dataclass(frozen=True)
@@ -47,6 +45,19 @@ class RunStatus:
         return self.manifest.stopped or self.done == self.budget
 
 
+def open_folder(path: PathLike) -> RunFolder:
+    """Read the records of a run in any format, without changing its folder."""
+    folder = as_path(path)
+    return (Format1Folder if stored_format(folder) == 1 else RunFolder).load(folder)
+
+
+def status_of(folder: RunFolder) -> RunStatus:
+    """How far the run in an open folder is."""
+    manifest, sizes = folder.run.manifest, folder.run.manifest.block_sizes
+    done, jobs = sum(sizes[index] for index in folder.measured()), read_jobs(folder.path).jobs
+    return RunStatus(manifest, folder.run.experiment.study, done, manifest.budget, jobs)
+
+
 def run_status(path: PathLike) -> RunStatus:
     """Read a run's progress from its folder alone. It changes nothing.
 
@@ -59,14 +70,7 @@ def run_status(path: PathLike) -> RunStatus:
     Raises:
         InputError: The folder holds no run, or is damaged.
     """
-    with readable(as_path(path)) as store:
-        return _status(store, recorded_jobs(as_path(path)))
-
-
-def _status(store: BlockStore, jobs: list[Job]) -> RunStatus:
-    manifest, sizes = store.run.manifest, store.run.manifest.block_sizes
-    done = sum(sizes[index] for index in store.measured())
-    return RunStatus(manifest, store.run.experiment.study, done, manifest.budget, jobs)
+    return status_of(open_folder(path))
 
 
 def analyse(path: PathLike) -> Any:
@@ -81,11 +85,10 @@ def analyse(path: PathLike) -> Any:
     Raises:
         InputError: The folder holds no run or no finished block, or is damaged.
     """
-    with readable(as_path(path)) as store:
-        scores = store.scores()
-    if not scores:
+    folder = open_folder(path)
+    if not (scores := folder.scores()):
         raise InputError(f"{path} holds no finished block yet")
-    return store.run.conclude(scores, as_path(path))
+    return folder.run.conclude(scores, folder.path)
 
 
 def resume(
@@ -118,40 +121,37 @@ def resume(
             study could not be analysed at that budget. The folder is then unchanged.
         QdecideError: Another process is working on the folder, or a job failed.
     """
-    folder = RunFolder(as_path(path))
-    folder.format()
+    stored_format(out := as_path(path))
     check_helpers(executor, progress, approve)
     retry = flag("retry", retry)
     given = None if backend is None else find_device(backend)
-    with folder.locked(), readable(folder.path) as store:
-        run, status = store.run, _status(store, recorded_jobs(folder.path))
-        total = status.budget if budget is None else budget
-        total = whole_number(status.study.unit, total, least=status.budget, most=MAX_BUDGET)
+    with locked(out):
+        folder = open_folder(out)
+        status, old, experiment = status_of(folder), folder.run.manifest, folder.run.experiment
+        total = old.budget if budget is None else budget
+        total = whole_number(status.study.unit, total, least=old.budget, most=MAX_BUDGET)
         # A damaged folder is refused here, before it is changed.
-        scores = store.scores()
-        if status.finished and total == status.budget:
-            return run.conclude(scores, folder.path)
-        run.experiment.check_budget(total)
-        manifest = run.manifest.model_copy(update={"budget": total, "stopped": False})
-        device = reopen_device(manifest.device, given)
-        circuits = dict(run.circuits)
-        ready = Plan(run.experiment, device, circuits, manifest, folder.path, executor, progress)
+        scores = folder.scores()
+        if status.finished and total == old.budget:
+            return folder.run.conclude(scores, out)
+        experiment.check_budget(total)
+        run, circuits = folder.run.changed(budget=total, stopped=False), dict(folder.run.circuits)
+        device = reopen_device(old.device, given)
+        ready = Plan(experiment, device, circuits, run.manifest, out, executor, progress)
         ready.runner.check()
         # A run that ended early was approved up to its cap, but may now spend what it had left.
-        spent = sum(manifest.block_sizes) if run.manifest.stopped else status.budget
-        further = run.experiment.forecast(total - spent) if total > spent else []
+        added = total - (sum(old.block_sizes) if old.stopped else old.budget)
+        going = Execution(ready, run, out, scores, retry)
         has_failed = any(job.state == "failed" for job in status.jobs)
-        if ready.runner.is_paid and (further or (retry and has_failed) or not run.is_approved):
-            work = RunWork(run.experiment, manifest.rounds, manifest.seed)
-            missing = [index for index in range(len(run.outlines)) if index not in scores]
-            unsent = ready.runner.remaining_cost(work, missing, folder=folder.path, retry=retry)
-            ready.runner.check(cost := ready.cost_of(further, unsent))
+        if device.is_paid and (added or (retry and has_failed) or not run.is_approved):
+            further = ready.cost_of(experiment.forecast(added) if added else [])
+            cost = further + ready.runner.remaining_cost(going.work())
+            ready.runner.check(cost)
             if approve is not None:
                 approve(ready, cost)
             # A run that goes on may still spend what was approved for its later rounds.
-            earlier = 0 if run.manifest.stopped else run.manifest.approved_shots or 0
-            approved = max(earlier, run.planned_shots) + cost.shots - unsent.shots
-            manifest = manifest.model_copy(update={"approved_shots": approved})
-        if folder.format() != FORMAT:
-            migrate(folder, folder)
-        return ready.finish(manifest, folder, scores, retry=retry)
+            earlier = 0 if old.stopped else old.approved_shots or 0
+            going.run = run.changed(approved_shots=max(earlier, run.planned_shots) + further.shots)
+        if isinstance(folder, Format1Folder):
+            folder.migrate()
+        return going.finish()

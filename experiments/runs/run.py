@@ -1,7 +1,7 @@
 """A run in memory: its manifest, its experiment and its compiled circuits."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal
@@ -68,7 +68,7 @@ class Run(Generic[Result]):
     @cached_property
     def outlines(self) -> list[Block]:
         """A block with the right rows and shots for each block of the run."""
-        return list(outlines(self.experiment, self.manifest.rounds))
+        return [block for each in self.manifest.rounds for block in outlines(self.experiment, each)]
 
     @property
     def planned_shots(self) -> int:
@@ -81,17 +81,30 @@ class Run(Generic[Result]):
         approved = self.manifest.approved_shots
         return approved is None or self.planned_shots <= approved
 
+    def changed(self, **fields: Any) -> "Run[Result]":
+        """This run with some fields of its manifest replaced."""
+        return replace(self, manifest=self.manifest.model_copy(update=fields))
+
     def conclude(self, scores: Mapping[int, Any], folder: Path | None) -> Result:
         """Combine the scores of the finished blocks, which are given by their numbers."""
         provenance = Provenance(self.manifest.backend, self.manifest.seed, folder, self.circuits)
         return self.experiment.conclude([scores[index] for index in sorted(scores)], provenance)
 
 
-def outlines(experiment: Experiment[Any, Any], rounds: Iterable[Round]) -> Iterator[Block]:
-    """Yield a block with the right rows and shots for each one of some rounds, and draw few."""
-    for each in rounds:
-        made = {
-            size: experiment.block(size, each.choices, np.random.default_rng(0))
-            for size in set(each.sizes)
-        }
-        yield from (made[size] for size in each.sizes)
+def drawn_block(experiment: Experiment[Any, Any], manifest: Manifest, index: int) -> Block:
+    """Make the block with this number, from its own random stream."""
+    rng = np.random.default_rng(np.random.SeedSequence(manifest.seed, spawn_key=(index, 0)))
+    for each in manifest.rounds:
+        if index < len(each.sizes):
+            return experiment.block(each.sizes[index], each.choices, rng)
+        index -= len(each.sizes)
+    raise IndexError("the run has no such block")
+
+
+def outlines(experiment: Experiment[Any, Any], chosen: Round) -> list[Block]:
+    """A block with the right rows and shots for each one of a round. Only one a size is drawn."""
+    made = {
+        size: experiment.block(size, chosen.choices, np.random.default_rng(0))
+        for size in set(chosen.sizes)
+    }
+    return [made[size] for size in chosen.sizes]

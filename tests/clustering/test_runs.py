@@ -20,7 +20,7 @@ from qdecide.experiments import (
 from qdecide.experiments.backends.compiling import compile_for
 from qdecide.experiments.backends.tasks import to_integers
 from qdecide.experiments.clustering import experiment, variants
-from qdecide.experiments.runs.migration import readable
+from qdecide.experiments.runs.resuming import open_folder
 
 
 def qubit(tilt, turn=0.0):
@@ -55,8 +55,8 @@ def test_baselines_on_circuits(protocol, systems, dim):
 
 def stored(folder):
     """The first block of a run, and the outcomes of its first task."""
-    with readable(folder) as store:
-        return store.read_block(0), to_integers(store.read_shots(0)[0])
+    store = open_folder(folder)
+    return store.read_block(0), to_integers(store.read_shots(0)[0])
 
 
 def test_unambiguous_identification_never_errs(tmp_path):

@@ -20,7 +20,8 @@ from qdecide.estimators import (
     sphere_prior,
 )
 from qdecide.experiments import analyse, clustering_study, measure_risk, plan, resume, run_status
-from qdecide.experiments.runs.folder import RunFolder
+from qdecide.experiments.io.records import write_record
+from qdecide.experiments.runs.folder import locked
 
 
 def small_plan(**options):
@@ -93,7 +94,7 @@ def test_dask_gives_that_result_though_a_worker_is_lost(whole, qdecide):
 
 def test_a_second_process_is_turned_away_but_may_look(qdecide):
     qdecide("risk --trials 10 --out run")
-    with RunFolder(Path("run")).locked():
+    with locked(Path("run")):
         with pytest.raises(QdecideError, match="another process"):
             resume("run", budget=20)
         assert qdecide("status run --json").json["finished"]
@@ -132,13 +133,13 @@ def test_a_closed_pipe_does_not_cost_the_files(qdecide, monkeypatch):
 
 
 def test_a_folder_whose_first_write_failed_can_be_used_again(qdecide, monkeypatch):
-    def full(folder, name, record, write=RunFolder.write):
-        if name == "compiled.json":
+    def full(file, record):
+        if file.name == "compiled.json":
             raise OSError(errno.ENOSPC, "No space left on device")
-        write(folder, name, record)
+        write_record(file, record)
 
     with monkeypatch.context() as patch:
-        patch.setattr(RunFolder, "write", full)
+        patch.setattr("qdecide.experiments.runs.folder.write_record", full)
         qdecide("risk --trials 9 --out run").assert_refused("No space", status=1)
     assert qdecide("risk --trials 9 --out run --json").json["trials"] == 9
 

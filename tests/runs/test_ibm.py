@@ -12,7 +12,7 @@ from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
 from qiskit.circuit import Clbit, Parameter
 from qiskit_ibm_runtime import QiskitRuntimeService
 from qiskit_ibm_runtime.fake_provider import FakeFractionalBackend
-from support.echo import Echo, Echoing, Uncompiled, as_given, echo
+from support.echo import Echo, Echoing, Uncompiled, Waiting, as_given, echo
 from support.service import DEVICE
 
 from qdecide.estimators import InputError, QdecideError
@@ -131,6 +131,19 @@ def test_a_users_gates_and_barriers_reach_the_device(service):
     assert ready.counts["ZZ"] == {"00": 10}
 
 
+def test_delays_that_are_parameters_are_bound_on_the_devices_grid_and_counted(service):
+    lengths = [0, 13.37, 40_000]
+    ready = plan(Waiting(microseconds=lengths), 1000, backend=DEVICE)
+    assert ready.run() == [0, 1, 0]
+    (job,) = service.jobs.values()
+    ticks = [circuit.get_instructions("delay")[0].params[0] for circuit in job.circuits]
+    np.testing.assert_allclose(
+        np.multiply(ticks, service.configuration["dt"]) / 1e3, lengths, atol=0.004
+    )
+    assert not any(tick % 16 for tick in ticks)
+    assert ready.cost.device_seconds == pytest.approx(2 + 3000 * 250e-6 + 40.013, abs=0.03)
+
+
 def test_our_circuits_are_twirled_and_only_their_qubits_are_decoupled(service):
     # On the plain circuit: the default may copy readings onto every spare qubit of this small chip.
     ready = plan(clustering_study(3, circuit="optimal", shots=256), 1024, backend=DEVICE, seed=1)
@@ -221,7 +234,7 @@ def test_long_work_is_paced_and_fits_its_batches(service):
 
 
 def test_many_jobs_keep_to_the_rate_and_to_their_batches(service, monkeypatch):
-    monkeypatch.setattr("qdecide.experiments.backends.device_time.MAX_JOB_SHOTS", 1)
+    monkeypatch.setattr("qdecide.experiments.backends.runner.MAX_JOB_SHOTS", 1)
     assert echo([(0, 27)], DEVICE).run() == 27
     assert (len(service.jobs), len(service.batches), service.refusals) == (27, 2, [])
 
@@ -229,7 +242,7 @@ def test_many_jobs_keep_to_the_rate_and_to_their_batches(service, monkeypatch):
 @pytest.mark.parametrize(
     ("lifted", "value", "cause"),
     [
-        ("device_time.MAX_JOB_SECONDS", 5000, "batch has ended"),
+        ("runner.MAX_JOB_SECONDS", 5000, "batch has ended"),
         ("ibm.pubs.validate", print, "no h"),
     ],
 )

@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from support.service import DEVICE, INSTANCE, OTHER_INSTANCE, TOKEN, Hangup
 from support.service_jobs import Job
 
 from qdecide.estimators import InputError, QdecideError
-from qdecide.experiments import analyse, resume, run_status
+from qdecide.experiments import analyse, measure_risk, plan, resume, risk_study, run_status
 
 PENDING = Path(__file__).parent / "format-1" / "pending-jobs"
 
@@ -26,7 +27,7 @@ PENDING = Path(__file__).parent / "format-1" / "pending-jobs"
 @pytest.fixture
 def small_jobs(monkeypatch):
     """A job for every 100 shots."""
-    monkeypatch.setattr("qdecide.experiments.backends.device_time.MAX_JOB_SHOTS", 100)
+    monkeypatch.setattr("qdecide.experiments.backends.runner.MAX_JOB_SHOTS", 100)
 
 
 def once(action, after=0):
@@ -90,21 +91,57 @@ def test_a_stop_or_a_full_disk_at_each_write_loses_and_repeats_nothing(
     assert step > 15
 
 
-def test_a_duplicate_from_the_clients_own_retry_is_cancelled(service):
-    def accept_but_time_out(job):
-        job.state = {"status": "Queued"}
-        return 504
+@pytest.mark.parametrize("status", [500, 504])
+def test_a_request_that_is_accepted_but_fails_is_paid_for_once(status, service):
+    service.on_accept = once(lambda job: service.sleep(5) or status)
+    assert echo([(2, 10)], DEVICE).run() == service.shots == 20
 
-    service.on_accept = once(accept_but_time_out)
+
+@pytest.mark.parametrize("state", [{"status": "Queued"}, None])
+def test_a_job_that_is_listed_too_late_is_cancelled_or_counted_once(state, service):
+    def hide_the_first(job):
+        first = service.jobs["job0"]
+        first.state, first.is_deleted = state, job is first
+        return 504 if job is first else None
+
+    service.on_accept = hide_the_first
     assert echo([(2, 10)], DEVICE).run() == 20
-    assert service.jobs["job0"].state == {"status": "Cancelled"}
-    assert run_status("run").jobs[0].duplicates == ("job0",)
+    assert service.jobs["job0"].state == (state and {"status": "Cancelled"})
+    assert len(run_status("run").jobs[0].duplicates) == 1
 
 
-def test_a_finished_duplicate_is_counted_once(service):
-    service.on_accept = once(lambda job: service.sleep(5) or 504)
-    assert echo([(2, 10)], DEVICE).run() == 20
-    assert len(service.jobs) == 2
+def test_copies_of_a_folder_never_take_each_others_jobs(service):
+    measure_risk(trials=100, backend=DEVICE, out="run")
+    shutil.copytree("run", "copy")
+    resume("run", budget=900)
+    assert resume("copy", budget=300).measured.trials == 300
+    assert [job.id for job in run_status("copy").jobs] == ["job0", "job2"]
+    assert not any(job.state for job in service.jobs.values())
+
+
+def test_an_adaptive_run_that_is_stopped_at_any_write_pays_its_plan(service, qdecide, monkeypatch):
+    study = risk_study("adaptive", copies=7, bloch=(0.3, -0.5, 0.6))
+    ready, sync = plan(study, 7 * 4, backend=DEVICE, seed=1), os.fsync
+    expected = replace(ready, out=Path("whole")).run().measured
+    assert ready.cost.is_forecast
+    for step in itertools.count(8, 2):
+        writes, out = itertools.count(), Path(f"run{step}")
+
+        def failing(file, writes=writes, step=step):
+            if next(writes) >= step:
+                raise KeyboardInterrupt
+            sync(file)
+
+        service.jobs.clear()
+        with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
+            patch.setattr(os, "fsync", failing)
+            replace(ready, out=out).run()
+            break
+        # Between the rounds no trial is whole, and that is no error.
+        assert qdecide("status", out).status == 0
+        assert resume(out, backend=ready.device).measured == expected
+        assert service.shots == ready.cost.shots
+    assert step > 20
 
 
 def test_connections_dropped_after_acceptance_send_nothing_again(service, small_jobs):

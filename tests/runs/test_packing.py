@@ -25,7 +25,7 @@ SHAPES = st.lists(
 def test_every_shot_is_in_one_job_and_every_job_is_within_its_limits(shapes, a, b):
     tasks = [Piece(0, n, name, 0, rows, 0, shots) for n, (name, rows, shots) in enumerate(shapes)]
     covered, limits = [np.zeros(shape[1:], dtype=int) for shape in shapes], {"a": a, "b": b}
-    jobs = pack(tasks, limits)
+    jobs = pack(tasks, lambda circuit, delay: limits[circuit])
     for job in jobs:
         row_load = shot_load = 0
         for p in job.pieces:

@@ -9,10 +9,12 @@ import pytest
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 from qiskit.providers.fake_provider import GenericBackendV2
+from support.echo import Waiting, Waits
 
-from qdecide.estimators import InputError, QdecideError
+from qdecide.estimators import ComplexField, InputError, QdecideError
 from qdecide.experiments import (
     Block,
+    CircuitField,
     Experiment,
     Round,
     Study,
@@ -119,12 +121,85 @@ def test_a_folder_never_causes_an_import(qdecide):
         (Task("ask", 1, {"z": np.zeros(1)}), "lacks the parameter 'a'"),
         (Task("ask", 1, {"z": np.zeros(1), "a": np.zeros(2)}), "differ in length"),
         (Task("wide", 0), "at least 1"),
+        (Task("ask", 1, {"z": 0.0, "a": 0.0}), "a value for each row"),
+        (Task("ask", 1, {"z": [], "a": []}), "a value for each row"),
+        (Task("ask", 1, {"z": [np.nan], "a": [0]}), "'z'.*finite"),
+        (Task("ask", 1, {"z": [1j], "a": [0]}), "'z' must be real"),
+        (Task("ask", 1, {Parameter("z"): [0]}), "must be a str"),
+        ("ask", "must be a Task"),
     ],
 )
 def test_tasks_that_do_not_fit_their_circuits_are_refused_in_the_plan(task, cause, monkeypatch):
     monkeypatch.setattr(Bisection, "block", lambda *_: Block([task]))
     with pytest.raises(InputError, match=cause):
         plan(Search(secret=1), 10)
+
+
+@pytest.mark.parametrize(
+    ("method", "mistake", "cause"),
+    [
+        ("block", lambda *_: [Task("wide", 1)], "must be a Block"),
+        ("block", lambda *_: Block(Task("wide", 1)), "a list of at least one"),
+        ("block", lambda *given: Block([Task("wide", given[3].integers(1, 999))]), "on its rng"),
+        ("circuits", lambda _: [QuantumCircuit(1, 1)], "must return a dict"),
+        ("circuits", lambda _: {"ask": QuantumCircuit(1)}, "measures nothing"),
+        ("next_round", lambda *_: [10], "must be a Round"),
+    ],
+)
+def test_other_mistakes_are_named_in_the_plan(method, mistake, cause, monkeypatch):
+    monkeypatch.setattr(Bisection, method, mistake)
+    with pytest.raises(InputError, match=cause):
+        plan(Search(secret=1), 10)
+
+
+def test_a_small_remainder_or_extension_never_leaves_rows_without_shots(tmp_path, monkeypatch):
+    def block(self, size, choices, rng):
+        return Block([Task("wait", size // 4, {"wait": [0] * 4, "angle": [np.pi] * 4})])
+
+    monkeypatch.setattr(Waits, "block", block)
+    assert plan(Waiting(microseconds=[]), 100_003, out=tmp_path).run() == [1] * 4
+    with pytest.raises(InputError, match=r"block of 3 trials.*at least 1"):
+        resume(tmp_path, budget=100_006)
+    assert run_status(tmp_path).finished
+
+
+def test_a_subclass_reopens_as_itself_and_keeps_its_arrays_and_circuits(tmp_path):
+    class Carrying(Search):
+        amplitudes: ComplexField
+        circuit: CircuitField
+
+        def resolve(self, device, budget):
+            return Returning(study=self)
+
+    class Returning(Bisection):
+        study: Carrying
+
+        def conclude(self, scores, provenance):
+            return (0, 2) if provenance is None else self.study
+
+    circuit = QuantumCircuit(1)
+    circuit.delay(3, 0, unit="us")
+    plan(Carrying(secret=1, amplitudes=[0.6, 0.8j], circuit=circuit), 10, out=tmp_path).run()
+    assert (analyse(tmp_path).amplitudes.tolist(), analyse(tmp_path).circuit) == (
+        [0.6, 0.8j],
+        circuit,
+    )
+
+
+def test_a_study_that_would_not_reopen_is_refused_before_it_runs(tmp_path):
+    class Raw(Search):
+        values: np.ndarray
+
+        def resolve(self, device, budget):
+            return (Declared if self.secret else Bisection)(study=self)
+
+    class Declared(Bisection):
+        study: Raw
+
+    for secret, cause in enumerate(["needs `study: Raw`", "FloatField"]):
+        with pytest.raises(InputError, match=cause):
+            plan(Raw(secret=secret, values=np.zeros(2)), 10, out=tmp_path).run()
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_study_planned_twice_keeps_nothing_of_the_first_device():

@@ -9,8 +9,8 @@ import pytest
 
 from qdecide.estimators import InputError
 from qdecide.experiments import analyse, resume
+from qdecide.experiments.io.records import write_record
 from qdecide.experiments.minimax import load_estimator
-from qdecide.experiments.runs.folder import RunFolder
 
 SAVED = Path(__file__).parent / "format-1"
 RANDOM = ["risk", "uniform", "cluster", "noisy", "rival", "survival"]
@@ -61,13 +61,13 @@ def test_a_migration_that_is_cut_short_leaves_the_old_folder_whole(tmp_path, mon
     run = shutil.copytree(SAVED / "cluster", tmp_path / "run")
     before = analyse(run).measured
 
-    def killed(folder, name, record, write=RunFolder.write):
-        if (folder.path, name) == (run, "run.json"):
+    def killed(file, record):
+        if file == run / "run.json":
             raise KeyboardInterrupt
-        write(folder, name, record)
+        write_record(file, record)
 
     with monkeypatch.context() as patch:
-        patch.setattr(RunFolder, "write", killed)
+        patch.setattr("qdecide.experiments.runs.folder.write_record", killed)
         with pytest.raises(KeyboardInterrupt):
             resume(run, budget=120)
     assert analyse(run).measured == before

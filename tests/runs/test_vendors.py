@@ -14,7 +14,7 @@ from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.result import Counts
 from qiskit.transpiler import Target
 from qiskit_aer import AerSimulator
-from support.echo import as_given, echo
+from support.echo import Waiting, as_given, echo
 
 from qdecide.estimators import QdecideError
 from qdecide.experiments import (
@@ -36,7 +36,7 @@ class Vendor(BackendV2):
     """`alter` changes each histogram, and `on_result` is called with each job's number."""
 
     max_circuits = 4
-    target = Target.from_configuration(["rx", "ry", "rz", "rxx", "measure"], num_qubits=4)
+    target = Target.from_configuration(["rx", "ry", "rz", "rxx", "measure", "delay"], num_qubits=4)
 
     def __init__(self, cap=100, stated_as="max_shots"):
         super().__init__(name="vendor")
@@ -104,6 +104,11 @@ def test_jobs_keep_to_the_caps_and_are_what_the_plan_counts(stated_as, cap, circ
     assert ready.run() == vendor.shots == ready.cost.shots
     assert len(vendor.calls) == ready.cost.jobs
     assert sum(count for count, _ in vendor.calls) == ready.cost.circuits <= circuits
+
+
+def test_a_delay_may_be_a_parameter():
+    ready = plan(Waiting(microseconds=[5, 0, 70]), 100, backend=(vendor := Vendor()))
+    assert (ready.run(), vendor.calls) == ([0, 1, 0], [(3, 100)])
 
 
 def test_a_folder_is_kept_and_shots_are_independent():

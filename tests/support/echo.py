@@ -6,8 +6,8 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 
-from qdecide.experiments import Block, Experiment, Study, Task, plan, to_integers
-from qdecide.experiments.io.circuit_files import CircuitField
+from qdecide.estimators import FloatField
+from qdecide.experiments import Block, CircuitField, Experiment, Study, Task, plan, to_integers
 
 
 class Echo(Study):
@@ -81,6 +81,35 @@ class Uncompiled(Experiment):
 
     def score(self, block, shots):
         return shots[0].get_int_counts()
+
+    def conclude(self, scores, provenance):
+        return scores[-1]
+
+
+class Waiting(Study):
+    """Flip a qubit or not, and wait for each of some microseconds. The result is what was read."""
+
+    microseconds: FloatField
+
+    def resolve(self, device, budget):
+        return Waits(study=self)
+
+
+class Waits(Experiment):
+    study: Waiting
+
+    def circuits(self):
+        circuit = QuantumCircuit(1)
+        circuit.rx(Parameter("angle"), 0)
+        circuit.delay(Parameter("wait"), 0, unit="us")
+        return {"wait": circuit.measure_all(inplace=False)}
+
+    def block(self, size, choices, rng):
+        waits = self.study.microseconds
+        return Block([Task("wait", size, {"wait": waits, "angle": np.pi * np.arange(len(waits))})])
+
+    def score(self, block, shots):
+        return to_integers(shots[0]).mean(axis=1).tolist()
 
     def conclude(self, scores, provenance):
         return scores[-1]

@@ -190,7 +190,7 @@ class Service:
         instance = {"doc": {"extensions": 1}, "service_plan_unique_id": "p", "tags": []}
         replies = {
             "/identity/token$": {
-                "access_token": jwt.encode({"iat": now, "exp": now + 86400}, "x" * 32),
+                "access_token": jwt.encode({"iat": now, "exp": now + 86400}, None, "none"),
                 "refresh_token": "",
                 "expires_in": 86400,
                 "expiration": now + 86400,

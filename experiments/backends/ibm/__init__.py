@@ -1,1 +1,1 @@
-"""Runs on IBM's service: the account, the record of jobs, and sending and collecting them."""
+"""Runs on IBM's service: the account, what a job may hold, and sending and collecting jobs."""

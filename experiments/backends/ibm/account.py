@@ -9,7 +9,7 @@ from qiskit.providers import BackendV2
 from qiskit.providers.exceptions import QiskitBackendNotFoundError
 
 from qdecide.estimators.errors import InputError
-from qdecide.experiments.backends.paid_runner import ServiceError
+from qdecide.experiments.backends.runner import ServiceError
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,19 @@ class Account:
         with self.errors():
             tags = [run_tag(run_id)]
             return list(self.service.jobs(job_tags=tags, instance=self.instance, limit=None))
+
+    @contextmanager
+    def sending_once(self) -> Iterator[None]:
+        """Keep the client from repeating a request, which can make a second job to pay for."""
+        from requests.adapters import HTTPAdapter
+
+        # The client offers its session in no public way. A longer prefix takes precedence.
+        session = self.service._get_api_client(self.instance)._session
+        session.mount(prefix := f"{session.base_url}/jobs", HTTPAdapter(max_retries=0))
+        try:
+            yield
+        finally:
+            session.adapters.pop(prefix).close()
 
     @contextmanager
     def errors(self) -> Iterator[None]:

@@ -1,6 +1,8 @@
-"""Turning tasks into the pubs and options of one Sampler job, and its result into shots."""
+"""The checks and options of one Sampler job, and its result as shots."""
 
-from collections.abc import Mapping, Sequence
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,6 @@ from qiskit.providers import BackendV2
 
 from qdecide.circuits.transforms.structure import measures_last
 from qdecide.estimators.errors import InputError
-from qdecide.experiments.backends.tasks import Task
 
 _TWIRLABLE = {"rz", "sx", "x", "id", "cz", "cx", "ecr", "measure", "barrier"}
 # The client's own choice: up to 32 frames for a row, each with at least 64 shots.
@@ -27,22 +28,11 @@ def with_all_bits_in_registers(circuit: QuantumCircuit) -> QuantumCircuit:
     return circuit
 
 
-def make_pubs(tasks: Sequence[Task], circuits: Mapping[str, QuantumCircuit]) -> list[SamplerPub]:
-    """One pub for each task."""
-    pubs = []
-    for task in tasks:
-        circuit = circuits[task.circuit]
-        columns = [task.parameters[parameter.name] for parameter in circuit.parameters]
-        pubs.append(SamplerPub.coerce((circuit, np.transpose(columns), task.shots)))
-    return pubs
-
-
 def validate(backend: BackendV2, circuits: Sequence[QuantumCircuit]) -> None:
     """Refuse what the service would refuse only after its queue. The Sampler checks none of it."""
-    from qiskit_ibm_runtime import IBMInputValueError
     from qiskit_ibm_runtime.utils import validations
 
-    try:
+    with _refusing(backend):
         validations.validate_isa_circuits(circuits, backend.target)
         validations.validate_classical_registers([SamplerPub(c, validate=False) for c in circuits])
         for circuit in circuits:
@@ -50,19 +40,14 @@ def validate(backend: BackendV2, circuits: Sequence[QuantumCircuit]) -> None:
             _check_control_flow(circuit)
             # The client could not decode the result of a register named, say, `values`.
             DataBin(**dict.fromkeys((register.name for register in circuit.cregs), 0))
-    except (IBMInputValueError, ValueError) as error:
-        raise _refusal(backend, error) from None
 
 
 def validate_angles(backend: BackendV2, pubs: list[SamplerPub]) -> None:
     """Refuse parameter values that put a fractional gate outside its bounds."""
-    from qiskit_ibm_runtime import IBMInputValueError
     from qiskit_ibm_runtime.utils.validations import validate_rzz_pubs
 
-    try:
+    with _refusing(backend):
         validate_rzz_pubs(pubs)
-    except IBMInputValueError as error:
-        raise _refusal(backend, error) from None
 
 
 def twirling_options(circuits: Sequence[QuantumCircuit], shots: int) -> dict[str, Any]:
@@ -93,13 +78,13 @@ def twirling_options(circuits: Sequence[QuantumCircuit], shots: int) -> dict[str
     }
 
 
-def pub_shots(circuit: QuantumCircuit, task: Task, result: Any) -> BitArray:
+def pub_shots(pub: SamplerPub, result: Any) -> BitArray:
     """A pub's registers joined in the circuit's order. Format 1 asked for more than it needed."""
-    bits = np.zeros((task.rows, task.shots, circuit.num_clbits), dtype=bool)
-    for register in circuit.cregs:
-        found = result.data[register.name].to_bool_array(order="little")[..., : task.shots, :]
-        places = [circuit.find_bit(bit).index for bit in register]
-        bits[..., places] = found.reshape(task.rows, task.shots, register.size)
+    bits = np.zeros((pub.size, pub.shots, pub.circuit.num_clbits), dtype=bool)
+    for register in pub.circuit.cregs:
+        found = result.data[register.name].to_bool_array(order="little")[..., : pub.shots, :]
+        places = [pub.circuit.find_bit(bit).index for bit in register]
+        bits[..., places] = found.reshape(pub.size, pub.shots, register.size)
     return BitArray.from_bool_array(bits, order="little")
 
 
@@ -111,6 +96,13 @@ def _check_control_flow(circuit: QuantumCircuit) -> None:
                 raise ValueError("an if may hold no measurement, no reset and no further if")
 
 
-def _refusal(backend: BackendV2, error: Exception) -> InputError:
-    reason = getattr(error, "message", str(error)).split(" Circuits that do not match")[0]
-    return InputError(f"{backend.name} cannot run the circuit: {' '.join(reason.split())[:300]}")
+@contextmanager
+def _refusing(backend: BackendV2) -> Iterator[None]:
+    from qiskit_ibm_runtime import IBMInputValueError
+
+    try:
+        yield
+    except (IBMInputValueError, ValueError) as error:
+        text = getattr(error, "message", str(error)).split(" Circuits that do not match")[0]
+        reason = textwrap.shorten(text, 300)
+        raise InputError(f"{backend.name} cannot run the circuit: {reason}") from None

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from qdecide.estimators.errors import QdecideError
+from qdecide.estimators.errors import InputError, QdecideError
 from qdecide.experiments.cli import options
 
 commands = typer.Typer()
@@ -19,13 +19,15 @@ def status(folder: Folder, as_json: options.Json = False) -> None:
     from qdecide.experiments.cli.running import presented
     from qdecide.experiments.cli.terminal import deliver
     from qdecide.experiments.report.content import Plot, Section, Table
-    from qdecide.experiments.runs.resuming import analyse, run_status
+    from qdecide.experiments.runs.resuming import open_folder, status_of
 
-    run = run_status(folder)
+    stored = open_folder(folder)
+    run = status_of(stored)
     about = run.manifest
     parts: list[str | Table | Plot] = [
         f"{about.kind} on {about.backend}, seed {about.seed}: "
-        f"{run.done:,} of {run.budget:,} {run.study.unit} are done."
+        f"{run.done:,} of {run.budget:,} {run.study.unit} are done"
+        + (", and it needs no more." if about.stopped else ".")
     ]
     live: dict[str, str] = {}
     if any(job.state in ("sending", "sent") for job in run.jobs):
@@ -34,25 +36,31 @@ def status(folder: Folder, as_json: options.Json = False) -> None:
         except QdecideError as error:
             parts.append(f"These are the recorded states, as {error}.")
     jobs: list[dict[str, Any]] = [
-        job.model_dump() | {"service": live.get(job.id or "")} for job in run.jobs
+        job.model_dump(exclude={"packed", "salt"})
+        | {"shots": job.packed.total_shots or None, "service": live.get(job.id or "")}
+        for job in run.jobs
     ]
     if jobs:
         rows = [
-            (j["id"], j["state"], j["service"], j["reason"], " ".join(j["duplicates"]))
+            (j["id"], j["shots"], j["state"], j["service"], j["reason"], " ".join(j["duplicates"]))
             for j in jobs
         ]
-        parts.append(
-            Table("jobs", "Jobs", ("id", "recorded", "service", "reason", "duplicates"), rows)
-        )
+        columns = ("id", "shots", "recorded", "service", "reason", "duplicates")
+        parts.append(Table("jobs", "Jobs", columns, rows))
     summary: dict[str, Any] = {
         "done": run.done,
         "budget": run.budget,
         "finished": run.finished,
         "jobs": jobs,
     }
-    if run.done:
-        section, summary["result"] = presented(analyse(folder))
-        parts += section.parts
+    if scores := stored.scores():
+        try:
+            section, summary["result"] = presented(stored.run.conclude(scores, folder))
+            parts += section.parts
+        except InputError as error:
+            if run.finished:
+                raise
+            parts.append(f"There is no result so far, as {error}.")
     deliver(Section(f"Run {folder}", parts), summary, as_json=as_json)
 
 
