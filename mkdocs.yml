@@ -41,6 +41,7 @@ nav:
   - index.md
   - Tutorials:
       - tutorials/schur.md
+      - tutorials/own-experiment.md
   - States:
       - tomography.md
       - intervals.md
