@@ -7,7 +7,7 @@ import numpy as np
 from harness import Row
 
 from qdecide.estimators import bloch_state, exact_risk, minimax_estimator
-from qdecide.estimators.minimax.collective import orthogonal_axes_risk
+from qdecide.estimators.papers import orthogonal_axes_risk
 from qdecide.experiments import measure_risk
 from qdecide.experiments.report.content import cell_text
 

@@ -5,7 +5,7 @@ from scipy.stats import multinomial
 
 from qdecide.estimators import bloch_state, measurement_design
 from qdecide.estimators.loss import entropy
-from qdecide.estimators.minimax.models.regions import sphere_points
+from qdecide.estimators.minimax.regions import sphere_points
 from qdecide.estimators.states import bloch_vector
 
 RADII, DIRECTIONS = (1, 0.97, 0.9, 0.8, 0.65, 0.45, 0.2), 250

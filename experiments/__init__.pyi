@@ -16,8 +16,6 @@ from .clustering.user_circuits.api import input_study as input_study
 from .clustering.user_circuits.result import InputResult as InputResult
 from .io.circuit_files import CircuitField as CircuitField
 from .io.circuit_files import read_circuit as read_circuit
-from .papers.report import Reproduction as Reproduction
-from .papers.report import reproduce as reproduce
 from .process.api import process_study as process_study
 from .process.api import process_tomography as process_tomography
 from .process.estimate import ProcessEstimate as ProcessEstimate
@@ -26,6 +24,8 @@ from .process.saved import estimate_process as estimate_process
 from .provenance import Provenance as Provenance
 from .reconstruction import marginal_tomography as marginal_tomography
 from .reconstruction import tomography as tomography
+from .reproduction import Reproduction as Reproduction
+from .reproduction import reproduce as reproduce
 from .risk.api import measure_risk as measure_risk
 from .risk.api import risk_study as risk_study
 from .risk.result import NoisyRisk as NoisyRisk

@@ -2,10 +2,10 @@
 
 MODULES = {
     "risk": "risk.experiment",
-    "uniform-risk": "risk.uniform",
+    "uniform-risk": "risk.frames",
     "collective-risk": "risk.collective",
     "short-collective-risk": "risk.collective",
-    "adaptive-risk": "risk.adaptive",
+    "adaptive-risk": "risk.frames",
     "cluster": "clustering.experiment",
     "cluster-inputs": "clustering.user_circuits.experiment",
     "cluster-rival": "clustering.baselines",

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, trace
+from qdecide.estimators.bayes.predictive import with_full_support
 from qdecide.estimators.bayes.prior import Prior
-from qdecide.estimators.bayes.support import with_full_support
 from qdecide.estimators.checks import require_type, whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.loss import ZERO_WEIGHT, entropy, log_and_kernel, shannon_terms

@@ -1,19 +1,23 @@
 """The Bayesian predictive density operator, Eq. (7) of the estimation paper."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, row_chunks
+from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, row_chunks, trace
 from qdecide.estimators.bayes.prior import Prior
-from qdecide.estimators.bayes.support import with_full_support
 from qdecide.estimators.checks import require_type
 from qdecide.estimators.errors import InputError
+from qdecide.estimators.loss import ZERO_EIGENVALUE
 from qdecide.estimators.measurements.design import LOG_ZERO, Design
-from qdecide.estimators.states import density_matrices
+from qdecide.estimators.states import density_matrices, from_spectrum
 from qdecide.estimators.text import quoted
+
+# The loss can tell an eigenvalue of this size from zero.
+LEAST_EIGENVALUE = 10 * ZERO_EIGENVALUE
 
 
 class Estimator(Protocol):
@@ -139,3 +143,20 @@ class BayesEstimator:
 def is_bayesian(estimator: object) -> TypeGuard[BayesEstimator]:
     """Whether a prior alone decides an estimator: a subclass may estimate in its own way."""
     return getattr(type(estimator), "estimate", None) is BayesEstimator.estimate
+
+
+def with_full_support(
+    means: ComplexArray, even_means: Callable[[IntArray], ComplexArray]
+) -> ComplexArray:
+    """Posterior means, each positive on all that the states left possible by its data span.
+
+    A state of posterior weight 1e-20 vanishes from a mean in double precision, and the loss at
+    that state would then be infinite. `even_means` gives, for some rows of `means`, the mean of
+    the same states with equal weights, in which none vanishes.
+    """
+    rows = np.flatnonzero(np.linalg.eigvalsh(means)[:, 0] < LEAST_EIGENVALUE)
+    if rows.size:
+        values, vectors = np.linalg.eigh(even_means(rows))
+        raised = means[rows] + from_spectrum(LEAST_EIGENVALUE * (values > ZERO_EIGENVALUE), vectors)
+        means[rows] = raised / trace(raised)[:, None, None]
+    return means

@@ -1,4 +1,4 @@
-"""Any estimator on trial: its worst risk, and a Bayesian one that is nowhere worse (Theorem 1)."""
+"""Any estimator on trial: its risk, its worst state, and a Bayesian one that is nowhere worse."""
 
 from dataclasses import dataclass
 
@@ -12,21 +12,24 @@ from qdecide.estimators.bayes.predictive import (
     Estimator,
     checked_estimates,
     design_of,
+    is_bayesian,
 )
+from qdecide.estimators.bayes.prior import Prior
 from qdecide.estimators.bayes.risk import QubitStrategy, exact_risk
 from qdecide.estimators.checks import number_between
 from qdecide.estimators.coordinates import to_coordinates
+from qdecide.estimators.errors import InputError
+from qdecide.estimators.measurements.design import Design
 from qdecide.estimators.measurements.povm import Povm
-from qdecide.estimators.minimax.clock import Clock, ticking_chunks
-from qdecide.estimators.minimax.models.copies import CopiesModel
-from qdecide.estimators.minimax.models.family import Family
-from qdecide.estimators.minimax.models.model import StateFunction
-from qdecide.estimators.minimax.models.symmetry import Symmetry
-from qdecide.estimators.minimax.problem import family_for, family_in, joint_problem
-from qdecide.estimators.minimax.solver.ascent import solve
-from qdecide.estimators.minimax.solver.bounds import StoppingRule
-from qdecide.estimators.minimax.solver.predictions import Predictions
-from qdecide.estimators.minimax.solver.search import PeakSearch
+from qdecide.estimators.minimax.copies import CopiesModel
+from qdecide.estimators.minimax.estimator import family_for, family_in, joint_problem
+from qdecide.estimators.minimax.family import Family
+from qdecide.estimators.minimax.model import Predictions, StateFunction
+from qdecide.estimators.minimax.search import PeakSearch
+from qdecide.estimators.minimax.solver import solve
+from qdecide.estimators.minimax.stopping import Clock, StoppingRule, ticking_chunks
+from qdecide.estimators.minimax.symmetry import Symmetry
+from qdecide.estimators.states import density_matrices
 
 # The search for a better estimator ends when it has all but this share of the gain on offer.
 GAIN_GAP = 0.01
@@ -185,3 +188,54 @@ def _reduced_risk(estimator: Estimator, family: Family) -> tuple[CopiesModel, St
 def _estimates(estimator: Estimator, counts: IntArray) -> FloatArray:
     parts = ticking_chunks(len(counts), 8 * estimator.design.dim**2)
     return np.concatenate([to_coordinates(checked_estimates(estimator, counts[p])) for p in parts])
+
+
+def conditional_information(prior: Prior, design: Design) -> float:
+    """The conditional Holevo information, Eq. (11) of the estimation paper, for copies of a state.
+
+    It is the prior's Bayes risk, and so a lower bound on the design's minimax risk.
+
+    Args:
+        prior: A prior on the state of each copy.
+        design: The measurements.
+
+    Returns:
+        The information in nats.
+
+    Raises:
+        InputError: If the two differ in dimension, or the counts are too many to sum over.
+    """
+    model, predictions = _predictions(BayesEstimator(prior, design))
+    return max(predictions.entropy - float(prior.weights @ model.entropies(prior.states)), 0.0)
+
+
+def risk_function(estimator: BayesEstimator) -> StateFunction:
+    """Prepare a fast form of `exact_risk`, for evaluating one estimator at many states.
+
+    Args:
+        estimator: A `BayesEstimator`, such as a minimax one.
+
+    Returns:
+        A function from density matrices of shape (..., d, d) to risks in nats. Where `exact_risk`
+        is infinite, it is only large.
+
+    Raises:
+        InputError: If the estimator is not Bayesian, or its counts are too many to sum over.
+    """
+    if not is_bayesian(estimator):
+        raise InputError("risk_function takes a BayesEstimator; exact_risk takes any estimator")
+    model, predictions = _predictions(estimator)
+    risk, dim = model.risk(predictions.logarithms), estimator.design.dim
+
+    def checked_risk(states: ArrayLike) -> FloatArray:
+        truths = density_matrices("states", states)
+        if truths.shape[-1] != dim:
+            raise InputError(f"states must have the dimension {dim}, not {truths.shape[-1]}")
+        return risk(truths.reshape(-1, dim, dim)).reshape(truths.shape[:-2])
+
+    return checked_risk
+
+
+def _predictions(estimator: BayesEstimator) -> tuple[CopiesModel, Predictions]:
+    model = CopiesModel(estimator.design)
+    return model, Predictions(model.mix(estimator.prior.states, estimator.prior.weights))

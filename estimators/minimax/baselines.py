@@ -17,7 +17,7 @@ from qdecide.estimators.coordinates import to_coordinates, to_matrices
 from qdecide.estimators.errors import QdecideError
 from qdecide.estimators.measurements.design import Design
 from qdecide.estimators.minimax.assessment import worst_case
-from qdecide.estimators.minimax.clock import ticking_chunks
+from qdecide.estimators.minimax.stopping import ticking_chunks
 from qdecide.estimators.progress import report_progress
 from qdecide.estimators.states import density_matrices, from_spectrum
 

@@ -12,12 +12,18 @@ from qdecide.estimators.checks import require_function, whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import Design
 from qdecide.estimators.measurements.povm import Povm
-from qdecide.estimators.minimax.estimator import Minimax, MinimaxEstimator, minimax_estimator
-from qdecide.estimators.minimax.information import conditional_information
-from qdecide.estimators.minimax.models.family import Family
-from qdecide.estimators.minimax.models.regions import MAX_DIM
-from qdecide.estimators.minimax.problem import as_design, family_for, strategy_name
-from qdecide.estimators.minimax.solver.bounds import DEFAULT_GAP
+from qdecide.estimators.minimax.assessment import conditional_information
+from qdecide.estimators.minimax.estimator import (
+    Minimax,
+    MinimaxEstimator,
+    as_design,
+    family_for,
+    minimax_estimator,
+    strategy_name,
+)
+from qdecide.estimators.minimax.family import Family
+from qdecide.estimators.minimax.regions import MAX_DIM
+from qdecide.estimators.minimax.stopping import DEFAULT_GAP
 from qdecide.estimators.progress import report_progress
 from qdecide.estimators.states import nearest_isometry, projectors
 from qdecide.estimators.statistics.seeds import Seed, generator

@@ -14,7 +14,7 @@ from qdecide.estimators.checks import TOLERANCE, real_array, whole_number
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.loss import entropy, shannon_terms
 from qdecide.estimators.measurements.design import MAX_COPIES
-from qdecide.estimators.minimax.solver.bounds import Bounds, Evidence
+from qdecide.estimators.minimax.stopping import Bounds, Evidence
 from qdecide.estimators.states import bloch_state, bloch_vector
 
 # The bounds are rounded outwards by this much, so that they hold the exact value.
@@ -133,13 +133,3 @@ def spin_statistics(copies: int, radii: FloatArray) -> tuple[FloatArray, FloatAr
     weights = np.exp(logs - logs.max(axis=1, keepdims=True)) * totals
     cosines = (twice_spins - 2 * moments / totals) / (twice_spins + 2)
     return weights / weights.sum(axis=1, keepdims=True), cosines
-
-
-def orthogonal_axes_risk(copies: int) -> float:
-    """The worst risk when each of up to three copies is measured along its own axis of a frame.
-
-    The frame is random. No measurement of single copies that we know of does better. The estimate
-    is a third of the sum of the outcomes' directions, and pure states are the worst.
-    """
-    error = (1 - whole_number("copies", copies, most=3) ** 0.5 / 3) / 2
-    return float(shannon_terms(np.array([error, 1 - error])).sum())

@@ -14,7 +14,7 @@ from qdecide.estimators.bayes.prior import Prior
 from qdecide.estimators.measurements.design import Design
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.minimax.adaptive import AdaptiveEstimator
-from qdecide.estimators.minimax.solver.bounds import Bounds, Evidence
+from qdecide.estimators.minimax.stopping import Bounds, Evidence
 from qdecide.estimators.schema import ComplexField, FloatField, Record
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from qdecide.estimators.arrays import ComplexArray
 from qdecide.estimators.bayes.prior import Prior, direction_density
 from qdecide.estimators.checks import number_between, require_function, require_type
-from qdecide.estimators.minimax.models.model import StateFunction
+from qdecide.estimators.minimax.model import StateFunction
 from qdecide.estimators.states import bloch_state, bloch_vector, purity
 from qdecide.experiments.report.style import COLOURS, MARKERS, exact_curve, require_axes
 

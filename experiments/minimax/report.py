@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from qdecide.estimators.bayes.prior import Prior, polyhedron_prior
+from qdecide.estimators.minimax.assessment import risk_function
 from qdecide.estimators.minimax.collective import CollectiveEstimator
 from qdecide.estimators.minimax.estimator import Minimax, MinimaxEstimator
-from qdecide.estimators.minimax.information import risk_function
 from qdecide.estimators.states import bloch_vector, purity
 from qdecide.experiments.minimax.plots import draw_prior, plot_risk_rays, plot_risk_slice
 from qdecide.experiments.report.content import Plot, Section, Table

@@ -1,1 +1,1 @@
-"""`qdecide reproduce`: the sections of the report on both papers."""
+"""The sections of the report on both papers, with a file for each chapter."""

@@ -1,162 +1,150 @@
-"""The clustering paper's success probabilities: against N, against d, and for every protocol."""
+"""What the clustering paper says: success against N and d, its other protocols, and its tables."""
 
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qdecide.estimators.alternatives import blind_success
+from qdecide.estimators import papers
+from qdecide.estimators.clustering.costs import COSTS, cost_table, costs_of
+from qdecide.estimators.clustering.guessing import optimal_guessing
+from qdecide.estimators.clustering.source import all_clusterings, smaller_as_ones
 from qdecide.estimators.clustering.success import PROTOCOLS, clustering_success, success_asymptote
 from qdecide.estimators.statistics.claims import Alternative, Claim
 from qdecide.experiments.clustering.api import clustering_without_circuits, measure_clustering
 from qdecide.experiments.clustering.result import ClusteringResult
 from qdecide.experiments.papers.evidence import (
-    BARS,
     Chapter,
+    Panel,
     Point,
-    claims_of,
-    lead_claim,
-    points_table,
+    Series,
+    chart,
+    lead,
+    tabulated,
 )
-from qdecide.experiments.report.content import Plot, Section
-from qdecide.experiments.report.style import exact_curve, log_ticks, measured_points
+from qdecide.experiments.report.content import Cell, Plot, Section, Table
 from qdecide.experiments.runs.options import RunOptions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# With so many draws of the states, errors are taken across draws, and so hold for any circuit.
-_DRAWS = 300
-_SYSTEMS = range(2, 9)
+_section = Chapter.CLUSTERING.section
+COST_NAMES = {
+    "error": "any error",
+    "hamming": "misplaced systems",
+    "trace": "trace distance",
+    "infidelity": "infidelity",
+}
+_SCHUR = "Schur transform, then its inverse"
 _WITHOUT_CIRCUITS = {12: 10**6, 16: 10**6, 32: 12 * 10**6}
-# The dimensions that are sampled for each number of systems. Each curve ends at its last point.
-_DIMENSIONS = {3: (2, 3, 4, 6, 8, 12, 16), 4: (2, 3, 4, 8)}
-_LIMITS = [
-    ("Eq. (1), d = 3", 3, "quantum", 10**6),
-    ("Eq. (1), d = N (Appendix C)", 10**5, "quantum", 10**5),
-    ("Eq. (1), d = N² (Appendix C)", 10**6, "quantum", 1000),
-    ("Eq. (6), d = 3", 3, "known_quantum", 10**6),
-    ("Eq. (8)", 2, "classical", 10**6),
-    ("Eq. (9), d = 3, for unknown distributions", 3, "classical", 1600),
-    ("Eq. (9), d = 4, for known distributions", 4, "known_classical", 10**6),
-    ("Eq. (46), d = 3", 3, "unambiguous", 10**6),
-]
+# The name of each limit, and the systems, dimension and protocol at which it is checked.
+_LIMITS = {
+    "Eq. (1), d = 3": (10**6, 3, "quantum"),
+    "Eq. (1), d = N (Appendix C)": (10**5, 10**5, "quantum"),
+    "Eq. (1), d = N² (Appendix C)": (1000, 10**6, "quantum"),
+    "Eq. (6), d = 3": (10**6, 3, "known_quantum"),
+    "Eq. (8)": (10**6, 2, "classical"),
+    "Eq. (9), d = 3, for unknown distributions": (1600, 3, "classical"),
+    "Eq. (9), d = 4, for known distributions": (10**6, 4, "known_classical"),
+    "Eq. (46), d = 3": (10**6, 3, "unambiguous"),
+}
 
 
 def quantum_point(run: ClusteringResult, label: str) -> Point:
     """A run of the optimal circuit, which must rule out the best classical protocol."""
+    circuit = _SCHUR
     if run.circuit is None:
         circuit = "none: drawn from the exact distribution"
     elif run.dim > 2:
         circuit = "swaps controlled by a register of permutations"
     elif run.kinds == 2 and run.systems <= 3:
         circuit = ("a Bell measurement", "7 CZ gates, found by search")[run.systems - 2]
-    else:
-        circuit = "Schur transform, then its inverse"
-    classical = clustering_success(
-        run.systems, run.dim, "classical", kinds=run.kinds, radius=run.radius
-    )
-    return Point(
-        label, run.measured, run.analytic, Alternative("the classical optimum", classical), circuit
-    )
+    best = clustering_success(run.systems, run.dim, "classical", kinds=run.kinds, radius=run.radius)
+    classical = Alternative("the classical optimum", best)
+    return Point(label, run.measured, run.analytic, classical, circuit)
 
 
-def _classical_point(systems: int, dim: int, options: RunOptions) -> Point:
-    # Where the classical success is close to another value, or a trend rests on it, it needs more.
-    trials = 24_000 if dim in (2, _DIMENSIONS[3][-1]) else 9000
-    run = measure_clustering(systems, dim, protocol="classical", trials=trials, shots=6, **options)
-    label = f"Classical, Eq. (F13), N = {systems}, d = {dim}"
-    other = Alternative("a blind guess", blind_success(systems))
-    if dim > 2:
-        other = Alternative("the quantum optimum", clustering_success(systems, dim))
-    return Point(label, run.measured, run.analytic, other, "each system in the computational basis")
+def success_curves(
+    x: Sequence[float], success: Callable[[Any, str], float], *points: Mapping[Any, Point]
+) -> list[Series]:
+    """Each protocol's `success(x, protocol)`, with the quantum points and any classical ones."""
+    names = zip_longest(("quantum", "classical"), points)
+    return [
+        Series(look, name, x, [success(each, name) for each in x], own or {})
+        for look, (name, own) in enumerate(names)
+    ]
 
 
 def qubits(options: RunOptions) -> list[Section]:
     """Eq. (27) and the classical protocol for qubits, with their asymptotes."""
-    runs = [measure_clustering(n, trials=400 * _DRAWS, shots=400, **options) for n in _SYSTEMS]
-    runs += [
-        clustering_without_circuits(systems, trials=trials, seed=options.get("seed"))
-        for systems, trials in _WITHOUT_CIRCUITS.items()
-    ]
-    quantum = [quantum_point(run, f"Quantum, Eq. (27), N = {run.systems}") for run in runs]
-    classical = [_classical_point(systems, 2, options) for systems in _SYSTEMS]
-    # The first corrections to each limit are of relative order 1/√N.
-    limits = [
-        Claim(
-            f"Exact over asymptote at N = {systems:,}: {name}",
-            1,
-            clustering_success(systems, dim, protocol) / success_asymptote(systems, dim, protocol),
-            tolerance=3 / systems**0.5,
-        )
-        for name, dim, protocol, systems in _LIMITS
-    ]
-    section = Chapter.CLUSTERING.section(
+    sampled = _both_protocols({n: (n, 2) for n in range(2, 9)}, 120_000, options)
+    drawn, limits = {}, []
+    for n, trials in _WITHOUT_CIRCUITS.items():
+        run = clustering_without_circuits(n, trials=trials, seed=options.get("seed"))
+        drawn[n] = quantum_point(run, f"Quantum, Eq. (27), N = {n}, d = 2")
+    for name, size in _LIMITS.items():
+        # The first corrections to each limit are of relative order 1/√N.
+        ratio = clustering_success(*size) / success_asymptote(*size)
+        text = f"Exact over asymptote at N = {size[0]:,}: {name}"
+        limits.append(Claim(text, 1, ratio, tolerance=3 / size[0] ** 0.5))
+    near, far = (
+        success_curves(x, lambda n, name: clustering_success(n, 2, name), *sampled)
+        for x in (range(2, 9), np.unique(np.geomspace(2, 300, 60).astype(int)).tolist())
+    )
+    far.append(Series(2, "quantum, drawn without a circuit", points=drawn))
+    far.append(Series(3, "the limit of Eqs. (1) and (8)", [2, 300], [8 / 2**2, 8 / 300**2]))
+    panel, ticks = partial(Panel, xlabel="systems $N$"), (2, 4, 8, 16, 32, 64, 256)
+    section = _section(
         "Clustering qubits",
-        [
-            "Each of $N$ systems of dimension $d$ is in one of two unknown states, and one "
-            "measurement of them all must say which systems share a state. The paper derives the "
-            "highest probability of a wholly right answer, which for many systems tends to "
-            r"$$P\approx\frac{8(d-1)}{(2d+N)\,N}.$$ The classical protocol measures each system "
-            "alone.",
-            Plot(
-                "success-against-systems",
-                "The probability of a wholly right guess for qubits. Right: multiplied by $N^2$, "
-                "which parts the curves; both tend to 8. From $N=4$ the circuit is a Schur "
-                "transform and then its inverse. For $N=2$ it is a Bell measurement, and for $N=3$ "
-                f"seven CZ gates that a search found. {BARS}",
-                partial(_draw_systems, quantum, classical),
-                (9.5, 4.2),
-            ),
-            points_table("success-against-systems", [*quantum, *classical]),
-        ],
-        [*claims_of([*quantum, *classical]), *limits],
+        "Each of $N$ systems of dimension $d$ is in one of two unknown states, and one measurement "
+        "of them all must say which systems share a state. The paper derives the highest "
+        "probability of a wholly right answer, which for many systems tends to "
+        r"$$P\approx\frac{8(d-1)}{(2d+N)\,N}.$$ The classical protocol measures each system alone.",
+        *chart(
+            "success-against-systems",
+            "The probability of a wholly right guess for qubits. Right: multiplied by $N^2$, which "
+            "parts the curves; both tend to 8. From $N=4$ the circuit is a Schur transform and "
+            "then its inverse. For $N=2$ it is a Bell measurement, and for $N=3$ seven CZ gates "
+            "that a search found.",
+            panel(*near, ylabel="success", ylim=(0, 0.7)),
+            panel(*far, ylabel="$N^2$ × success", scale=np.square, log=ticks, legend="lower right"),
+        ),
+        *limits,
     )
     return [section]
 
 
 def qudits(options: RunOptions) -> list[Section]:
     """The paper's headline: dimension helps the quantum protocol, and hurts the classical one."""
-    quantum, classical = {}, {}
-    for n, dim in ((n, dim) for n, dims in _DIMENSIONS.items() for dim in dims):
-        # A draw is slow in a high dimension, but there the lead is wide.
-        shots = 100 if dim <= 4 else 1500
-        run = measure_clustering(n, dim, trials=100 * _DRAWS, shots=shots, **options)
-        quantum[n, dim] = quantum_point(run, f"Quantum, Eq. (27), N = {n}, d = {dim}")
-        classical[n, dim] = _classical_point(n, dim, options)
-    points, top = [*quantum.values(), *classical.values()], _DIMENSIONS[3][-1]
-    trends = [
-        lead_claim(
-            f"{name} from dimension: N = 3, d = {top}",
-            series[3, top].measured,
-            "<" if series is classical else ">",
-            Alternative("the same as for qubits", series[3, 2].exact),
-        )
-        for name, series in (("Quantum gains", quantum), ("Classical loses", classical))
-    ]
-    section = Chapter.CLUSTERING.section(
+    panels, found = [], {}
+    for n, dims in {3: (2, 3, 4, 6, 8, 12, 16), 4: (2, 3, 4, 8)}.items():
+        found[n] = _both_protocols({dim: (n, dim) for dim in dims}, 30_000, options)
+        series = success_curves(range(2, dims[-1] + 1), partial(clustering_success, n), *found[n])
+        labels: Any = {"title": f"$N$ = {n}", "xlabel": "dimension $d$", "ylabel": "success"}
+        panels.append(Panel(*series, **labels, ylim=(0, 0.6), xticks=dims, legend="lower left"))
+    quantum, classical = found[3]
+    high, low = (Alternative("the same as for qubits", own[2].exact) for own in found[3])
+    section = _section(
         "Clustering qudits",
-        [
-            "In a higher dimension two random states overlap less, which helps the quantum "
-            "protocol. But each measured system then shows one of more symbols, which hurts the "
-            "classical one.",
-            Plot(
-                "success-against-dimension",
-                "Dimension helps quantum clustering and hurts classical clustering. Lines are "
-                "exact, and points are sampled circuits. For $d>2$ a register in the superposition "
-                f"of all permutations swaps the systems, and is then measured alone. {BARS}",
-                partial(_draw_dimensions, quantum, classical),
-                (9.5, 4.0),
-            ),
-            points_table("success-against-dimension", points),
-        ],
-        [*trends, *claims_of(points)],
+        "In a higher dimension two random states overlap less, which helps the quantum protocol. "
+        "But each measured system then shows one of more symbols, which hurts the classical one.",
+        lead("Quantum gains from dimension: N = 3, d = 16", quantum[16].measured, ">", high),
+        lead("Classical loses from dimension: N = 3, d = 16", classical[16].measured, "<", low),
+        *chart(
+            "success-against-dimension",
+            "Dimension helps quantum clustering and hurts classical clustering. For $d>2$ a "
+            "register in the superposition of all permutations swaps the systems, and is then "
+            "measured alone.",
+            *panels,
+        ),
     )
     return [section]
 
 
 def protocols(options: RunOptions) -> list[Section]:
-    """The protocols that know more than the optimal one, or do less."""
+    """The protocols that know more than the optimal one or do less, and Table II."""
     exact, points = {name: clustering_success(3, 3, name) for name in PROTOCOLS}, []
     for name in PROTOCOLS[1:]:
         trials = 100_000 if "classical" in name else 20_000
@@ -165,58 +153,121 @@ def protocols(options: RunOptions) -> list[Section]:
         label, other = (each.replace("_", " ") for each in (name, nearest))
         alternative = Alternative(f"the {other} protocol", exact[nearest])
         points.append(Point(label, run.measured, run.analytic, alternative, str(run.circuit)))
-    section = Chapter.CLUSTERING.section(
+    rows, claims = [], []
+    for name, row in papers.TABLE_TWO.items():
+        cells = [(n, printed, clustering_success(n, 3, name)) for n, printed in row.items()]
+        rows.append(
+            (name.replace("_", " "), *(f"{ours:.5f} ({theirs:.3f})" for _, theirs, ours in cells))
+        )
+        claims += [
+            Claim(f"Table II, {name}, N = {n}", printed, ours, tolerance=5e-4)
+            for n, printed, ours in cells
+            if (name, n) != ("known_classical", 4)  # That one is a misprint.
+        ]
+    section = _section(
         "Protocols that know the states",
-        [
-            "Knowing the two states allows a Helstrom measurement on each system (Eq. (45)), or an "
-            "unambiguous one, which never errs but may give up (Eq. (46)). Knowing the two "
-            "distributions helps the classical protocol a little (Appendix G).",
-            points_table(
-                "protocols",
-                points,
-                "The probability of a wholly right clustering of three qutrits. The optimum for "
-                f"unknown states is {exact['quantum']:.4f}.",
-            ),
-        ],
-        claims_of(points),
+        "Knowing the two states allows a Helstrom measurement on each system (Eq. (45)), or an "
+        "unambiguous one, which never errs but may give up (Eq. (46)). Knowing the two "
+        "distributions helps the classical protocol a little (Appendix G).",
+        *tabulated(
+            "protocols",
+            points,
+            "The probability of a wholly right clustering of three qutrits. The optimum for "
+            f"unknown states is {exact['quantum']:.4f}.",
+        ),
+        Table(
+            "table-2",
+            "The paper's Table II: the classical success for $d=3$, computed, with the printed "
+            "value in brackets.",
+            ("protocol", *(f"N = {n}" for n in range(2, 7))),
+            rows,
+        ),
+        *claims,
     )
     return [section]
 
 
-def _draw_systems(quantum: list[Point], classical: list[Point], figure: "Figure") -> None:
-    (near, far), large = figure.subplots(1, 2), np.array(list(_WITHOUT_CIRCUITS))
-    small, every = np.array(_SYSTEMS), np.unique(np.geomspace(2, 300, 60).astype(int))
-    for axes, sizes, power in ((near, small, 0), (far, every, 2)):
-        for series, (protocol, points) in enumerate(
-            (("quantum", quantum), ("classical", classical))
-        ):
-            exact = [n**power * clustering_success(n, 2, protocol) for n in sizes.tolist()]
-            exact_curve(axes, sizes, exact, series, f"{protocol}, exact")
-            sampled = [point.measured for point in points[: len(small)]]
-            measured_points(axes, small, sampled, series, f"{protocol} circuit", small**power)
-    drawn = [point.measured for point in quantum[len(small) :]]
-    measured_points(far, large, drawn, 2, "quantum, drawn without a circuit", large**2)
-    exact_curve(far, [2, 300], [8, 8], 3, "the limit of Eqs. (1) and (8)")
-    near.set(xlabel="systems $N$", ylabel="success", ylim=(0, 0.7))
-    far.set(xlabel="systems $N$", ylabel="$N^2$ × success")
-    log_ticks(far, (2, 4, 8, 16, 32, 64, 256))
-    near.legend()
-    far.legend(loc="lower right")
+def other_costs(options: RunOptions) -> list[Section]:
+    """Table I, Figure 3, and sampled runs under each cost."""
+    sizes, claims, points = range(4, 9), [], []
+    ties = {(cost, n): optimal_guessing(n, 2, cost).ties for cost in COSTS for n in sizes}
+    for cost, printed in papers.TABLE_ONE.items():
+        ours = [" ".join(",".join(map(str, tie)) for tie in ties[cost, n]) for n in sizes]
+        agreeing = sum(map(str.__eq__, ours, printed))
+        claims.append(Claim(f"Table I, {cost}: values of N that agree, of five", 5, agreeing))
+    for cost in COSTS[1:]:
+        run = measure_clustering(5, cost=cost, trials=100_000, shots=2000, **options)
+        blind = Alternative("the best blind guess", papers.blind_cost(5, cost))
+        points.append(
+            Point(f"{COST_NAMES[cost]}, N = 5", run.measured, run.analytic, blind, _SCHUR)
+        )
+    rows: list[tuple[Cell, ...]] = []
+    for n in sizes:
+        for k in range(n // 2 + 1):
+            guesses = (" or ".join(f"{n - each} + {each}" for each in ties[c, n][k]) for c in COSTS)
+            rows.append((n, f"({n - k}, {k})", *guesses))
+    section = _section(
+        "Other costs",
+        "The measurement first finds a shape $(N-k,k)$, which says how symmetric the systems' "
+        "joint state is, and then guesses a clustering. If any error costs the same, it guesses "
+        "clusters of just those sizes. Under other costs, other sizes are best.",
+        Table(
+            "table-1",
+            "The paper's Table I, computed for qubits. Each cell gives the sizes of the two "
+            "clusters to guess, on finding that shape, when the column's cost is to be least.",
+            ("N", "shape found", *COST_NAMES.values()),
+            rows,
+        ),
+        *claims,
+        *tabulated("costs", points, "The least mean costs, sampled."),
+        Plot(
+            "figure-3",
+            "The paper's Figure 3: how many systems must move to turn one clustering of eight "
+            "systems into another.",
+            partial(_draw_distances, 8),
+            (5.8, 4.8),
+        ),
+    )
+    return [section]
 
 
-def _draw_dimensions(
-    quantum: dict[tuple[int, int], Point], classical: dict[tuple[int, int], Point], figure: "Figure"
-) -> None:
-    panels = figure.subplots(1, 2, sharey=True)
-    for axes, (systems, dims) in zip(panels, _DIMENSIONS.items(), strict=True):
-        every = range(2, dims[-1] + 1)
-        for series, (protocol, points) in enumerate(
-            (("quantum", quantum), ("classical", classical))
-        ):
-            exact = [clustering_success(systems, dim, protocol) for dim in every]
-            exact_curve(axes, every, exact, series, f"{protocol}, exact")
-            sampled = [points[systems, dim].measured for dim in dims]
-            measured_points(axes, dims, sampled, series, f"{protocol} circuit")
-        axes.set(xlabel="dimension $d$", title=f"$N$ = {systems}", ylim=(0.1, 0.6), xticks=dims)
-    panels[0].set(ylabel="success")
-    panels[0].legend(loc="lower left")
+def _both_protocols(
+    sizes: dict[int, tuple[int, int]], trials: int, options: RunOptions
+) -> tuple[dict[int, Point], dict[int, Point]]:
+    """The quantum and the classical point for each (N, d)."""
+    quantum, classical, circuit = {}, {}, "each system in the computational basis"
+    for x, (n, dim) in sizes.items():
+        # A draw of large states is slow, and the optimal circuit treats all draws alike.
+        draws = 300 if dim**n < 64 else 15
+        run = measure_clustering(n, dim, trials=trials, shots=trials // draws, **options)
+        quantum[x] = quantum_point(run, f"Quantum, Eq. (27), N = {n}, d = {dim}")
+        other = Alternative("the quantum optimum", run.analytic)
+        if dim == 2:
+            other = Alternative("a blind guess", papers.blind_success(n))
+        # More where the success is close to its alternative, or the trend rests on it.
+        many = 24_000 if dim in (2, 16) else 9000
+        run = measure_clustering(n, dim, protocol="classical", trials=many, shots=6, **options)
+        label = f"Classical, Eq. (F13), N = {n}, d = {dim}"
+        classical[x] = Point(label, run.measured, run.analytic, other, circuit)
+    return quantum, classical
+
+
+def _draw_distances(systems: int, figure: "Figure") -> None:
+    from matplotlib import colormaps
+
+    labels = smaller_as_ones(all_clusterings(systems))
+    sizes = labels.sum(axis=1)
+    labels = labels[np.lexsort((*labels.T, sizes))]
+    distances = costs_of(cost_table(systems, 2, "hamming"), labels[:, None], labels)
+    axes, levels = figure.subplots(), systems // 2 + 1
+    shades = colormaps["cividis_r"].resampled(levels)
+    image = axes.imshow(distances, shades, vmin=-0.5, vmax=levels - 0.5, interpolation="none")
+    ends = np.cumsum(np.bincount(sizes)) - 0.5
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_ticks(ends - np.bincount(sizes) / 2, labels=map(str, range(levels)))
+        axis.set_label_text("clusterings, by the size of the smaller cluster")
+    for end in ends[:-1]:
+        axes.axhline(end, color="white", linewidth=0.6)
+        axes.axvline(end, color="white", linewidth=0.6)
+    axes.grid(False)
+    figure.colorbar(image, ticks=range(levels), label="Hamming distance")

@@ -124,7 +124,7 @@ class TomographyExperiment(TomographyRounds):
     def check_budget(self, budget: int) -> None:
         super().check_budget(budget)
         if self.study.method == "minimax":
-            from qdecide.estimators.minimax.problem import family_for
+            from qdecide.estimators.minimax.estimator import family_for
 
             copies = budget * len(self.study.settings)
             family_for(measurement_design(self.study.povm or "pauli", copies), None)

@@ -23,11 +23,10 @@ from qdecide.estimators.states import (
 )
 from qdecide.estimators.statistics.seeds import Seed, generator
 from qdecide.experiments.io.estimators import StoredAdaptive
-from qdecide.experiments.risk.adaptive import AdaptiveRiskStudy
 from qdecide.experiments.risk.collective import CollectiveRiskStudy, ShortRiskStudy
 from qdecide.experiments.risk.experiment import RiskStudy
+from qdecide.experiments.risk.frames import AdaptiveRiskStudy, UniformRiskStudy
 from qdecide.experiments.risk.result import RiskResult
-from qdecide.experiments.risk.uniform import UniformRiskStudy
 from qdecide.experiments.runs.experiment import (
     MAX_SHOTS,
     Study,

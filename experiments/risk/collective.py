@@ -24,7 +24,7 @@ from qdecide.circuits.schur.collective import (
     short_collective_circuit,
 )
 from qdecide.estimators.arrays import FloatArray
-from qdecide.estimators.bayes.shot_noise import flip_probabilities, stratified_mean, stratum_sizes
+from qdecide.estimators.bayes.strata import flip_probabilities, stratified_mean, stratum_sizes
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.loss import relative_entropy
 from qdecide.estimators.minimax.collective import CollectiveEstimator

@@ -39,6 +39,7 @@ CALLS = {
     "measure_risk": lambda: call(trials=2),
     "measured_information": lambda: call(PAIRS, SIC, SIC),
     "minimax_estimator": lambda: call("sic", 2, family=FEW),
+    "minimax_sections": lambda: call({"progress": stop}),
     "minimax_predictor": lambda: call(PAIRS.states, SIC),
     "no_observation_risk": lambda: call(0.5),
     "one_copy_risk": lambda: call(MIXED),
@@ -88,6 +89,7 @@ SENSIBLE = {
 }
 # These values start long work, and are not tried.
 SKIPPED = {
+    "minimax_sections(sampling)": [{}],
     "reproduce(approve)": [None, len],
     "reproduce(backend)": [None],
     "search_measurement(progress)": [None, len],

@@ -11,7 +11,7 @@ from qdecide.circuits import schur_label, schur_transform
 from qdecide.circuits.components import flattened
 from qdecide.circuits.schur.cosine_sine import steer
 from qdecide.circuits.schur.counter import Increment
-from qdecide.circuits.schur.growth import insertion
+from qdecide.circuits.schur.permutations import insertion
 from qdecide.estimators import InputError
 from qdecide.estimators.states import haar_vectors
 from qdecide.estimators.symmetric_group.irreps import paths, schur_vector

@@ -16,7 +16,7 @@ from qdecide.estimators import (
     minimax_estimator,
     relative_entropy,
 )
-from qdecide.estimators.minimax.collective import orthogonal_axes_risk
+from qdecide.estimators.papers import orthogonal_axes_risk
 from qdecide.experiments import analyse, measure_risk, plan, resume, risk_study
 
 MIXED, PURE = (0.3, -0.5, 0.6), (2 / 7, -3 / 7, 6 / 7)

@@ -18,7 +18,7 @@ from qdecide.estimators.minimax import (
     minimax_predictor,
     parametric_family,
 )
-from qdecide.estimators.minimax.example import PAIR_BOUNDS, phased_pair
+from qdecide.estimators.papers import PAIR_BOUNDS, phased_pair
 from qdecide.estimators.states import projectors
 
 

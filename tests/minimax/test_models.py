@@ -22,9 +22,9 @@ from qdecide.estimators.minimax import (
     conditional_information,
     risk_function,
 )
-from qdecide.estimators.minimax.models.copies import CopiesModel
-from qdecide.estimators.minimax.models.symmetry import find_symmetry
-from qdecide.estimators.minimax.solver.predictions import Predictions, curvature
+from qdecide.estimators.minimax.copies import CopiesModel
+from qdecide.estimators.minimax.model import Predictions, curvature
+from qdecide.estimators.minimax.symmetry import find_symmetry
 from qdecide.estimators.states import haar_unitaries
 
 RNG = np.random.default_rng(0)

@@ -9,8 +9,7 @@ import pytest
 from minimax import oracles
 
 from qdecide.estimators import exact_risk, minimax_estimator
-from qdecide.estimators.minimax import StoppedShortWarning, clock, risk_function
-from qdecide.estimators.minimax.solver import search, weights
+from qdecide.estimators.minimax import StoppedShortWarning, risk_function, search, solver, stopping
 from qdecide.estimators.progress import listening
 
 SIC_20 = 0.244799
@@ -20,7 +19,7 @@ SIC_20 = 0.244799
 def now(monkeypatch):
     """A time that moves on by one second whenever it is read."""
     fake = SimpleNamespace(monotonic=count().__next__)
-    for module in (clock, search):
+    for module in (stopping, search):
         monkeypatch.setattr(module, "time", fake)
     return fake.monotonic
 
@@ -60,10 +59,10 @@ def test_the_interruptible_newton_step_is_the_active_set_one(monkeypatch):
     rng = np.random.default_rng(0)
     factor = rng.standard_normal((80, 60)) * np.geomspace(1, 1e-3, 60)
     problem = factor @ factor.T, rng.standard_normal(80) / 30, rng.dirichlet(np.ones(80))
-    exact = weights.newton_weights(*problem)
-    monkeypatch.setattr(weights, "MAX_ACTIVE_SET", 0)
+    exact = solver.newton_weights(*problem)
+    monkeypatch.setattr(solver, "MAX_ACTIVE_SET", 0)
     assert 10 < (exact == 0).sum() < 70
-    assert np.allclose(weights.newton_weights(*problem), exact, rtol=1e-5, atol=1e-9)
+    assert np.allclose(solver.newton_weights(*problem), exact, rtol=1e-5, atol=1e-9)
     assert minimax_estimator("sic", 10, gap=1e-7).lower == pytest.approx(0.360721, abs=2e-7)
 
 

@@ -8,8 +8,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from qdecide.circuits import clustering_circuit
+from qdecide.experiments import reproduction
 from qdecide.experiments.clustering import experiment, variants
-from qdecide.experiments.papers import report
 
 
 def test_the_whole_report(qdecide):
@@ -48,7 +48,7 @@ def test_a_wrong_circuit_fails_the_command(qdecide, monkeypatch):
         return replace(right, circuit=circuit)
 
     monkeypatch.setattr(experiment, "variant_circuit", without_its_last_gate)
-    monkeypatch.setattr(report, "STEPS", {"Other costs": report.STEPS["Other costs"]})
+    monkeypatch.setattr(reproduction, "STEPS", {"Other costs": reproduction.STEPS["Other costs"]})
     outcome = qdecide("reproduce --out report --seed 1 --backend aer")
     assert outcome.status == 1
     assert "FAILS: misplaced systems" in outcome.out

@@ -24,10 +24,10 @@ def reproduce(
     ] = None,
 ) -> None:
     """Reproduce both papers on sampled circuits, as a report. Exits with 1 if a claim fails."""
+    from qdecide.experiments import reproduction
     from qdecide.experiments.cli.running import confirm, show_plans
     from qdecide.experiments.cli.terminal import deliver
     from qdecide.experiments.cli.workers import executor_for
-    from qdecide.experiments.papers import report
     from qdecide.experiments.report.content import Section
 
     def approve(plans: list[Any]) -> None:
@@ -38,7 +38,7 @@ def reproduce(
             confirm([(each, each.cost) for each in plans], yes=flags.yes)
 
     with executor_for(flags.workers, flags.scheduler) as executor:
-        done = report.reproduce(
+        done = reproduction.reproduce(
             out, seed=flags.seed, backend=backend, executor=executor, approve=approve
         )
     failed = [verdict.claim.text for verdict in done.failures]

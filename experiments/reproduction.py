@@ -17,39 +17,35 @@ from qdecide.estimators.statistics.claims import Verdict
 from qdecide.estimators.statistics.seeds import Seed, recorded_seed
 from qdecide.experiments.backends.device import Device, find_device, has_ibm_extra
 from qdecide.experiments.io.files import PathLike, check_new_folder
-from qdecide.experiments.papers import clustering, outlook, summary
-from qdecide.experiments.papers.baselines import usual_estimators
-from qdecide.experiments.papers.collective import best_measurement
-from qdecide.experiments.papers.costs import other_costs
-from qdecide.experiments.papers.device import DEFAULT_DEVICE, device_noise, device_plans
-from qdecide.experiments.papers.drawings import drawings
+from qdecide.experiments.minimax.sections import minimax_sections
+from qdecide.experiments.papers import (
+    clustering,
+    corrections,
+    devices,
+    estimation,
+    new_clustering,
+    summary,
+)
 from qdecide.experiments.papers.evidence import Chapter
-from qdecide.experiments.papers.many_copies import higher_dimensions, many_copies
-from qdecide.experiments.papers.misprints import table_two_and_misprints
-from qdecide.experiments.papers.one_copy import figure_one
-from qdecide.experiments.papers.shot_noise import shot_noise
-from qdecide.experiments.papers.theorems import general_theory
 from qdecide.experiments.report.content import Section
 from qdecide.experiments.report.page import write_report
 from qdecide.experiments.runs.options import RunOptions, check_helpers
 from qdecide.experiments.runs.plan import Plan
 
 STEPS: dict[str, Callable[[RunOptions], list[Section]]] = {
-    "Estimation from one copy": figure_one,
+    "Estimation from one copy": estimation.figure_one,
     "Clustering qubits": clustering.qubits,
-    "Many copies": many_copies,
     "Clustering qudits": clustering.qudits,
-    "Other estimators": usual_estimators,
     "Protocols that know the states": clustering.protocols,
-    "The general theory": general_theory,
-    "Table II and misprints": table_two_and_misprints,
-    "Other costs": other_costs,
-    "The best of all measurements": best_measurement,
-    "More kinds, and mixed states": outlook.kinds_and_mixed,
-    "SICs in higher dimensions": higher_dimensions,
-    "The states after clustering": outlook.after_clustering,
-    "Circuits": drawings,
-    "Shot noise": shot_noise,
+    "Other costs": clustering.other_costs,
+    "Minimax estimators": minimax_sections,
+    "Misprints": corrections.misprints,
+    "The conjecture": corrections.conjecture,
+    "More kinds of state": new_clustering.more_kinds,
+    "Mixed states": new_clustering.mixed_states,
+    "The states after clustering": new_clustering.after_clustering,
+    "Circuits": devices.drawings,
+    "Shot noise": devices.shot_noise,
 }
 
 
@@ -112,8 +108,8 @@ def reproduce(
     }
     plans = []
     if (device := _noisy_device(backend)) is not None:
-        plans = device_plans(device, folder, {"seed": last, "executor": executor})
-        steps["Device noise"] = partial(device_noise, plans)
+        plans = devices.device_plans(device, folder, {"seed": last, "executor": executor})
+        steps["Device noise"] = partial(devices.device_noise, plans)
     if approve is not None:
         approve(plans)
 
@@ -136,7 +132,7 @@ def reproduce(
 
 def _noisy_device(backend: str | BackendV2 | None) -> Device | None:
     if backend is None:
-        return find_device(DEFAULT_DEVICE) if has_ibm_extra() else None
+        return find_device(devices.DEFAULT_DEVICE) if has_ibm_extra() else None
     device = find_device(backend)
     if device.is_noisy and not device.is_calibrated:
         raise InputError(f"{device.name} reports no error rates to predict its noise from")

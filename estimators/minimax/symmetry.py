@@ -8,7 +8,7 @@ import numpy as np
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
 from qdecide.estimators.coordinates import to_coordinates, to_matrices
 from qdecide.estimators.measurements.design import Design
-from qdecide.estimators.minimax.clock import tick, ticking_chunks
+from qdecide.estimators.minimax.stopping import tick, ticking_chunks
 
 # Maps are matched loosely and must then hold tightly. So those found are closed under products.
 LOOSE, TIGHT = 1e-6, 1e-9

@@ -11,8 +11,8 @@ from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
 from qdecide.estimators.checks import TOLERANCE, real_array, require_function
 from qdecide.estimators.coordinates import to_coordinates
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.minimax.clock import tick
-from qdecide.estimators.minimax.models.symmetry import Symmetry
+from qdecide.estimators.minimax.stopping import tick
+from qdecide.estimators.minimax.symmetry import Symmetry
 from qdecide.estimators.states import density_matrices, density_matrix, from_spectrum, state_list
 
 MAX_PARAMETERS = 16

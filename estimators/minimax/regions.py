@@ -10,8 +10,8 @@ from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
 from qdecide.estimators.checks import flag, number_between, real_array, whole_number
 from qdecide.estimators.coordinates import to_coordinates, to_matrices, traces
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.minimax.models.family import BoxFamily, Family
-from qdecide.estimators.minimax.models.symmetry import Symmetry
+from qdecide.estimators.minimax.family import BoxFamily, Family
+from qdecide.estimators.minimax.symmetry import Symmetry
 from qdecide.estimators.states import bloch_state, haar_vectors
 
 MAX_DIM = 4

@@ -9,10 +9,10 @@ import numpy as np
 
 from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.coordinates import to_coordinates
-from qdecide.estimators.minimax.clock import ticking_chunks
-from qdecide.estimators.minimax.models.family import Family
-from qdecide.estimators.minimax.models.model import StateFunction
-from qdecide.estimators.minimax.models.symmetry import Symmetry, fingerprint_digits
+from qdecide.estimators.minimax.family import Family
+from qdecide.estimators.minimax.model import StateFunction
+from qdecide.estimators.minimax.stopping import ticking_chunks
+from qdecide.estimators.minimax.symmetry import Symmetry, fingerprint_digits
 
 # The step of finite differences, in units of the model's resolution.
 PROBE = 1e-3

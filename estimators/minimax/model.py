@@ -1,21 +1,88 @@
-"""The Bayesian predictions of a prior for all outcomes, and the derivatives of its information."""
+"""What the solver needs of an experiment: the operators S_θ(x), and a prior's predictions."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
+from qdecide.estimators.bayes.joint import conditional_entropy, conditional_states
 from qdecide.estimators.coordinates import basis_changes, to_coordinates, to_matrices, traces
 from qdecide.estimators.loss import ZERO_EIGENVALUE, shannon_terms
-from qdecide.estimators.minimax.clock import tick, ticking_chunks
-from qdecide.estimators.minimax.models.model import Model
+from qdecide.estimators.measurements.povm import Povm
+from qdecide.estimators.minimax.stopping import tick, ticking_chunks
+from qdecide.estimators.minimax.symmetry import Symmetry
 from qdecide.estimators.states import from_spectrum
 
+StateFunction: TypeAlias = Callable[[ComplexArray], FloatArray]
 # Below this a marginal has lost its digits to underflow.
 LEAST_MARGINAL = 1e-280
 # Outcomes in a sampled Hessian, for each of its rows, and at the least.
 OUTCOMES_PER_ROW, LEAST_OUTCOMES = 4, 1000
+
+
+def resolution_for(copies: int) -> float:
+    """The distance between states over which a risk from so many copies can change its trend."""
+    return 1 / math.sqrt(copies + 10)
+
+
+class Model(Protocol):
+    """An experiment, which turns a state θ into S_θ(x) = p(x|θ) σ_θ,x for each outcome x.
+
+    Operators are in coordinates. Under a symmetry, a state stands for the even mixture of its
+    images, and one outcome stands for its orbit and carries the probability of all of it.
+    """
+
+    # The dimension of the states that are predicted.
+    dim: int
+    # The distance between states over which a risk can change its trend.
+    resolution: float
+
+    @property
+    def symmetry(self) -> Symmetry:
+        """The group by which the model is reduced."""
+
+    def mix(self, states: ComplexArray, weights: FloatArray) -> FloatArray:
+        """The weighted sum of S_θ(x), of shape (outcomes, coordinates)."""
+
+    def operators(self, states: ComplexArray, outcomes: IntArray) -> FloatArray:
+        """S_θ(x) for some outcomes, of shape (outcomes, coordinates, states)."""
+
+    def entropies(self, states: ComplexArray) -> FloatArray:
+        """The mean entropy of σ_θ,x over x, for each state."""
+
+    def risk(self, logarithms: FloatArray) -> StateFunction:
+        """The risk function of the estimator whose log ρ(x) are given."""
+
+
+class JointModel:
+    """One state of X ⊗ Y, and a POVM on X."""
+
+    resolution = 0.2
+
+    def __init__(self, povm: Povm, dim: int) -> None:
+        self.povm, self.dim, self.symmetry = povm, dim, Symmetry.trivial()
+
+    def mix(self, states: ComplexArray, weights: FloatArray) -> FloatArray:
+        return to_coordinates(conditional_states(np.tensordot(weights, states, 1), self.povm))
+
+    def operators(self, states: ComplexArray, outcomes: IntArray) -> FloatArray:
+        return np.moveaxis(
+            to_coordinates(conditional_states(states, self.povm))[:, outcomes], 0, -1
+        )
+
+    def entropies(self, states: ComplexArray) -> FloatArray:
+        return conditional_entropy(conditional_states(states, self.povm))
+
+    def risk(self, logarithms: FloatArray) -> StateFunction:
+        def risk(states: ComplexArray) -> FloatArray:
+            operators = conditional_states(states, self.povm)
+            cross = np.tensordot(to_coordinates(operators), logarithms, 2)
+            return np.asarray(-cross - conditional_entropy(operators))
+
+        return risk
 
 
 class Predictions:

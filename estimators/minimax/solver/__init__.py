@@ -1,1 +1,0 @@
-"""The maximisation of the conditional Holevo information, over weights and support points."""
