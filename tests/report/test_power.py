@@ -169,7 +169,7 @@ def test_the_classical_protocol_fails_every_lead_on_the_device_that_of_blocks_to
 
 
 def test_a_run_without_noise_fails_the_predictions_for_the_device(on_boston):
-    runs = [measure_clustering(n, trials=10**6, shots=3000, **options()) for n in (3, 4)]
+    runs = [measure_clustering(n, trials=300_000, shots=10_000, **options()) for n in (3, 4)]
     runs += [
         measure_risk("short-collective", copies=n, bloch=DIRECTION, trials=trials, **options())
         for n, trials in ((2, 1_800_000), (3, 300_000))
