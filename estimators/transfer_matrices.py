@@ -1,11 +1,14 @@
 """Channels on a few qubits as Pauli transfer matrices, and the channels of a device's noise.
 
-Element (i, j) of a transfer matrix is Tr(P_i E(P_j)) / d. A Pauli's index has one digit in base 4
-for each qubit, in the order I, X, Y, Z, and qubit 0 has the lowest digit.
+Element (i, j) of a transfer matrix is Tr(P_i Λ(P_j)) / d. A Pauli's index has one digit in base 4
+for each qubit, in the order I, X, Y, Z, and qubit 0 has the lowest digit. A Choi state has the
+trace 1, and the input as its left factor.
 """
 
+import math
 from collections.abc import Sequence
 from functools import cache, reduce
+from itertools import product
 
 import numpy as np
 
@@ -17,23 +20,39 @@ _ONE_QUBIT_BASIS = np.array([np.eye(2), *PAULIS])
 _NEGLIGIBLE = 1e-14
 
 
+def pauli_labels(qubits: int) -> list[str]:
+    """List the Paulis in the order of a transfer matrix, with qubit 0 rightmost."""
+    return ["".join(letters) for letters in product("IXYZ", repeat=qubits)]
+
+
+@cache
+def pauli_matrices(dim: int) -> ComplexArray:
+    """Stack the Paulis in the order of `pauli_labels`."""
+    return np.asarray(reduce(np.kron, [_ONE_QUBIT_BASIS] * (dim.bit_length() - 1)))
+
+
+def kraus_state(operators: ComplexArray) -> ComplexArray:
+    """Compute the Choi state of a stack of Kraus operators."""
+    vectors = operators.mT.reshape(len(operators), -1)
+    return np.asarray(vectors.T @ vectors.conj() / operators.shape[-1])
+
+
+def transfer_matrices(states: ComplexArray) -> FloatArray:
+    """Compute the Pauli transfer matrix Tr(P_i Λ(P_j)) / d of each Choi state in a stack."""
+    dim = math.isqrt(states.shape[-1])
+    paulis = pauli_matrices(dim).reshape(dim**2, -1)
+    blocks = np.einsum("...aibj->...ijab", states.reshape(*states.shape[:-2], *(dim,) * 4))
+    return np.asarray((paulis.conj() @ blocks.reshape(states.shape) @ paulis.T).real)
+
+
 def transfer_matrix(kraus: ComplexArray) -> FloatArray:
-    """Convert Kraus operators to a transfer matrix.
-
-    Args:
-        kraus: The operators, of shape (operators, d, d).
-
-    Returns:
-        The real matrix of shape (d², d²).
+    """Convert a stack of Kraus operators to a transfer matrix.
 
     Examples:
         >>> transfer_matrix(PAULIS[:1]).diagonal().tolist()
         [1.0, 1.0, -1.0, -1.0]
     """
-    dim = kraus.shape[-1]
-    flat, paulis = kraus.reshape(len(kraus), -1), _flat_paulis(dim)
-    superoperator = _reshuffled(flat.T @ flat.conj(), dim)
-    return np.asarray((paulis.conj() @ superoperator @ paulis.T).real / dim)
+    return transfer_matrices(kraus_state(kraus))
 
 
 def kraus_operators(transfer: FloatArray) -> ComplexArray:
@@ -45,9 +64,10 @@ def kraus_operators(transfer: FloatArray) -> ComplexArray:
     Returns:
         The operators, of shape (operators, d, d), with the largest first.
     """
-    dim = round(len(transfer) ** 0.5)
-    paulis = _flat_paulis(dim)
-    choi = _reshuffled(paulis.T @ transfer @ paulis.conj() / dim, dim)
+    dim = math.isqrt(len(transfer))
+    paulis = pauli_matrices(dim).reshape(transfer.shape)
+    superoperator = (paulis.T @ transfer @ paulis.conj() / dim).reshape((dim,) * 4)
+    choi = superoperator.swapaxes(1, 2).reshape(transfer.shape)
     return np.ascontiguousarray(positive_factor(choi).T).reshape(-1, dim, dim)
 
 
@@ -121,14 +141,3 @@ def gate_noise(
     if excess > 0:
         relaxed[:, 1:] *= 1 - min(dim * excess / (dim * fidelity - 1), dim**2 / (dim**2 - 1))
     return relaxed
-
-
-@cache
-def _flat_paulis(dim: int) -> ComplexArray:
-    factors = [_ONE_QUBIT_BASIS] * (dim.bit_length() - 1)
-    return np.asarray(reduce(np.kron, factors).reshape(dim**2, dim**2))
-
-
-def _reshuffled(matrix: ComplexArray, dim: int) -> ComplexArray:
-    """A Choi matrix as a superoperator, and the reverse."""
-    return matrix.reshape((dim,) * 4).swapaxes(1, 2).reshape(dim**2, dim**2)

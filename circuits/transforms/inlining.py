@@ -347,7 +347,7 @@ def _of_aer(operation: Operation) -> QuantumCircuit | None:
     circuit = QuantumCircuit(operation.num_qubits)
     if operation.name == "quantum_channel":
         # A coherent error is defined as a gate, but must count as noise.
-        return alone(channel(np.array(operation.definition.data[0].params)))
+        return alone(channel(np.array(operation.definition.data[0].operation.params)))
     if operation.name in ("set_statevector", "set_density_matrix"):
         state = np.asarray(operation.params[0], dtype=complex)
         circuit.reset(circuit.qubits)

@@ -1,8 +1,6 @@
 """Functions of a channel's Choi state, which has the trace 1 and the input as its left factor."""
 
 import math
-from functools import cache, reduce
-from itertools import product
 
 import numpy as np
 
@@ -10,17 +8,12 @@ from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.checks import positive_matrices
 from qdecide.estimators.choi import input_marginal, trace_neutral
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.states import PAULIS, projectors, purity
+from qdecide.estimators.states import projectors, purity
+from qdecide.estimators.transfer_matrices import kraus_state, pauli_matrices
 
 # A target that is typed to six digits counts as exact.
 _TYPED = 1e-5
 _POLAR_STEPS = 20
-
-
-def kraus_state(operators: ComplexArray) -> ComplexArray:
-    """Compute the Choi state of a stack of Kraus operators."""
-    vectors = operators.mT.reshape(len(operators), -1)
-    return np.asarray(vectors.T @ vectors.conj() / operators.shape[-1])
 
 
 def checked_choi_state(array: ComplexArray, dim: int) -> ComplexArray:
@@ -58,25 +51,6 @@ def checked_choi_state(array: ComplexArray, dim: int) -> ComplexArray:
 def is_unitary(state: ComplexArray) -> bool:
     """Tell whether a Choi state is that of a unitary gate."""
     return bool(purity(state) > 1 - 1e-10)
-
-
-def pauli_labels(qubits: int) -> list[str]:
-    """List the Paulis in the order of a transfer matrix, with qubit 0 rightmost."""
-    return ["".join(letters) for letters in product("IXYZ", repeat=qubits)]
-
-
-@cache
-def pauli_matrices(dim: int) -> ComplexArray:
-    """Stack the Paulis in the order of `pauli_labels`."""
-    return np.asarray(reduce(np.kron, [np.array([np.eye(2), *PAULIS])] * (dim.bit_length() - 1)))
-
-
-def transfer_matrices(states: ComplexArray) -> FloatArray:
-    """Compute the Pauli transfer matrix Tr(P_i Λ(P_j)) / d of each Choi state in a stack."""
-    dim = math.isqrt(states.shape[-1])
-    paulis = pauli_matrices(dim).reshape(dim**2, -1)
-    blocks = np.einsum("...aibj->...ijab", states.reshape(*states.shape[:-2], *(dim,) * 4))
-    return np.asarray((paulis.conj() @ blocks.reshape(states.shape) @ paulis.T).real)
 
 
 def unital_part(matrices: ComplexArray) -> ComplexArray:

@@ -93,14 +93,15 @@ class Device:
         """Whether its shots may differ from those of a perfect machine."""
         if self.kind != "other":
             return self.kind != "ideal"
-        # A `GenericBackendV2` builds its noise from its properties, and not from an option.
         is_generic = isinstance(self.backend, GenericBackendV2) and self.target.qubit_properties
         return self.is_paid or bool(is_generic or self.noise_model)
 
     @property
     def noise_model(self) -> Any:
         """The noise model of a user's own simulator, or None."""
-        return getattr(self._options, "noise_model", None)
+        # A `GenericBackendV2` sets the option itself, from its properties, when it first runs.
+        is_generic = isinstance(self.backend, GenericBackendV2)
+        return None if is_generic else getattr(self._options, "noise_model", None)
 
     @property
     def _options(self) -> object:

@@ -15,7 +15,7 @@ from qdecide.estimators.checks import one_of
 from qdecide.estimators.data.calibration import Calibration
 from qdecide.estimators.data.limits import MAX_PROCESS_QUBITS
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.process.choi_estimate import PROCESS_METHODS
+from qdecide.estimators.process.estimate import PROCESS_METHODS
 from qdecide.estimators.reconstruction.priors import DEFAULT_PRIOR
 from qdecide.estimators.text import quoted
 from qdecide.experiments.io.circuit_files import as_circuit

@@ -12,11 +12,20 @@ from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.checks import TOLERANCE, whole_number
 from qdecide.estimators.data.dataset import Dataset
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.process import channels, quantities
+from qdecide.estimators.process.channels import is_unitary, reversed_qubits
+from qdecide.estimators.process.estimate import (
+    average_gate_fidelity,
+    coherent_error,
+    incoherent_error,
+    transfer_element,
+    transfer_intervals,
+    unitarity,
+)
 from qdecide.estimators.reconstruction.point_fits import Goodness
 from qdecide.estimators.reconstruction.result import METHODS, StateEstimate
 from qdecide.estimators.statistics.interval import LEVEL, Interval, checked_level
 from qdecide.estimators.text import quoted
+from qdecide.estimators.transfer_matrices import pauli_labels, transfer_matrices
 from qdecide.experiments.process.targets import target_state
 
 
@@ -64,7 +73,7 @@ class ProcessEstimate:
     @property
     def transfer_matrix(self) -> FloatArray:
         """The Pauli transfer matrix of `choi`, with a row for each output, as in Qiskit's `PTM`."""
-        return channels.transfer_matrices(self.choi_state.state)
+        return transfer_matrices(self.choi_state.state)
 
     @property
     def undetermined(self) -> int:
@@ -114,7 +123,7 @@ class ProcessEstimate:
             InputError: If the target is no unitary on these qubits.
         """
         found = self.choi_state.fidelity(self.gate_state(target), level=level, qubit0="right")
-        return quantities.average_gate_fidelity(found, 2**self.qubits)
+        return average_gate_fidelity(found, 2**self.qubits)
 
     def unitarity(self, *, level: float = LEVEL) -> Interval:
         """Estimate the unitarity, which is 1 for any gate and 0 if all inputs give one output.
@@ -128,7 +137,7 @@ class ProcessEstimate:
         Raises:
             InputError: If the level is not between 0 and 1.
         """
-        return quantities.unitarity(self.choi_state, checked_level(level))
+        return unitarity(self.choi_state, checked_level(level))
 
     def error_split(self, target: Any = None, *, level: float = LEVEL) -> ErrorSplit:
         """Estimate how much of the infidelity with a gate a unitary correction could remove.
@@ -145,8 +154,8 @@ class ProcessEstimate:
         """
         gate, level = self.gate_state(target), checked_level(level)
         return ErrorSplit(
-            quantities.coherent_error(self.choi_state, gate, level),
-            quantities.incoherent_error(self.choi_state, level),
+            coherent_error(self.choi_state, gate, level),
+            incoherent_error(self.choi_state, level),
         )
 
     def transfer_element(
@@ -167,7 +176,7 @@ class ProcessEstimate:
             InputError: If there is no such element.
         """
         place = self._index("row", row), self._index("column", column)
-        return quantities.transfer_element(self.choi_state, *place, checked_level(level))
+        return transfer_element(self.choi_state, *place, checked_level(level))
 
     def transfer_intervals(self, *, level: float = LEVEL) -> FloatArray:
         """Estimate all elements of the Pauli transfer matrix at once.
@@ -183,7 +192,7 @@ class ProcessEstimate:
             InputError: If the level is not between 0 and 1.
         """
         if (level := checked_level(level)) not in self._transfer_intervals:
-            self._transfer_intervals[level] = quantities.transfer_intervals(self.choi_state, level)
+            self._transfer_intervals[level] = transfer_intervals(self.choi_state, level)
         return self._transfer_intervals[level].copy()
 
     def target_state(self, target: Any = None) -> ComplexArray:
@@ -202,7 +211,7 @@ class ProcessEstimate:
             return self._default_target()
         state = target_state(target, self.qubits)
         is_plain = self.data.qubit0 == "left" and isinstance(target, np.ndarray | list | tuple)
-        if is_plain and np.abs(channels.reversed_qubits(state) - state).max() > TOLERANCE:
+        if is_plain and np.abs(reversed_qubits(state) - state).max() > TOLERANCE:
             raise InputError(
                 "the counts had qubit 0 on the left, so a plain matrix could mean either order: "
                 "give the target as a circuit, or as one of Qiskit's operators"
@@ -221,7 +230,7 @@ class ProcessEstimate:
         Raises:
             InputError: If it is no unitary on these qubits.
         """
-        if not channels.is_unitary(state := self.target_state(target)):
+        if not is_unitary(state := self.target_state(target)):
             raise InputError("the target is not unitary, so only the process fidelity applies")
         return state
 
@@ -240,8 +249,8 @@ class ProcessEstimate:
         found = {}
         if target is not None or self.has_target:
             found["process fidelity"] = fidelity = self.fidelity(target)
-            if channels.is_unitary(self.target_state(target)):
-                average = quantities.average_gate_fidelity(fidelity, 2**self.qubits)
+            if is_unitary(self.target_state(target)):
+                average = average_gate_fidelity(fidelity, 2**self.qubits)
                 coherent, incoherent = self.error_split(target)
                 found["average gate fidelity"] = average
                 found |= {"coherent error": coherent, "incoherent error": incoherent}
@@ -302,7 +311,7 @@ class ProcessEstimate:
         return {}
 
     def _index(self, name: str, pauli: str | int) -> int:
-        labels = channels.pauli_labels(self.qubits)
+        labels = pauli_labels(self.qubits)
         if not isinstance(pauli, str):
             return whole_number(name, pauli, 0, len(labels) - 1)
         if (label := pauli.strip().upper()) not in labels:

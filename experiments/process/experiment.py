@@ -5,24 +5,27 @@ from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
+import rustworkx
 from qiskit import QuantumCircuit
+from qiskit.circuit import Barrier, CircuitInstruction
 
-from qdecide.circuits.process.readout import ProcessReadout, process_alone, start_position
+from qdecide.circuits.assembly import ready_qubits
+from qdecide.circuits.process.readout import START, ProcessReadout, process_alone, start_position
 from qdecide.circuits.reconstruction.readout import Translation
-from qdecide.circuits.transforms.structure import with_instructions
+from qdecide.circuits.transforms.structure import indices_of, with_instructions
 from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.choi import trace_neutral
 from qdecide.estimators.data.calibration import Detector
 from qdecide.estimators.data.dataset import Dataset
 from qdecide.estimators.process.channels import is_unitary
-from qdecide.estimators.process.choi_estimate import estimate_choi_state
+from qdecide.estimators.process.estimate import estimate_choi_state
 from qdecide.estimators.process.settings import ProcessQuestion
 from qdecide.estimators.process.spam import rough_shifts, with_inputs
 from qdecide.estimators.reconstruction.result import StateEstimate
+from qdecide.experiments.backends.compiling import compile_for, live_target
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.noise import with_noise
 from qdecide.experiments.process.estimate import ProcessEstimate
-from qdecide.experiments.process.placement import in_place
 from qdecide.experiments.process.result import ProcessResult, ProcessSweep
 from qdecide.experiments.process.saved import warn_of
 from qdecide.experiments.process.targets import circuit_channel, without_noise
@@ -107,7 +110,7 @@ class ProcessExperiment(TomographyExperiment):
     study: ProcessStudy
 
     def placed(self, device: Device) -> list[QuantumCircuit]:
-        return [in_place(device, each, self.study.qubits) for each in super().placed(device)]
+        return [_in_place(device, each, self.study.qubits) for each in super().placed(device)]
 
     def with_variants(
         self, wholes: Sequence[QuantumCircuit], native: Translation
@@ -154,3 +157,22 @@ class ProcessExperiment(TomographyExperiment):
         if not study.targets and study.precision is None:
             shots[0] = max(shots[0], EVEN_SHARE * budget // (study.rows * self.unit) * self.unit)
         return shots
+
+
+def _in_place(device: Device, compiled: QuantumCircuit, qubits: int) -> QuantumCircuit:
+    """Undo the net movement that routing gave a process, by swaps that become part of it.
+
+    The calibration of a physical qubit then holds for both ends of one qubit of the process.
+    """
+    cut, ends = start_position(compiled), ready_qubits(compiled)[:qubits]
+    starts = list(indices_of(compiled, compiled.data[cut].qubits[:qubits]))
+    if starts == ends:
+        return compiled
+    couplers = live_target(device.target).build_coupling_map().graph.to_undirected(multigraph=False)
+    swaps, moves = QuantumCircuit(compiled.num_qubits), dict(zip(ends, starts, strict=True))
+    for pair in rustworkx.graph_token_swapper(couplers, moves, seed=0):
+        swaps.swap(*pair)
+    native = compile_for(device, swaps, layout=range(swaps.num_qubits), optimise=False)
+    head = compiled.copy_empty_like().compose(native)
+    barrier = CircuitInstruction(Barrier(qubits, label=START), [head.qubits[each] for each in ends])
+    return with_instructions(compiled, [barrier, *head.data, *compiled.data[cut + 1 :]])

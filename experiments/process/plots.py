@@ -6,7 +6,8 @@ import numpy as np
 
 from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.checks import require_type
-from qdecide.estimators.process.channels import pauli_errors, pauli_labels, transfer_matrices
+from qdecide.estimators.process.channels import pauli_errors
+from qdecide.estimators.transfer_matrices import pauli_labels, transfer_matrices
 from qdecide.experiments.process.estimate import ProcessEstimate
 from qdecide.experiments.report.style import COLOURS, figure_for
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qdecide.estimators.process.channels import pauli_labels, transfer_matrices
 from qdecide.estimators.schema import complex_to_json
 from qdecide.estimators.statistics.interval import Interval
+from qdecide.estimators.transfer_matrices import pauli_labels, transfer_matrices
 from qdecide.experiments.process import plots
 from qdecide.experiments.process.estimate import ProcessEstimate
 from qdecide.experiments.process.result import ProcessResult, ProcessSweep

@@ -9,7 +9,7 @@ from qiskit import QuantumCircuit
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.process.choi_estimate import estimate_choi_state
+from qdecide.estimators.process.estimate import estimate_choi_state
 from qdecide.estimators.statistics.interval import Interval
 from qdecide.estimators.text import printable
 from qdecide.experiments.process.estimate import ProcessEstimate

@@ -12,7 +12,7 @@ from qdecide.estimators.data.forms import as_dataset
 from qdecide.estimators.data.records import CountRecord
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.measurement import Preparation
-from qdecide.estimators.process.choi_estimate import PROCESS_METHODS, estimate_choi_state
+from qdecide.estimators.process.estimate import PROCESS_METHODS, estimate_choi_state
 from qdecide.estimators.reconstruction.estimate import EstimateWarning
 from qdecide.experiments.process.estimate import ProcessEstimate
 from qdecide.experiments.reconstruction.saved import (

@@ -20,8 +20,9 @@ from qiskit.quantum_info import (
 
 from qdecide.estimators import InputError
 from qdecide.estimators.choi import nearest_channel, normalised_factor
-from qdecide.estimators.process.channels import kraus_state, pauli_errors, pauli_labels
+from qdecide.estimators.process.channels import pauli_errors
 from qdecide.estimators.reconstruction import EstimateWarning
+from qdecide.estimators.transfer_matrices import kraus_state, pauli_labels
 from qdecide.experiments.process import estimate_process, plot_error_split, plot_transfer_matrix
 
 
