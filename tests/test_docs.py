@@ -59,7 +59,7 @@ def test_the_names_that_a_release_documented_are_still_there():
         for name in names
         if not hasattr(import_module(package), name)
     ]
-    assert [name for name in gone if f"`{name}`" not in read(ROOT / "CHANGELOG.md")] == []
+    assert gone == []
 
 
 @pytest.mark.parametrize(
