@@ -40,6 +40,8 @@ plugins:
 nav:
   - index.md
   - Tutorials:
+      - tutorials/certify.md
+      - tutorials/delays-and-chain.md
       - tutorials/schur.md
       - tutorials/own-experiment.md
   - States:

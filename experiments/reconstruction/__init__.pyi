@@ -3,11 +3,11 @@ from .api import marginal_tomography as marginal_tomography
 from .api import tomography as tomography
 from .api import tomography_study as tomography_study
 from .arguments import StateOptions as StateOptions
-from .figures.matrix import plot_city as plot_city
-from .figures.matrix import plot_matrix as plot_matrix
-from .figures.paulis import plot_paulis as plot_paulis
-from .figures.posterior import plot_bloch as plot_bloch
-from .figures.posterior import plot_fidelity as plot_fidelity
+from .figures import plot_bloch as plot_bloch
+from .figures import plot_city as plot_city
+from .figures import plot_fidelity as plot_fidelity
+from .figures import plot_matrix as plot_matrix
+from .figures import plot_paulis as plot_paulis
 from .pipeline import TomographyCircuits as TomographyCircuits
 from .pipeline import tomography_circuits as tomography_circuits
 from .plots import plot_entanglement as plot_entanglement

@@ -12,7 +12,7 @@ from qdecide.estimators.reconstruction.result import StateEstimate
 from qdecide.estimators.reconstruction.targets import qubit_count
 from qdecide.estimators.schema import complex_to_json
 from qdecide.estimators.statistics.interval import Interval
-from qdecide.experiments.reconstruction.figures import matrix, posterior
+from qdecide.experiments.reconstruction import figures as drawing
 from qdecide.experiments.report.content import Plot, Section, Table
 
 _LISTED_ELEMENTS = 8
@@ -57,10 +57,10 @@ def estimate_section(
     if target is not None and not any(name.startswith("fidelity") for name in figures):
         figures = {"fidelity with the target": estimate.fidelity(target, qubit0="right")} | figures
     figures |= {f"<{label}>": estimate.expectation(label, qubit0="right") for label in observables}
-    places = matrix.largest_elements(estimate, _LISTED_ELEMENTS)
-    ends = matrix.element_ends(estimate, places)
+    places = drawing.largest_elements(estimate, _LISTED_ELEMENTS)
+    ends = drawing.element_ends(estimate, places)
     largest = [
-        (matrix.element_label(estimate, *place), Interval(*real), Interval(*imag))
+        (drawing.element_label(estimate, *place), Interval(*real), Interval(*imag))
         for place, (real, imag) in zip(places, ends.T, strict=True)
     ]
     heading = f"estimate [{estimate.legend}]"
@@ -72,8 +72,8 @@ def estimate_section(
         Plot(
             "matrix",
             "The density matrix.",
-            partial(matrix.plot_matrix, estimate, target=target, qubit0="right"),
-            matrix.MATRIX_SIZE,
+            partial(drawing.plot_matrix, estimate, target=target, qubit0="right"),
+            drawing.MATRIX_SIZE,
         ),
     ]
     if len(estimate.state) <= _TABULATED_DIM:
@@ -96,8 +96,8 @@ def _posterior_plots(estimate: StateEstimate, target: ComplexArray | None) -> li
         Plot(
             f"bloch-{qubit}",
             f"The posterior of qubit {qubit}'s Bloch vector.",
-            partial(posterior.plot_bloch, estimate, qubit),
-            posterior.BLOCH_SIZE,
+            partial(drawing.plot_bloch, estimate, qubit),
+            drawing.BLOCH_SIZE,
         )
         for qubit in range(qubit_count(estimate.state) if _is_of_qubits(estimate) else 0)
     ]
@@ -106,7 +106,7 @@ def _posterior_plots(estimate: StateEstimate, target: ComplexArray | None) -> li
         # A confidence interval would not hold for a target that the counts themselves chose.
         estimate, target = estimate.credible(), np.linalg.eigh(estimate.state)[1][:, -1]
         caption = "The posterior of the fidelity with the estimate's leading eigenvector."
-    draw = partial(posterior.plot_fidelity, estimate, target, qubit0="right")
+    draw = partial(drawing.plot_fidelity, estimate, target, qubit0="right")
     return [Plot("fidelity", caption, lambda figure: draw(figure.add_subplot())), *plots]
 
 
@@ -114,7 +114,7 @@ def _matrix_table(estimate: StateEstimate) -> Table:
     """`real` and `imag` are the matrix itself, and the ends are those of its elements."""
     columns = [f"{part}{end}" for part in ("real", "imag") for end in ("", "_low", "_high")]
     places = list(np.ndindex(estimate.state.shape))
-    ends = matrix.element_ends(estimate, places).swapaxes(0, 1)
+    ends = drawing.element_ends(estimate, places).swapaxes(0, 1)
     ends[:, 0] = estimate.state.real.ravel(), estimate.state.imag.ravel()
     cells = np.where(np.isnan(ends), np.array(None), ends).reshape(len(columns), -1).T.tolist()
     rows = [(*place, *row) for place, row in zip(places, cells, strict=True)]

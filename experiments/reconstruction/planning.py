@@ -26,6 +26,8 @@ from qdecide.experiments.reconstruction.schedule import Schedule
 _MOST_QUBITS = 7
 # The points of a sweep that are rehearsed, evenly spaced.
 _MOST_POINTS = 5
+# Errors are judged at so many times the first round, whose few counts would overstate rare ones.
+_LATER = 4
 
 
 class Prospect(NamedTuple):
@@ -85,20 +87,24 @@ class Rehearsal:
         calibration = first[1:] * CalibrationCircuits(request.readout).counts
         spent, even = first[0] * request.rows + calibration.sum(), np.full(len(settings), first[0])
         standings = [
-            Standing(self._question(point, 10 * even.sum(), *first[1:]), settings, even)
+            Standing(
+                self._question(point, _LATER * even.sum(), *_LATER * first[1:]), settings, even
+            )
             for point in self._states
         ]
         times, rng = request.points / len(standings), np.random.default_rng(0)
         shots = min(budget - spent, 10 * spent) / times
-        outlook = Outlook(standings, calibration if first[1] else None, shots, rng)
+        outlook = Outlook(standings, _LATER * calibration if first[1] else None, shots, rng)
         errors = outlook.budget.repeated(times)
+        errors.spent[1:] /= _LATER
         floor = QUANTILE * errors.floor**0.5
         margin = f" ± {QUANTILE * errors.variance(budget - spent) ** 0.5:.2g}"
         if precision is not None and floor >= precision:
             margin += f" at the cap, and never ± {precision:g}: {request.lasting_errors} leave"
             margin += f" ± {floor:.2g}"
         elif precision is not None:
-            needed = spent + errors.shots_for((precision / QUANTILE) ** 2)
+            # The last round overshoots by about a tenth.
+            needed = 1.1 * (spent + errors.shots_for((precision / QUANTILE) ** 2))
             reached = f" ± {precision:g} after about {float(f'{needed:.2g}'):,.0f} shots"
             margin = reached if needed <= budget else f"{margin} at the cap, and{reached}"
         return Prospect(self._phrase(standings[0].question, margin), floor)

@@ -1,7 +1,7 @@
 """Figures of many states at once: a quantity along a sweep, and the entanglement between pairs."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,7 @@ from qdecide.estimators.errors import InputError
 from qdecide.estimators.statistics.interval import Interval
 from qdecide.estimators.text import printable
 from qdecide.experiments.reconstruction.result import Marginals, TomographyResult, TomographySweep
-from qdecide.experiments.report.style import figure_for, require_axes
+from qdecide.experiments.report.style import COLOURS, figure_for, require_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -67,7 +67,7 @@ def _quantity(quantity: Any) -> tuple[str, Callable[[TomographyResult], Any]]:
     if callable(quantity):
         return "", quantity
     if isinstance(quantity, str) and quantity and not quantity.upper().strip("IXYZ"):
-        return f"<{quantity.upper()}>", lambda result: result.expectation(quantity)
+        return f"⟨{quantity.upper()}⟩", lambda result: result.expectation(quantity)
     name = one_of("quantity", quantity, _NAMED, besides="a Pauli label or a function")
     return name + " (nats)" * (name == "entropy"), lambda result: getattr(result, name)()
 
@@ -83,7 +83,8 @@ def plot_entanglement(
         figure: Where to draw. By default a new figure is made.
 
     Returns:
-        The figure. Pairs that were not measured are grey on its map.
+        The figure. Pairs that were not measured are grey on its map. If all pairs are consecutive
+        qubits, it shows a bar between each two instead.
 
     Raises:
         InputError: An argument is wrong, or no group is a pair.
@@ -97,11 +98,19 @@ def plot_entanglement(
     ends = np.array(
         [e.concurrence() if is_concurrence else e.negativity([0]) for e in pairs.values()]
     )
-    (first, second), figure = np.transpose(list(pairs)), figure_for(figure, MAP_SIZE)
+    first, second = np.transpose(list(pairs))
+    if (abs(first - second) == 1).all():
+        # The map of a chain would be empty but for two diagonals.
+        axes = figure_for(figure, (MAP_SIZE[0], 3.2)).add_subplot()
+        axes.bar((first + second) / 2, ends[:, 0], color=COLOURS[6])
+        _error_bars(axes, (first + second) / 2, ends, fmt="none", color="black")
+        axes.set(xlabel="qubit", ylabel=f"{name} of neighbours", xmargin=0.01)
+        axes.locator_params(axis="x", integer=True)
+        return cast("Figure", axes.figure)
     low, high = min(first.min(), second.min()), max(first.max(), second.max())
     grid = np.full((high - low + 1,) * 2, np.nan)
     grid[first - low, second - low] = grid[second - low, first - low] = ends[:, 0]
-
+    figure = figure_for(figure, MAP_SIZE)
     left, right = figure.subplots(1, 2)
     extent = (low - 0.5, high + 0.5, high + 0.5, low - 0.5)
     image = left.imshow(
@@ -118,7 +127,8 @@ def plot_entanglement(
     return figure
 
 
-def _error_bars(axes: "Axes", x: ArrayLike, ends: FloatArray) -> None:
+def _error_bars(axes: "Axes", x: ArrayLike, ends: FloatArray, **look: Any) -> None:
     mean, low, high = ends.T
     sides, size = np.clip([mean - low, high - mean], 0, None), 4 if len(ends) < 60 else 2
-    axes.errorbar(x, mean, sides, fmt="o", markersize=size, capsize=size / 2, linewidth=1)
+    usual = {"fmt": "o", "markersize": size, "capsize": size / 2, "linewidth": 1}
+    axes.errorbar(x, mean, sides, **usual | look)

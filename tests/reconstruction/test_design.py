@@ -1,5 +1,6 @@
 """Settings chosen for a question, runs to a precision, and their plans."""
 
+import json
 import re
 from functools import reduce
 from itertools import combinations, product
@@ -7,13 +8,15 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit
+from qiskit.circuit import Parameter
+from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.quantum_info import DensityMatrix, SparsePauliOp, random_statevector
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, depolarizing_error
 from reconstruction import oracles
 from scipy.optimize import minimize
 
-from qdecide.estimators import estimate_state
+from qdecide.estimators import InputError, estimate_state
 from qdecide.estimators.design.allocation import ErrorBudget
 from qdecide.estimators.design.bases import measurement_at, pauli_angles
 from qdecide.estimators.design.covering import covering_settings
@@ -142,10 +145,22 @@ def test_a_run_that_meets_its_cap_says_so_and_can_go_on(tmp_path):
     asked = {"target": TARGET, "precision": 0.004, "method": "hedged", "seed": 1}
     found = tomography(DensityMatrix(NOISY), total_shots=3000, out=tmp_path, **asked)
     assert (found.total_shots, "was not reached" in str(found)) == (3000, True)
+    assert "larger cap" in found.notes[-1]
     longer = resume(tmp_path, budget=10**6)
     assert margin(longer.fidelity()) <= 0.004
     assert longer.total_shots < 40_000
     assert "was not reached" not in str(longer)
+
+
+def test_a_folder_that_names_the_adaptive_kind_opens_and_counts_total_shots(tmp_path):
+    first = tomography(bell(), total_shots=900, method="linear", seed=1, out=tmp_path)
+    files = [tmp_path / "run.json", tmp_path / "experiment.json"]
+    manifest, experiment = (json.loads(file.read_text()) for file in files)
+    del experiment["study"]["is_total"]
+    files[0].write_text(json.dumps(manifest | {"kind": "adaptive-tomography"}))
+    files[1].write_text(json.dumps(experiment))
+    assert analyse(tmp_path).fidelity() == first.fidelity()
+    assert resume(tmp_path, budget=2000).total_shots == 2000
 
 
 def test_a_precision_that_the_gates_forbid_does_not_burn_the_cap():
@@ -154,7 +169,46 @@ def test_a_precision_that_the_gates_forbid_does_not_burn_the_cap():
     backend = AerSimulator(noise_model=noise)
     found = tomography(bell(), precision=0.003, method="hedged", backend=backend, seed=1)
     assert "was not reached" in str(found)
+    assert "gates that measure leave" in found.notes[-1]
     assert found.total_shots < 100_000
+
+
+def test_a_plan_says_what_a_precision_takes_beyond_its_cap():
+    study = tomography_study(bell(), precision=0.005)
+    short, enough = (plan(study, cap, backend="fake_manila").expected for cap in (10**4, 10**7))
+    assert "at the cap" in short
+    assert "at the cap" not in enough
+    shots = [int(each.split()[-2].replace(",", "")) for each in (short, enough)]
+    assert shots[0] == pytest.approx(shots[1], rel=0.3)
+
+
+def test_nothing_is_paid_for_a_precision_that_the_gates_forbid():
+    class Billed(GenericBackendV2):
+        max_shots = 10**5
+
+        def run(self, *circuits, **options):
+            pytest.fail("a job was sent")
+
+    device = Billed(2, seed=1)
+    for qubit in range(2):
+        device.target["sx"][qubit,].error = 0.005
+    expected = plan(tomography_study(bell(), precision=0.004), 10**6, backend=device).expected
+    # Each √X loses 1% of a Bloch vector, so the two take 2% off XX and YY, and 1% off the fidelity.
+    assert "never ± 0.004" in expected
+    assert float(expected.split("leave ± ")[1].split(",")[0]) >= 1.96 * 0.6 * 0.01
+    with pytest.raises(InputError, match="whatever the shots"):
+        tomography(bell(), precision=0.004, backend=device)
+
+
+def test_the_plan_of_a_sweep_allows_for_its_later_points():
+    """The first state is nearly pure, and needs a small part of the shots of the others."""
+    circuit = bell()
+    circuit.delay(wait := Parameter("wait"), unit="us")
+    asked = {"parameter_values": {wait: [0, 60, 120]}, "precision": 0.02, "method": "linear"}
+    device = GenericBackendV2(2, seed=1)
+    ready = plan(tomography_study(circuit, **asked), 10**6, backend=device, seed=1)
+    predicted = int(ready.expected.split()[-2].replace(",", ""))
+    assert ready.run().total_shots == pytest.approx(predicted, rel=0.4)
 
 
 @pytest.mark.parametrize("measurement", ["pauli", "sic"])

@@ -20,8 +20,7 @@ from reconstruction import oracles
 from qdecide.estimators import InputError, estimate_state
 from qdecide.estimators.reconstruction import quantities
 from qdecide.estimators.reconstruction.targets import target_matrix
-from qdecide.experiments.reconstruction.figures.matrix import plot_city, plot_matrix
-from qdecide.experiments.reconstruction.figures.paulis import plot_paulis
+from qdecide.experiments.reconstruction.figures import plot_city, plot_matrix, plot_paulis
 
 TRUTH = DensityMatrix(oracles.random_state(8, np.random.default_rng(13), 2))
 

@@ -106,9 +106,19 @@ def test_all_neighbours_of_a_wide_circuit_take_nine_settings(tmp_path):
     marginal_tomography(circuit, "neighbours", 500, method="hedged", seed=1, out=tmp_path)
     found = analyse(tmp_path)
     assert (list(found), found.total_shots) == ([(0, 1), (1, 2), (2, 3), (68, 69)], 4500)
+    *_, last = bars = plot_entanglement(found, figure=Figure()).axes[0].patches
+    assert [bar.get_center()[0] for bar in bars] == pytest.approx([0.5, 1.5, 2.5, 68.5])
+    assert last.get_height() == found[68, 69].concurrence().mean > 0.95
+
+
+def test_distant_pairs_are_drawn_on_a_map():
+    circuit = QuantumCircuit(9)
+    circuit.h(8)
+    circuit.cx(8, 3)
+    found = marginal_tomography(circuit, [(8, 3), (0, 1)], 500, method="hedged", seed=1)
     grid = plot_entanglement(found, figure=Figure()).axes[0].images[0].get_array()
-    assert grid[68, 69] == grid[69, 68] == found[68, 69].concurrence().mean > 0.95
-    assert grid.count() == 8
+    assert grid[8, 3] == grid[3, 8] == found[8, 3].concurrence().mean > 0.95
+    assert grid.count() == 4
 
 
 @pytest.mark.parametrize("measurement", ["pauli", "sic", sic_povm(4)], ids=str)

@@ -243,6 +243,24 @@ def test_a_calibration_knows_its_qubits_and_holds_on_no_others():
         assert part in str(first)
 
 
+def test_a_calibration_does_not_hold_on_another_simulator_of_the_same_name():
+    def misreading(error):
+        noise = NoiseModel()
+        noise.add_all_qubit_readout_error([[1 - error, error], [error, 1 - error]])
+        return AerSimulator(noise_model=noise)
+
+    asked = {"method": "linear", "shots": 100, "seed": 1}
+    saved = tomography(ghz(2), backend=misreading(0.02), **asked).calibration
+    again = tomography(ghz(2), [1], backend=misreading(0.02), calibration=saved, **asked)
+    assert again.calibration_shots == 0
+    for calibration, qubits in ((saved, None), (again.calibration, [1])):
+        with pytest.raises(InputError, match="under other noise"):
+            tomography(ghz(2), qubits, backend=misreading(0.2), calibration=calibration, **asked)
+    saved = tomography(ghz(2), backend=GenericBackendV2(2, seed=1), **asked).calibration
+    with pytest.raises(InputError, match="under other noise"):
+        tomography(ghz(2), backend=GenericBackendV2(2, seed=2), calibration=saved, **asked)
+
+
 def test_the_sic_gets_the_shots_of_all_pauli_settings():
     assert tomography(ghz(3), measurement="sic", method="linear", seed=1).total_shots == 27_000
 
