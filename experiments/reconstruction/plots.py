@@ -130,5 +130,5 @@ def plot_entanglement(
 def _error_bars(axes: "Axes", x: ArrayLike, ends: FloatArray, **look: Any) -> None:
     mean, low, high = ends.T
     sides, size = np.clip([mean - low, high - mean], 0, None), 4 if len(ends) < 60 else 2
-    usual = {"fmt": "o", "markersize": size, "capsize": size / 2, "linewidth": 1}
+    usual: dict[str, Any] = {"fmt": "o", "markersize": size, "capsize": size / 2, "linewidth": 1}
     axes.errorbar(x, mean, sides, **usual | look)

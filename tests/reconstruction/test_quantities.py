@@ -159,4 +159,4 @@ def test_a_large_matrix_is_drawn_on_its_most_populated_states():
     figure = plot_city(large, Figure(), target=target)
     labels = [each.get_text() for each in figure.axes[0].get_xticklabels()]
     assert (len(labels), labels[0], labels[-1]) == (8, "00000", "11111")
-    assert "8 of 32 basis states" in figure.get_suptitle()
+    assert "8 of 32 basis states" in figure.get_supxlabel()
