@@ -39,6 +39,7 @@ class Component(Gate):  # type: ignore[misc]
         super().__init__(name, sum(registers.values()), [], label=label)
         self.registers = {role: size for role, size in registers.items() if size}
         self._build = build
+        self._inverse_of: Component | None = None
 
     def _define(self) -> None:
         circuit = _on_registers(self.registers, self.name)
@@ -56,8 +57,12 @@ class Component(Gate):  # type: ignore[misc]
         """
         if annotated:
             return super().inverse(annotated=True)
-        name, label = _toggled(self.name, "_dg"), _toggled(self.label or self.name, "†")
-        return Component(name, label, self.registers, partial(_append_inverse, self))
+        if self._inverse_of is not None:
+            return self._inverse_of.copy()
+        name, label = f"{self.name}_dg", f"{self.label or self.name}†"
+        inverse = Component(name, label, self.registers, partial(_append_inverse, self))
+        inverse._inverse_of = self
+        return inverse
 
 
 def named(name: str, label: str, gates: QuantumCircuit) -> Component:
@@ -216,7 +221,3 @@ def _append_gates(gates: QuantumCircuit, circuit: QuantumCircuit) -> None:
 
 def _append_inverse(gate: Gate, circuit: QuantumCircuit) -> None:
     circuit.compose(gate.definition.inverse(), inplace=True)
-
-
-def _toggled(text: str, ending: str) -> str:
-    return text.removesuffix(ending) if text.endswith(ending) else text + ending

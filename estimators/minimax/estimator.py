@@ -139,11 +139,9 @@ def minimax_estimator(
     rule = StoppingRule(gap, time_limit, progress)
     if name := strategy_name(measurement, dim, family):
         copies = whole_number("copies", copies, least=0)
-        return (
-            CollectiveEstimator(copies)
-            if name == "collective"
-            else adaptive_estimator(copies, rule)
-        )
+        if name == "collective":
+            return CollectiveEstimator(copies)
+        return adaptive_estimator(copies, rule)
     design = as_design(measurement, copies, dim)
     if family is None and design.copies == 1 and design.settings[0].is_two_design():
         prior = effect_prior(design.settings[0])
@@ -264,17 +262,14 @@ def _check_copies(design: Design, most_copies: int) -> None:
     def fills_memory(trial: Design) -> bool:
         return not trial.is_enumerable or trial.outcome_count * trial.dim**2 > MAX_ENTRIES
 
-    def is_too_large(trial: Design) -> bool:
-        return trial.copies > most_copies or fills_memory(trial)
-
-    if is_too_large(design):
-        fitting = design.most_copies(is_too_large)
+    if fills_memory(design):
+        cause = f"give {Decimal(design.outcome_count):.1e} different counts, too many for memory"
+    elif design.copies > most_copies:
         cause = "need too fine a search for the worst state"
-        if fills_memory(design):
-            cause = (
-                f"give {Decimal(design.outcome_count):.1e} different counts, too many for memory"
-            )
-        raise InputError(f"{design.copies:,} copies {cause}; at most {fitting:,} would fit")
+    else:
+        return
+    fitting = design.most_copies(lambda trial: trial.copies > most_copies or fills_memory(trial))
+    raise InputError(f"{design.copies:,} copies {cause}; at most {fitting:,} would fit")
 
 
 def joint_problem(family: Family | ArrayLike, povm: Povm) -> tuple[Family, JointModel]:

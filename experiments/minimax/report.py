@@ -49,7 +49,7 @@ def minimax_section(estimator: Minimax, description: str) -> Section:
             f"Total spin j and direction u give the Bloch vector 2ju/{estimator.copies + 2}."
         )
     else:
-        parts.append(f"The latent information prior has {len(estimator.prior):,} states.")
+        parts.append(f"States in its prior: {len(estimator.prior):,}.")
     return Section("Minimax risk", [*parts, *estimator_figures(estimator, "minimax")])
 
 

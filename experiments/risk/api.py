@@ -1,6 +1,6 @@
 """From a user's arguments to a study of an estimator's risk."""
 
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,7 @@ from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import MEASUREMENT_NAMES, Design, measurement_design
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.minimax import AdaptiveEstimator, CollectiveEstimator, minimax_estimator
+from qdecide.estimators.minimax.adaptive import LEAST_COPIES, MOST_COPIES
 from qdecide.estimators.states import (
     bloch_state,
     bloch_vector,
@@ -24,21 +25,22 @@ from qdecide.estimators.states import (
 from qdecide.estimators.statistics.seeds import Seed, generator
 from qdecide.experiments.io.estimators import StoredAdaptive
 from qdecide.experiments.risk.collective import CollectiveRiskStudy, ShortRiskStudy
-from qdecide.experiments.risk.experiment import RiskStudy
+from qdecide.experiments.risk.experiment import RiskStudy, StateStudy
 from qdecide.experiments.risk.frames import AdaptiveRiskStudy, UniformRiskStudy
 from qdecide.experiments.risk.result import RiskResult
-from qdecide.experiments.runs.experiment import (
-    MAX_SHOTS,
-    Study,
-)
+from qdecide.experiments.runs.experiment import MAX_SHOTS
 from qdecide.experiments.runs.options import RunOptions, checked_options
 from qdecide.experiments.runs.plan import plan
 
-_STRATEGY_NAMES: dict[type, str] = {
-    CollectiveEstimator: "collective",
-    AdaptiveEstimator: "adaptive",
+_STRATEGIES: dict[type, str] = {CollectiveEstimator: "collective", AdaptiveEstimator: "adaptive"}
+_MISMATCH = "the estimator is for another measurement than the one given"
+# The least and the most copies of each measurement of a qubit that is no design.
+_QUBIT_COPIES = {
+    "uniform": (1, 1),
+    "collective": (1, MAX_READOUT_QUBITS),
+    "short-collective": (2, 3),
+    "adaptive": (LEAST_COPIES, MOST_COPIES),
 }
-_NAMES = (*MEASUREMENT_NAMES, "uniform", "collective", "short-collective", "adaptive")
 
 
 def measure_risk(
@@ -85,16 +87,9 @@ def measure_risk(
         (0.5004, True)
     """
     options = checked_options(trials, options)
-    study = risk_study(
-        measurement,
-        copies=copies,
-        bloch=bloch,
-        state=state,
-        dim=dim,
-        estimator=estimator,
-        seed=options["seed"],
-    )
-    return plan(study, budget_for(study, trials), **options).run()
+    truth: Any = {"bloch": bloch, "state": state, "dim": dim, "seed": options["seed"]}
+    study = risk_study(measurement, copies=copies, estimator=estimator, **truth)
+    return plan(study, study.budget(trials), **options).run()
 
 
 def risk_study(
@@ -106,7 +101,7 @@ def risk_study(
     dim: int | None = None,
     estimator: Estimator | QubitStrategy | None = None,
     seed: Seed = None,
-) -> Study[RiskResult]:
+) -> StateStudy:
     """Describe the experiment of `measure_risk`, for `plan`.
 
     Args:
@@ -134,107 +129,83 @@ def risk_study(
         >>> risk_study("sic", bloch=(0, 0, 1)).expectation()
         'risk 0.6365 without noise'
     """
-    truth = _given_state(bloch, state)
-    if dim is None:
-        dim = 2 if truth is None else len(truth)
-    dim = whole_number("dim", dim, least=2)
-    if copies is not None:
-        copies = whole_number("copies", copies, most=MAX_SHOTS)
-    if isinstance(measurement, str):
-        measurement = one_of("measurement", measurement, _NAMES, besides="a Povm")
-    generator(seed)  # Refuses a bad seed, even where no state is drawn.
-    if isinstance(estimator, QubitStrategy) or (
-        isinstance(measurement, str) and measurement not in MEASUREMENT_NAMES
-    ):
-        if dim != 2:
-            raise InputError(f"this measurement is for a qubit, not for dimension {dim}")
-        return _strategy_study(measurement, copies, estimator, _truth(truth, 2, seed))
-
-    if estimator is None:
-        measurement = "sic" if measurement is None else measurement
-        design = measurement_design(measurement, copies or 1, dim=dim)
-    else:
-        design = _matching_design(estimator, measurement, copies)
-        if dim not in (2, design.dim):
-            raise InputError(f"the estimator is for dimension {design.dim}, not {dim}")
-    truth = _truth(truth, design.dim, seed)
-    design.check_enumerable()
-    name = measurement if isinstance(measurement, str) else "given"
-    description = _describe(name, design.copies, "given" if estimator else "minimax", truth)
-    return RiskStudy(
-        description=description, state=truth, estimator=estimator or minimax_estimator(design)
-    )
-
-
-def budget_for(study: Study[RiskResult], trials: int) -> int:
-    """The budget with which a study of a risk runs so many trials."""
-    return trials * study.strategy.copies if isinstance(study, AdaptiveRiskStudy) else trials
-
-
-def _strategy_study(
-    name: str | Povm | None, copies: int | None, estimator: object, truth: ComplexArray
-) -> Study[RiskResult]:
-    """The study of a measurement that is no design, and has an estimator of its own."""
-    if estimator is not None:
-        own = _STRATEGY_NAMES.get(type(estimator))
-        if not isinstance(estimator, QubitStrategy) or own is None or name not in (None, own):
-            raise InputError("the estimator is for another measurement than the one given")
-        if copies not in (None, estimator.copies):
-            raise InputError(f"the estimator is for {estimator.copies} copies, not {copies}")
-        name, copies = own, estimator.copies
-    copies = whole_number("copies", 1 if copies is None else copies)
-    description = _describe(str(name), copies, "minimax", truth)
-    if name == "uniform":
-        if copies != 1:
-            raise InputError(f"the uniform POVM takes one copy of a qubit, not {copies}")
-        return UniformRiskStudy(description=description, state=truth)
-    if name == "adaptive":
-        if not isinstance(estimator, AdaptiveEstimator):
-            estimator = minimax_estimator("adaptive", copies)
-        strategy = StoredAdaptive.of(estimator)
-        return AdaptiveRiskStudy(description=description, state=truth, strategy=strategy)
-    if name == "collective":
-        whole_number("copies", copies, most=MAX_READOUT_QUBITS)
-        return CollectiveRiskStudy(description=description, state=truth, copies=copies)
-    whole_number("copies", copies, least=2, most=3)
-    return ShortRiskStudy(description=description, state=truth, copies=copies)
-
-
-def _given_state(bloch: ArrayLike | None, state: ArrayLike | None) -> ComplexArray | None:
     if bloch is not None and state is not None:
         raise InputError("give the truth as bloch or as state, not both")
     given = state if bloch is None else bloch_state(bloch)
-    return None if given is None else density_matrix("the true state", given)
+    truth = None if given is None else density_matrix("the true state", given)
+    if dim is None:
+        dim = 2 if truth is None else len(truth)
+    dim, rng = whole_number("dim", dim, least=2), generator(seed)
+    if copies is not None:
+        copies = whole_number("copies", copies, most=MAX_SHOTS)
+    if isinstance(measurement, str):
+        names = (*MEASUREMENT_NAMES, *_QUBIT_COPIES)
+        measurement = one_of("measurement", measurement, names, besides="a Povm")
+    if estimator is None:
+        measurement = "sic" if measurement is None else measurement
+        name, copies, design = _chosen(measurement, copies or 1, dim)
+    else:
+        name, copies, design = _chosen_by(estimator, measurement, copies, dim)
+
+    dim = design.dim if design else 2
+    if truth is None:
+        truth = projectors(haar_vectors(dim, 1, rng)[0])
+    if len(truth) != dim:
+        raise InputError(f"the true state has dimension {len(truth)}, and the measurement {dim}")
+    kind = "given" if design and estimator else "minimax"
+    fields: Any = {"description": _describe(name, copies, kind, truth), "state": truth}
+    own: Any = estimator
+    if design:
+        design.check_enumerable()
+        return RiskStudy(**fields, estimator=own or minimax_estimator(design))
+    if name == "adaptive":
+        strategy = StoredAdaptive.of(own or minimax_estimator("adaptive", copies))
+        return AdaptiveRiskStudy(**fields, strategy=strategy)
+    if name == "uniform":
+        return UniformRiskStudy(**fields)
+    return (CollectiveRiskStudy if name == "collective" else ShortRiskStudy)(
+        **fields, copies=copies
+    )
 
 
-def _truth(given: ComplexArray | None, dim: int, seed: Seed) -> ComplexArray:
-    if given is None:
-        return projectors(haar_vectors(dim, 1, generator(seed))[0])
-    if len(given) != dim:
-        raise InputError(f"the true state has dimension {len(given)}, and the measurement {dim}")
-    return given
+def _chosen(measurement: str | Povm, copies: int, dim: int) -> tuple[str, int, Design | None]:
+    """A measurement's name, its copies, and its design if it has one."""
+    name = measurement if isinstance(measurement, str) else "given"
+    if name not in _QUBIT_COPIES:
+        return name, copies, measurement_design(measurement, copies, dim=dim)
+    if dim != 2:
+        raise InputError(f"the {name} measurement is for a qubit, not for dimension {dim}")
+    return name, whole_number(f"copies of the {name} circuit", copies, *_QUBIT_COPIES[name]), None
 
 
-def _matching_design(
-    estimator: Estimator, measurement: str | Povm | None, copies: int | None
-) -> Design:
-    design = design_of(estimator)
-    whole_number("the estimator's copies", design.copies, most=MAX_SHOTS)
-    if copies not in (None, design.copies):
-        raise InputError(f"the estimator is for {design.copies} copies, not {copies}")
-    if measurement is not None:
-        asked = measurement_design(measurement, design.copies, dim=design.dim).effects
-        if asked.shape != design.effects.shape or not np.allclose(asked, design.effects):
-            raise InputError("the estimator is for another measurement than the one given")
-    return design
+def _chosen_by(
+    estimator: Estimator | QubitStrategy, asked: str | Povm | None, copies: int | None, dim: int
+) -> tuple[str, int, Design | None]:
+    """The same for the measurement that an estimator brings, which must be any that was asked."""
+    if isinstance(estimator, QubitStrategy):
+        if (name := _STRATEGIES.get(type(estimator))) is None or asked not in (None, name):
+            raise InputError(_MISMATCH)
+        _, own, design = _chosen(name, estimator.copies, dim)
+    else:
+        design, name = design_of(estimator), "given"
+        own = whole_number("the estimator's copies", design.copies, most=MAX_SHOTS)
+        if dim not in (2, design.dim):
+            raise InputError(f"the estimator is for dimension {design.dim}, not {dim}")
+    if copies not in (None, own):
+        raise InputError(f"the estimator is for {own} copies, not {copies}")
+    if design and asked is not None:
+        name, _, other = _chosen(asked, own, design.dim)
+        effects = other.effects if other else np.zeros(0)
+        if effects.shape != design.effects.shape or not np.allclose(effects, design.effects):
+            raise InputError(_MISMATCH)
+    return name, own, design
 
 
 def _describe(measurement: str, copies: int, estimator: str, truth: ComplexArray) -> str:
     where = f"a state of dimension {len(truth)}"
     if len(truth) == 2:
-        where = (
-            f"the Bloch vector ({', '.join(f'{x:z.4g}' for x in bloch_vector(truth).round(12))})"
-        )
+        bloch = ", ".join(f"{x:z.4g}" for x in bloch_vector(truth).round(12))
+        where = f"the Bloch vector ({bloch})"
     amount = "one copy" if copies == 1 else f"{copies} copies"
     return (
         f"The {estimator} estimator, from {amount} under the {measurement} measurement, at {where}."

@@ -28,16 +28,15 @@ from qdecide.estimators.bayes.strata import flip_probabilities, stratified_mean,
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.loss import relative_entropy
 from qdecide.estimators.minimax.collective import CollectiveEstimator
-from qdecide.estimators.schema import ComplexField
 from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.tasks import Block, Task, to_integers
 from qdecide.experiments.provenance import Provenance
+from qdecide.experiments.risk.experiment import StateStudy
 from qdecide.experiments.risk.result import RiskResult
 from qdecide.experiments.runs.experiment import (
     Choices,
     Experiment,
-    Study,
     equal_parts,
     vector_parameters,
 )
@@ -49,11 +48,9 @@ Strata: TypeAlias = dict[int, Tally]
 _BLOCK_TRIALS = 1_200_000
 
 
-class CollectiveRiskStudy(Study[RiskResult]):
+class CollectiveRiskStudy(StateStudy):
     """Each trial measures the total spin of `copies` copies of `state`, and then its direction."""
 
-    description: str
-    state: ComplexField
     copies: int
 
     @cached_property
@@ -63,21 +60,15 @@ class CollectiveRiskStudy(Study[RiskResult]):
 
     @cached_property
     def analytic(self) -> float:
-        """The exact risk, without noise."""
         return float(CollectiveEstimator(self.copies).risk(self.state))
 
     def resolve(self, device: Device, budget: int) -> "CollectiveRiskExperiment":
         return CollectiveRiskExperiment(study=self, purified=device.is_noisy)
 
-    def expectation(self) -> str:
-        return f"risk {self.analytic:.4f} without noise"
 
-
-class ShortRiskStudy(Study[RiskResult]):
+class ShortRiskStudy(StateStudy):
     """Each trial measures the direction of two or three copies of `state` by a short circuit."""
 
-    description: str
-    state: ComplexField
     copies: int
 
     @cached_property
@@ -95,7 +86,6 @@ class ShortRiskStudy(Study[RiskResult]):
 
     @cached_property
     def analytic(self) -> float:
-        """The exact risk, without noise."""
         gates = self.measurement.circuit.remove_final_measurements(inplace=False)
         copies = DensityMatrix(self.state)
         for _ in range(self.copies - 1):
@@ -117,9 +107,6 @@ class ShortRiskStudy(Study[RiskResult]):
         ((_, noisy),) = part_probabilities(plain.compile(device)["short"], device.target, frames)
         return ShortRiskExperiment(study=self, predicted=self.risk_given(noisy))
 
-    def expectation(self) -> str:
-        return f"risk {self.analytic:.4f} without noise"
-
 
 class _StratifiedExperiment(Experiment[Strata, RiskResult]):
     """An experiment whose trials are divided between strata in advance, and weighted afterwards."""
@@ -134,10 +121,8 @@ class _StratifiedExperiment(Experiment[Strata, RiskResult]):
         """The probability of each stratum."""
 
     def check_budget(self, budget: int) -> None:
-        if len(self.weights) > 1 and budget < 2 * len(self.weights):
-            raise InputError(
-                f"this measurement needs at least {2 * len(self.weights)} trials, not {budget}"
-            )
+        if len(self.weights) > 1 and budget < (least := 2 * len(self.weights)):
+            raise InputError(f"this measurement needs at least {least} trials, not {budget}")
 
     def block_sizes(self, budget: int) -> list[int]:
         return equal_parts(budget, _BLOCK_TRIALS)
@@ -147,14 +132,10 @@ class _StratifiedExperiment(Experiment[Strata, RiskResult]):
         for stratum, tally in (item for score in scores for item in score.items()):
             tallies[stratum].append(tally)
         measured = stratified_mean(self.weights[list(tallies)], list(map(pooled, tallies.values())))
-        study = self.study
-        return RiskResult(
-            study.description, measured, study.analytic, provenance, predicted=self.predicted
-        )
+        return self.study.result(measured, provenance, predicted=self.predicted)
 
     def expectation(self) -> str:
-        noisy = "" if self.predicted is None else f", and {self.predicted:.4f} with noise"
-        return self.study.expectation() + noisy
+        return self.study.expectation(self.predicted)
 
 
 class CollectiveRiskExperiment(_StratifiedExperiment):
@@ -177,9 +158,7 @@ class CollectiveRiskExperiment(_StratifiedExperiment):
 
     def circuits(self) -> dict[str, QuantumCircuit]:
         study = self.study
-        source = product_state_circuit(study.copies, 2)
-        if self.purified:
-            source = _purified_copies(study)
+        source = _purified(study) if self.purified else product_state_circuit(study.copies, 2)
         return {"collective": prepared(source, study.measurement.circuit, study.copies)}
 
     def block(self, size: int, choices: Choices, rng: np.random.Generator) -> Block:
@@ -217,15 +196,14 @@ class ShortRiskExperiment(_StratifiedExperiment):
 
     def circuits(self) -> dict[str, QuantumCircuit]:
         study = self.study
-        return {"short": prepared(_purified_copies(study), study.measurement.circuit, study.copies)}
+        return {"short": prepared(_purified(study), study.measurement.circuit, study.copies)}
 
     def block(self, size: int, choices: Choices, rng: np.random.Generator) -> Block:
         frames = self.study.measurement.frames
         each, rest = divmod(size, len(frames))
         parts = ((each, frames), (1, frames[:rest]))
-        return Block(
-            [Task("short", n, vector_parameters(frame=rows)) for n, rows in parts if n * len(rows)]
-        )
+        sized = ((shots, rows) for shots, rows in parts if shots * len(rows))
+        return Block([Task("short", shots, vector_parameters(frame=rows)) for shots, rows in sized])
 
     def score(self, block: Block, shots: Sequence[BitArray]) -> Strata:
         losses = defaultdict(list)
@@ -234,7 +212,7 @@ class ShortRiskExperiment(_StratifiedExperiment):
         return {frame: Tally.of(np.concatenate(own)) for frame, own in losses.items()}
 
 
-def _purified_copies(study: CollectiveRiskStudy | ShortRiskStudy) -> QuantumCircuit:
+def _purified(study: CollectiveRiskStudy | ShortRiskStudy) -> QuantumCircuit:
     """Prepare the copies on the first qubits, and any purifying qubits after them."""
     one = mixed_state_circuit(study.state)
     circuit = QuantumCircuit(study.copies * one.num_qubits)

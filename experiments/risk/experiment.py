@@ -1,8 +1,9 @@
 """The study that measures an estimator's risk at one true state."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
-from typing import ClassVar
+from functools import cached_property, partial
+from typing import Any, ClassVar
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -16,30 +17,49 @@ from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.bayes.predictive import BayesEstimator, is_bayesian
 from qdecide.estimators.bayes.risk import exact_risk, risk_under_noise
 from qdecide.estimators.loss import relative_entropy
+from qdecide.estimators.measurements.channels import povm_from_probabilities, probe_vectors
 from qdecide.estimators.measurements.design import Design
+from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.schema import ComplexField
-from qdecide.estimators.statistics.measured import Tally, pooled
+from qdecide.estimators.states import projectors
+from qdecide.estimators.statistics.measured import Measured, Tally, pooled
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.tasks import Block, Task, to_integers
 from qdecide.experiments.io.estimators import EstimatorField
 from qdecide.experiments.provenance import Provenance
 from qdecide.experiments.risk.result import NoisyRisk, RiskResult
-from qdecide.experiments.runs.experiment import (
-    MAX_SHOTS,
-    Choices,
-    Experiment,
-    Study,
-    equal_parts,
-)
+from qdecide.experiments.runs.experiment import MAX_SHOTS, Choices, Experiment, Study, equal_parts
 
 _MAX_CALIBRATED_DIM = 4
 
 
-class RiskStudy(Study[RiskResult]):
-    """Each trial measures fresh copies of `state`, and scores the estimate from their counts."""
+class StateStudy(Study[RiskResult]):
+    """A request for the risk of some measurement and estimator at the true `state`."""
 
     description: str
     state: ComplexField
+
+    @property
+    @abstractmethod
+    def analytic(self) -> float:
+        """The exact risk, without noise."""
+
+    def budget(self, trials: int) -> int:
+        """The budget of a run of so many trials."""
+        return trials
+
+    def expectation(self, predicted: float | None = None) -> str:
+        noisy = "" if predicted is None else f", and {predicted:.4f} with noise"
+        return f"risk {self.analytic:.4f} without noise{noisy}"
+
+    def result(self, measured: Measured, provenance: Provenance, **noise: Any) -> RiskResult:
+        """A measured risk beside the exact one."""
+        return RiskResult(self.description, measured, self.analytic, provenance, **noise)
+
+
+class RiskStudy(StateStudy):
+    """Each trial measures fresh copies of `state`, and scores the estimate from their counts."""
+
     estimator: EstimatorField
 
     @cached_property
@@ -49,7 +69,6 @@ class RiskStudy(Study[RiskResult]):
 
     @cached_property
     def analytic(self) -> float:
-        """The exact risk, without noise."""
         return float(exact_risk(self.estimator, self.state))
 
     def resolve(self, device: Device, budget: int) -> "RiskExperiment":
@@ -58,21 +77,15 @@ class RiskStudy(Study[RiskResult]):
         if not (device.is_calibrated and is_small and is_bayesian(ideal)):
             return plain
         from qdecide.experiments.backends.prediction import is_predictable
-        from qdecide.experiments.risk.noisy_povm import noisy_povm
 
         compiled = plain.compile(device).values()
         if not all(map(is_predictable, compiled)):
             return plain
-        found = [
-            noisy_povm(*pair, device) for pair in zip(self.measurements, compiled, strict=True)
-        ]
+        found = map(partial(_noisy_povm, device=device), self.measurements, compiled)
         povms, born = zip(*found, strict=True)
         calibrated = BayesEstimator(ideal.prior, Design(povms, ideal.design.shots))
         own, best = (risk_under_noise(e, self.state, list(born)) for e in (ideal, calibrated))
         return RiskExperiment(study=self, calibrated=calibrated, predicted=(own, best))
-
-    def expectation(self) -> str:
-        return f"risk {self.analytic:.4f} without noise"
 
 
 class RiskExperiment(Experiment[list[Tally], RiskResult]):
@@ -124,10 +137,29 @@ class RiskExperiment(Experiment[list[Tally], RiskResult]):
 
     def conclude(self, scores: Sequence[list[Tally]], provenance: Provenance) -> RiskResult:
         found = [pooled(tallies) for tallies in zip(*scores, strict=True)]
-        noisy = None if self.predicted is None else NoisyRisk(found[1], *self.predicted)
-        study, predicted = self.study, None if noisy is None else noisy.predicted
-        return RiskResult(study.description, found[0], study.analytic, provenance, noisy, predicted)
+        if self.predicted is None:
+            return self.study.result(found[0], provenance)
+        noisy = NoisyRisk(found[1], *self.predicted)
+        return self.study.result(found[0], provenance, noisy=noisy, predicted=noisy.predicted)
 
     def expectation(self) -> str:
-        noisy = "" if self.predicted is None else f", and {self.predicted[0]:.4f} with noise"
-        return self.study.expectation() + noisy
+        return self.study.expectation(self.predicted[0] if self.predicted else None)
+
+
+def _noisy_povm(
+    measurement: PovmCircuit, compiled: QuantumCircuit, device: Device
+) -> tuple[Povm, FloatArray]:
+    """The noisy POVM of a compiled experiment, and the probability of each outcome in it.
+
+    The POVM comes from probe states, so it knows nothing of the state that the experiment makes.
+    The probabilities are for that state, with the noise of its preparation.
+    """
+    from qdecide.experiments.backends.prediction import Prediction
+
+    dim, width = measurement.povm.dim, qubits_for(measurement.povm.dim)
+    prediction, probes = Prediction(compiled, device.target, width), probe_vectors(dim)
+    embedded = projectors(np.pad(probes, ((0, 0), (0, 2**width - dim))))
+    made = prediction.prepared({}, [range(width)])[0]
+    by_string = prediction.probabilities(np.concatenate([embedded, made]))
+    table = by_string @ np.eye(len(measurement.povm))[measurement.outcomes]
+    return povm_from_probabilities(projectors(probes), table[:-1]), table[-1]

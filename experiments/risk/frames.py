@@ -14,45 +14,39 @@ from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.bayes.one_copy import one_copy_estimate, one_copy_risk
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.loss import relative_entropy
-from qdecide.estimators.schema import ComplexField
 from qdecide.estimators.states import bloch_vector, haar_unitaries, projectors
 from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.tasks import Block, Task, to_integers
 from qdecide.experiments.io.estimators import StoredAdaptive
 from qdecide.experiments.provenance import Provenance
+from qdecide.experiments.risk.experiment import StateStudy
 from qdecide.experiments.risk.result import RiskResult
 from qdecide.experiments.runs.experiment import (
     Choices,
     Experiment,
     History,
     Round,
-    Study,
     equal_parts,
     vector_parameters,
 )
-from qdecide.experiments.runs.shared_draws import (
-    SharedDrawExperiment,
-    sharing,
-)
+from qdecide.experiments.runs.shared_draws import SharedDrawExperiment, sharing
 
 _MAX_BATCH_TRIALS = 200_000
 
 
-class UniformRiskStudy(Study[RiskResult]):
+class UniformRiskStudy(StateStudy):
     """One copy of a qubit in `state`, measured along a uniformly random axis.
 
     This is the continuous POVM of the estimation paper's Proposition 2.
     """
 
-    description: str
-    state: ComplexField
-
     def resolve(self, device: Device, budget: int) -> "UniformRiskExperiment":
         return UniformRiskExperiment(study=self, **sharing(budget, 1e-3))
 
-    def expectation(self) -> str:
-        return f"risk {one_copy_risk(self.state):.4f} without noise"
+    @property
+    def analytic(self) -> float:
+        return float(one_copy_risk(self.state))
 
 
 class UniformRiskExperiment(SharedDrawExperiment[Tally, RiskResult]):
@@ -77,11 +71,10 @@ class UniformRiskExperiment(SharedDrawExperiment[Tally, RiskResult]):
         return Tally.of(means, shots[0].num_shots)
 
     def conclude(self, scores: Sequence[Tally], provenance: Provenance) -> RiskResult:
-        exact = float(one_copy_risk(self.study.state))
-        return RiskResult(self.study.description, pooled(scores), exact, provenance)
+        return self.study.result(pooled(scores), provenance)
 
 
-class AdaptiveRiskStudy(Study[RiskResult]):
+class AdaptiveRiskStudy(StateStudy):
     """Each trial measures copies of `state` along X, Y and Z, and then along axes that those chose.
 
     The budget counts copies, since each round uses a part of every trial.
@@ -89,20 +82,17 @@ class AdaptiveRiskStudy(Study[RiskResult]):
 
     unit: ClassVar[str] = "copies"
 
-    description: str
-    state: ComplexField
     strategy: StoredAdaptive
 
     @property
     def analytic(self) -> float:
-        """The exact risk, without noise."""
         return float(self.strategy.estimator.risk(self.state))
+
+    def budget(self, trials: int) -> int:
+        return trials * self.strategy.copies
 
     def resolve(self, device: Device, budget: int) -> "AdaptiveRiskExperiment":
         return AdaptiveRiskExperiment(study=self)
-
-    def expectation(self) -> str:
-        return f"risk {self.analytic:.4f} without noise"
 
 
 class AdaptiveRiskExperiment(Experiment[IntArray | Tally, RiskResult]):
@@ -162,7 +152,7 @@ class AdaptiveRiskExperiment(Experiment[IntArray | Tally, RiskResult]):
     def conclude(self, scores: Sequence[IntArray | Tally], provenance: Provenance) -> RiskResult:
         if not (tallies := [score for score in scores if isinstance(score, Tally)]):
             raise InputError("no trial has had its second round yet: resume the run first")
-        return RiskResult(self.study.description, pooled(tallies), self.study.analytic, provenance)
+        return self.study.result(pooled(tallies), provenance)
 
     def _first_round(self, trials: int) -> Round:
         return Round(sizes=[trials * 3 * self.study.strategy.first])

@@ -77,7 +77,7 @@ def test_a_gate_is_lazy_and_its_inverse_undoes_it(name):
     assert_alike(circuit, circuit.copy_empty_like())
     assert_alike(alone(gate.inverse(annotated=True)), alone(inverse))
     assert (inverse.inverse().name, inverse.inverse().label) == (gate.name, gate.label)
-    assert_alike(alone(inverse.inverse()), alone(gate))
+    assert inverse.inverse() == gate
 
 
 def test_the_binary_transform_under_a_control_keeps_its_phase():

@@ -103,7 +103,7 @@ def test_noisy_risks_match_their_predictions(qdecide):
         ("--backend fake_bostn", "fake_boston"),
         ("--measurement what", "unknown measurement"),
         ("--measurement pauli --copies 4", "multiple of 3"),
-        ("--measurement uniform --copies 2", "one copy"),
+        ("--measurement uniform --copies 2", "uniform circuit must be at most 1"),
         ("--copies 0", "at least 1"),
         ("--copies 5000", "too many"),
         ("--dim 3 --bloch 0,0,1", "dimension"),

@@ -39,7 +39,7 @@ def risk(
     """Measure an estimator's risk on sampled circuits, beside the exact risk."""
     from qdecide.estimators.statistics.seeds import recorded_seed
     from qdecide.experiments.cli.running import run_study
-    from qdecide.experiments.risk.api import budget_for, risk_study
+    from qdecide.experiments.risk.api import risk_study
     from qdecide.experiments.runs.options import checked_options
 
     saved = None
@@ -58,7 +58,7 @@ def risk(
         estimator=saved,
         seed=flags.seed,
     )
-    run_study(study, budget_for(study, trials), flags)
+    run_study(study, study.budget(trials), flags)
 
 
 def _vector(text: str) -> list[float]:
