@@ -1,27 +1,16 @@
 """From every form in which a program can hold its data to a `Dataset`."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Unpack
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from qdecide.estimators.data.dataset import CountsWithNotes, Dataset
 from qdecide.estimators.data.explicit_effects import explicit_records
-from qdecide.estimators.data.projectors import (
-    convention_note,
-    projector_letters,
-    projector_record,
-)
-from qdecide.estimators.data.reading import DataOptions, Reading, by_label
-from qdecide.estimators.data.tallies import (
-    Tally,
-    setting_letters,
-)
-from qdecide.estimators.errors import InputError
-from qdecide.estimators.text import quoted
+from qdecide.estimators.data.judge import dataset_of
+from qdecide.estimators.data.reading import DataOptions, Reading
+from qdecide.estimators.data.rows import Rows
 
 
 def as_dataset(
@@ -55,6 +44,7 @@ def as_dataset(
             - `background`: for projectors or effects, the accidental counts expected in each.
             - `circular`: "plus" if R is (H + iV)/√2, and "minus" if it is (H - iV)/√2.
             - `outcomes`: "bits", "unpadded" or "decimal", where the outcomes do not show it.
+            - `bright`: the bit, 0 or 1, for which the outcome "bright" stands.
 
     Returns:
         The dataset, in Qiskit's order.
@@ -76,33 +66,8 @@ def as_dataset(
         return reading.finished(Dataset(tuple(records)))
     if not isinstance(counts, Mapping):
         return reading.finished(reading.of_array(counts))
-    first = next(iter(counts), None)
-    is_flat = setting_letters(first) or projector_letters(first) or isinstance(first, tuple)
-    if any(map(np.iterable, counts.values())) or not is_flat:
-        dataset = reading.counted([_tally(*pair) for pair in counts.items()])
-        if isinstance(counts, CountsWithNotes):
-            dataset = replace(dataset, calibration=counts.calibration, notes=counts.notes)
-        return reading.finished(dataset)
-    if projector_letters(first) is None:
-        tallies = [Tally(setting, None, [value]) for setting, value in counts.items()]
-        return reading.finished(reading.expected(tallies))
-    reading.allow("projectors", "qubit0", "circular", "exposures", "background")
-    times = by_label("exposures", reading.exposures, counts)
-    extra = by_label("background", reading.background, counts)
-    sides = reading.qubit0, reading.circular
-    record = projector_record(list(counts), list(counts.values()), *sides, times, background=extra)
-    note = convention_note(len(record.measurement.parts), *sides)
-    return reading.finished(Dataset((record,), notes=(note,)))
-
-
-def _tally(setting: object, values: Any) -> Tally:
-    if isinstance(values, Mapping):
-        return Tally(setting, list(values), list(values.values()))
-    if not isinstance(values, list | tuple | np.ndarray) or not np.iterable(values):
-        raise InputError(
-            f"setting {quoted(setting)} must map outcomes to counts, "
-            'as in {"XZ": {"00": 480, "11": 520}}'
-        )
-    if len(values) and all(isinstance(each, str) for each in values):
-        return _tally(setting, Counter(values))
-    return Tally(setting, None, list(values))
+    rows = Rows({"setting": list(counts), "value": list(counts.values())})
+    dataset = dataset_of(rows.unpacked(reading.qubit0), reading)
+    if isinstance(counts, CountsWithNotes):
+        dataset = replace(dataset, calibration=counts.calibration, notes=counts.notes)
+    return reading.finished(dataset)

@@ -1,162 +1,149 @@
-"""The ways in which an outcome is written: bits, signs, hexadecimal, decimal, or short of zeros.
-
-A `shape` here has the number of outcomes on each system in the order in which a label is written.
-"""
+"""The ways in which an outcome is written: bits, words, signs, hexadecimal or decimal."""
 
 import re
-from collections.abc import Sequence
 from numbers import Integral
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from qdecide.estimators.arrays import IntArray
+from qdecide.estimators.data.labels import is_tuple, setting_letters, text_of, worded_outcomes
+from qdecide.estimators.data.reading import Notation, Reading
+from qdecide.estimators.data.rows import Rows
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
 
-# "bits" has a digit for each qubit. "unpadded" is the same without leading zeros, which is what a
-# spreadsheet leaves. "decimal" is the number that the bits spell.
-Notation: TypeAlias = Literal["bits", "unpadded", "decimal"]
-SIGN = re.compile("[-+−]")
 
-
-class OutcomeError(InputError):
-    """One outcome of a setting is wrong: the one at `index`."""
-
-    def __init__(self, reason: str, index: int = 0) -> None:
-        super().__init__(reason)
-        self.index = index
-
-
-def as_digits(outcomes: Sequence[Any], shape: tuple[int, ...]) -> Sequence[str]:
-    """Write a setting's outcomes as strings of digits.
+def as_bits(rows: Rows, reading: Reading) -> Rows:
+    """Write outcomes that are words as bits, and tuples in the order of their settings.
 
     Args:
-        outcomes: Strings of digits, which may have spaces between registers; hexadecimal
-            strings; or integers.
-        shape: The setting's shape.
+        rows: Rows with outcomes.
+        reading: The caller's options.
 
     Returns:
-        The strings. Those that were numbers have a digit for each system.
+        The same rows.
 
     Raises:
-        OutcomeError: If an outcome has none of these forms.
+        InputError: If an outcome is "bright" or "dark", and nothing says which of them is 0.
     """
+    texts = {each: text_of(each) for each in {*rows["outcome"]} if not str(each).isdecimal()}
+    bits: dict[Any, str] = worded_outcomes(texts)
+    if any(re.match("(?i:dark|bright)|[BD ]+$", texts[each]) for each in bits):
+        if reading.bright is None:
+            raise InputError(
+                "laboratories differ in whether the bright state is 0 or 1: say which with "
+                "bright= or --bright, or in a line such as 'bright: 1'"
+            )
+        table = str.maketrans("01", "01" if reading.bright else "10")
+        bits = {each: text.translate(table) for each, text in bits.items()}
+    # Beside a basis, H and V alone name the two ports of the polariser.
+    if re.fullmatch("[HV ]+", "".join(texts.values())):
+        bits = {each: text.translate(str.maketrans("HV", "01")) for each, text in texts.items()}
     if (
-        set(map(type, outcomes)) == {str}
-        and all(outcomes)
-        and re.fullmatch("[0-9]+", "".join(outcomes))
+        reading.qubit0 == "right"
+        and is_tuple(first := rows["setting"][0])
+        and setting_letters(first)
     ):
-        return outcomes
-    base, texts = max(2, *shape), []
-    for index, outcome in enumerate(outcomes):
-        text = re.sub(r"[\s_]", "", outcome).lower() if isinstance(outcome, str) else ""
-        number = int(text, 0) if re.fullmatch("0x[0-9a-f]+|0b[01]+", text) else outcome
-        if isinstance(number, Integral) and not isinstance(number, bool):
-            if not 0 <= int(number) < base ** len(shape):
-                raise OutcomeError(f"it is out of range for a setting of width {len(shape)}", index)
-            text = np.base_repr(int(number), base).zfill(len(shape))
+        bits |= {each: " ".join(texts[each].split()[::-1]) for each in filter(is_tuple, texts)}
+    return (
+        rows.having({"outcome": [bits.get(own, own) for own in rows["outcome"]]}) if bits else rows
+    )
+
+
+def digits_of(rows: Rows, width: int, base: int) -> tuple[list[str], bool]:
+    """Write outcomes as strings of digits.
+
+    Args:
+        rows: Rows whose outcomes are digits, in a tuple or with any spaces between them;
+            hexadecimal; integers; or eigenvalues, with + or -, or 1, +1 or -1 for each qubit.
+        width: The number of systems, for each of which a number gets a digit.
+        base: The most outcomes that a system has.
+
+    Returns:
+        The digits of each row, and whether they were eigenvalues.
+
+    Raises:
+        InputError: If an outcome has none of these forms.
+    """
+    is_signed = bool(re.search("[-+−]", "".join(map(str, {*rows["outcome"]}))))
+
+    def digits(outcome: object) -> str:
+        text = re.sub(r"[\s_]", "", text_of(outcome) if is_tuple(outcome) else str(outcome)).lower()
+        if is_signed:
+            signs = re.findall(r"[-+]1?|\S", text_of(outcome) or text)
+            if not signs or {*signs} - {"+", "-", "1", "+1", "-1"}:
+                raise InputError(f"beside signs, an outcome is {width} of +1 and -1")
+            return "".join("1" if "-" in sign else "0" for sign in signs)
+        if re.fullmatch("[0-9]+" if isinstance(outcome, Integral) else "0x[0-9a-f]+|0b[01]+", text):
+            if (number := int(text, 0)) >= base**width:
+                raise InputError(f"it is out of range for a setting of width {width}")
+            return np.base_repr(number, base).zfill(width)
         if not re.fullmatch("[0-9]+", text):
-            raise _not_digits(shape, index)
-        texts.append(text)
-    return texts
+            raise InputError("an outcome is a string of bits, or hexadecimal such as 0x2")
+        return text
+
+    return rows.parsed("outcome", digits, "setting", "outcome"), is_signed
 
 
-def sign_digits(outcomes: Sequence[Any], shape: tuple[int, ...]) -> Sequence[str]:
-    """Write eigenvalues as bits.
-
-    Args:
-        outcomes: For each qubit, + or -, or 1, +1 or -1.
-        shape: The setting's shape.
-
-    Returns:
-        Strings with 0 for +1 and 1 for -1.
-
-    Raises:
-        OutcomeError: If an outcome has another form.
-    """
-    texts = []
-    for index, outcome in enumerate(outcomes):
-        signs = re.findall(r"[-+−]1?|\S", str(outcome).replace(",", " "))
-        if not signs or not all(SIGN.match(sign) or sign == "1" for sign in signs):
-            raise OutcomeError(f"beside signs, an outcome is {len(shape)} of +1 and -1", index)
-        texts.append("".join("0" if sign[0] in "+1" else "1" for sign in signs))
-    return texts
-
-
-def notation_of(texts: Sequence[Sequence[str]], shapes: Sequence[tuple[int, ...]]) -> Notation:
-    """Tell how the outcomes of a dataset are written.
+def outcome_table(
+    rows: Rows, shapes: IntArray, group: IntArray, reading: Reading
+) -> tuple[NDArray[np.uint8], bool]:
+    """Read the outcomes of whole settings.
 
     Args:
-        texts: Each setting's outcomes, from `as_digits`.
-        shapes: Each setting's shape.
+        rows: The rows, after `as_bits`.
+        shapes: For each setting, the number of outcomes on each system.
+        group: The setting of each row.
+        reading: The caller's options.
 
     Returns:
-        The one notation that all outcomes fit, or "bits" if they fit none.
+        Each row's outcome on each system, with 0 for one that was not measured; and whether only
+        their parity is known.
 
     Raises:
-        InputError: If they fit two.
+        InputError: If an outcome is wrong, or they can be read in two ways.
     """
-    pairs = zip(texts, shapes, strict=True)
-    if all(set(map(len, each)) in ({len(s)}, {len(s) - s.count(1)}, set()) for each, s in pairs):
-        return "bits"
-    distinct = {text for each in texts for text in each}
-    width, base = len(shapes[0]), max(2, *map(max, shapes))
+    width, base, is_read = shapes.shape[1], max(2, int(shapes.max())), (shapes > 1)[group]
+    texts, is_signed = digits_of(rows, width, base)
+    table, lengths = np.zeros(is_read.shape, dtype=np.uint8), np.array([*map(len, texts)])
+    # One sign for several qubits is the eigenvalue of their whole Pauli string.
+    if is_signed and lengths.max() == 1 < width:
+        table[np.arange(len(rows)), is_read.argmax(axis=1)] = np.array(texts) == "1"
+        return table * is_read, True
+    # A qubit that was not measured may have a digit in all outcomes of its setting, or in none.
+    is_short = (lengths == is_read.sum(axis=1)) & (np.bincount(group, lengths == width) == 0)[group]
+    is_plain = is_signed or (is_short | (lengths == width)).all()
+    notation = reading.outcomes or ("bits" if is_plain else _notation({*texts}, width, base))
+    if notation != "bits":
+        spelt = [int(text[:4000]) if notation == "decimal" else text.zfill(width) for text in texts]
+        texts, _ = digits_of(rows.having({"outcome": spelt}), width, base)
+        lengths, is_short = np.array([*map(len, texts)]), np.zeros(len(rows), dtype=bool)
+    hint = "; to keep some bits or condition on one, give qubits or postselect"
+    reason = f"it has width {{}}, and the setting has width {width}" + hint * int(
+        lengths.max() > width
+    )
+    rows.require(is_short | (lengths == width), lambda row: reason.format(lengths[row]))
+    step, digits = 1 if reading.qubit0 == "left" else -1, "".join(texts).encode()
+    is_written = (is_read | ~is_short[:, None])[:, ::step]
+    table[:, ::step][is_written] = np.frombuffer(digits, dtype=np.uint8) - ord("0")
+    is_fine = (table < np.where(shapes > 1, shapes, base).astype(np.uint16)[group]).all(axis=1)
+    kind = "bits" if base == 2 else f"digits from 0 to {base - 1}"
+    rows.require(is_fine, lambda _: f"an outcome is a string of {kind}")
+    return table * is_read, False
+
+
+def _notation(texts: set[str], width: int, base: int) -> Notation:
+    """How outcomes are written that do not have a digit for each system."""
     # A program that drops leading zeros drops them all.
-    if any((text[0] == "0" and len(text) > 1) or len(text) > width for text in distinct):
+    if any((text[0] == "0" and len(text) > 1) or len(text) > width for text in texts):
         return "bits"
-    are_digits = max("".join(distinct)) < str(base)
-    is_in_range = max(map(int, distinct)) < base**width
-    if are_digits and width in map(len, distinct):
-        return "unpadded"
-    if are_digits:
+    if max("".join(texts)) >= str(base):
+        return "decimal" if max(map(int, texts)) < base**width else "unpadded"
+    if width not in map(len, texts):
         raise InputError(
-            f"no outcome has the width {width} of its setting, as in {quoted(max(distinct))}: say "
+            f"no outcome has the width {width} of its setting, as in {quoted(max(texts))}: say "
             "with outcomes= or --outcomes whether they are 'decimal' or 'unpadded' bits"
         )
-    return "decimal" if is_in_range else "unpadded"
-
-
-def digit_table(
-    texts: Sequence[str], shape: tuple[int, ...], notation: Notation
-) -> NDArray[np.uint8]:
-    """Read a setting's outcomes.
-
-    Args:
-        texts: The outcomes, from `as_digits`.
-        shape: The setting's shape.
-        notation: How they are written.
-
-    Returns:
-        A row for each outcome, with a column for each system in the order of writing. A system
-        that was not measured has 0, whether or not it was given a digit.
-
-    Raises:
-        OutcomeError: If an outcome has the wrong width or a wrong digit.
-    """
-    width, base, is_read = len(shape), max(2, *shape), np.array(shape) > 1
-    if notation == "decimal":
-        texts = as_digits([int(text[:4000]) for text in texts], shape)
-    elif notation == "unpadded":
-        texts = [text.zfill(width) for text in texts]
-    widths = set(map(len, texts))
-    columns = is_read if widths == {width - shape.count(1)} else np.ones(width, dtype=bool)
-    if widths - {columns.sum()}:
-        index = next(index for index, text in enumerate(texts) if len(text) != width)
-        raise OutcomeError(
-            f"it has width {len(texts[index])}, and the setting has width {width}"
-            + "; to keep some bits or condition on one, give qubits or postselect"
-            * (len(texts[index]) > width),
-            index,
-        )
-    table = np.zeros((len(texts), width), dtype=np.uint8)
-    digits = np.frombuffer("".join(texts).encode(), dtype=np.uint8) - ord("0")
-    table[:, columns] = digits.reshape(len(texts), columns.sum())
-    if (is_wrong := table >= np.where(is_read, shape, base)).any():
-        raise _not_digits(shape, int(is_wrong.any(axis=1).argmax()))
-    return np.asarray(table * is_read)
-
-
-def _not_digits(shape: tuple[int, ...], index: int) -> OutcomeError:
-    kind = "bits" if max(shape) <= 2 else f"digits from 0 to {max(shape) - 1}"
-    return OutcomeError(f"an outcome is a string of {kind}, or hexadecimal such as 0x2", index)
+    return "unpadded"

@@ -1,151 +1,192 @@
-"""Labels of single states: the projectors H, V, D, A, R and L, and the inputs of a process."""
+"""Counts behind single projectors, which are named by letters, by kets or by wave plates."""
 
 import re
-from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias
+from collections import Counter
+from functools import reduce
+from typing import Any
 
 import numpy as np
 
-from qdecide.estimators.data.dataset import Side
-from qdecide.estimators.data.records import CountRecord
+from qdecide.estimators.arrays import ComplexArray, FloatArray
+from qdecide.estimators.data import labels
+from qdecide.estimators.data.dataset import Dataset
+from qdecide.estimators.data.effects import span
+from qdecide.estimators.data.explicit_effects import explicit_records
+from qdecide.estimators.data.outcomes import as_bits, digits_of
+from qdecide.estimators.data.reading import Circular, Reading
+from qdecide.estimators.data.records import CountRecord, is_count
+from qdecide.estimators.data.rows import Rows
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.measurements.measurement import Measurement, Preparation
+from qdecide.estimators.measurements.measurement import Measurement
 from qdecide.estimators.measurements.qubit import pauli_povm
+from qdecide.estimators.states import projectors
 from qdecide.estimators.text import quoted
 
-# The sign of i in R = (H ± iV)/√2. Both are common.
-Circular: TypeAlias = Literal["plus", "minus"]
-# The letters in the order of `pauli_povm`, under each convention.
-_ORDER = {"plus": "DARLHV", "minus": "DALRHV"}
-# Marks around and between letters, as in |H,V> or H⊗V.
-_MARKS = re.compile(r"""[\s,;_/|<>⟨⟩⊗*()\[\]'"]""")
-_NAMES = re.compile("HORIZONTAL|VERTICAL|ANTI-?DIAGONAL|DIAGONAL|[RL]CP|(RIGHT|LEFT)-?CIRCULAR")
-_SYNONYMS = str.maketrans("+-−PM", "DAADA")
+_ORTHOGONAL = str.maketrans("HVDARLrl", "VHADLRlr")
 
 
-def projector_letters(label: object) -> str | None:
-    """Read the label of a projector.
+def with_projectors(rows: Rows, reading: Reading) -> Rows:
+    """Find the projector of each row, if the labels name any.
 
     Args:
-        label: Anything. D and A may also be written + and -, or P and M.
+        rows: The rows. Their outcomes or their settings may be projectors. In the second case an
+            outcome 1 is the state orthogonal to the analyser's, and a basis such as H/V names both.
+        reading: The caller's options.
 
     Returns:
-        One of H, V, D, A, R and L for each photon, or None if it is no such label.
-
-    Examples:
-        >>> projector_letters("|h+>")
-        'HD'
-    """
-    text = _MARKS.sub("", label).upper() if isinstance(label, str) else ""
-    text = _NAMES.sub(lambda name: name[0][0], text)
-    # A dash between every two letters only keeps them apart.
-    letters = (text[::2] if re.fullmatch("[A-Z](-[A-Z])+", text) else text).translate(_SYNONYMS)
-    return letters if re.fullmatch("[HVDARL]+", letters) else None
-
-
-def projector_record(
-    labels: Sequence[object],
-    counts: Any,
-    qubit0: Side,
-    circular: Circular,
-    exposures: Any = None,
-    **fields: Any,
-) -> CountRecord:
-    """Read the counts of any projectors that share one unknown intensity.
-
-    Args:
-        labels: The label of each projector.
-        counts: Their counts.
-        qubit0: The end of a label at which qubit 0 stands.
-        circular: The convention for R.
-        exposures: How long each count was taken. By default all are alike.
-        **fields: The other fields of the record, such as `background`.
-
-    Returns:
-        The record.
+        The rows with their letters under "projector", or unchanged.
 
     Raises:
-        InputError: If a label is unknown, or the labels differ in length.
+        InputError: If an outcome does not fit its analysers.
     """
-    rows = []
-    for label in labels:
-        if (letters := projector_letters(label)) is None:
-            raise InputError(
-                f"unknown projector {quoted(label)}: write H, V, D, A, R or L for each photon"
-            )
-        rows.append([_ORDER[circular].index(letter) for letter in letters])
-        if len(letters) != len(rows[0]):
-            raise InputError(
-                f"the projector {quoted(label)} has width {len(letters)}, "
-                f"but the projectors before it have width {len(rows[0])}"
-            )
-    outcomes = np.array(rows)[:, :: -1 if qubit0 == "right" else 1]
-    measurement = Measurement((pauli_povm(),) * outcomes.shape[1])
-    times: Any = 1 if exposures is None else exposures
-    return CountRecord(measurement, outcomes, counts, exposures=times, **fields)
+    settings, outcomes = {*rows["setting"]}, {*rows.cells.get("outcome", ())}
+    if _are_states(outcomes, "[A-Za-z]") and not labels.worded_outcomes(outcomes):
+        are_ports = len(settings) > 1 and {*"".join(map(labels.text_of, outcomes))} <= {*"HV "}
+        if not are_ports:
+            return rows.having({"projector": rows.parsed("outcome", labels.state_letters)})
+    if not _are_states(settings, "[^0-9 ]"):
+        return rows
+    found = rows.parsed("setting", lambda label: labels.state_letters(label) or "")
+    for row, bits in enumerate(digits_of(as_bits(rows, reading), 1, 2)[0] if outcomes else ()):
+        own = found[row]
+        if len(own) == 2 * len(bits) and own[::2].translate(_ORTHOGONAL) == own[1::2]:
+            own = own[::2]
+        if len(own) != len(bits) or {*bits} - {*"01"}:
+            raise rows.refusal(row, "an outcome has a bit for each analyser", "setting", "outcome")
+        pairs = zip(own, own.translate(_ORTHOGONAL), bits, strict=True)
+        found[row] = "".join(other if bit == "1" else state for state, other, bit in pairs)
+    return rows.having({"projector": found})
 
 
-def input_of(
-    label: object, qubits: int, qubit0: Side, circular: Circular = "plus"
-) -> Preparation | None:
-    """Read the label of a process's input.
+def projector_dataset(rows: Rows, reading: Reading) -> Dataset:
+    """Read the counts of any projectors at an unknown intensity.
 
     Args:
-        label: For each qubit, one of Qiskit's 0, 1, +, -, r and l; a projector's capital letter;
-            or an eigenstate such as Zp, Xm, +Y or Y-. None stands for no input.
-        qubits: The number of qubits, up to which leading zeros are restored.
-        qubit0: The end of a label at which qubit 0 stands.
-        circular: The convention for R.
+        rows: The rows, after `with_projectors`.
+        reading: The caller's options.
 
     Returns:
-        The input, or None.
+        The dataset, with a note that states the conventions.
 
     Raises:
-        InputError: If the label is unknown.
-
-    Examples:
-        >>> input_of("Zm,Xp", 2, "right").label
-        '1+'
+        InputError: If a label or a number is wrong.
     """
-    if label is None:
-        return None
-    text = (
-        "".join(map(str, label[::-1] if qubit0 == "right" else label))
-        if isinstance(label, tuple)
-        else str(label)
-    )
-    text = _MARKS.sub("", text).replace("+i", "r").replace("-i", "l")
-    if re.fullmatch("([XYZ][-+pm])+|([-+][XYZ])+", text):
-        pairs = [text[at : at + 2] for at in range(0, len(text), 2)]
-        axes = ["XYZ".index(pair.strip("-+pm")) for pair in pairs]
-        text = "".join(
-            "+-rl01"[2 * axis + ("-" in pair or "m" in pair)]
-            for axis, pair in zip(axes, pairs, strict=True)
+    names, letters = rows["outcome" if "outcome" in rows else "setting"], rows["projector"]
+    photons = Counter(map(len, filter(None, letters))).most_common(1)[0][0]
+    for row, own in enumerate(letters):
+        if len(own or "") != photons:
+            reason = f"has width {len(own)}, and the others {photons}" if own else "is no projector"
+            hint = "write H, V, D, A, R or L for each photon"
+            raise rows.refusal(row, f"{quoted(names[row])} {reason}: {hint}")
+    # A value under a label such as -X may be the expectation value of a signed Pauli.
+    is_signed = rows.kind == "value" and re.match("[-+][XYZ]", str(names[0]))
+    if rows.kind == "expectation" or (is_signed and rows.numbers("value").max() <= 1):
+        raise InputError(
+            "an expectation value's label is X, Y, Z or I for each qubit, with no sign"
         )
-    text = text.translate(str.maketrans(_ORDER[circular], "+-rl01"))
-    text = text.zfill(qubits) if text.isdecimal() else text
-    if len(text) != qubits:
-        raise InputError(f"the input {quoted(label)} is not one state for each of {qubits} qubits")
-    return Preparation.from_label(text[:: -1 if qubit0 == "left" else 1])
+    # A basis whose outcomes were all counted has an intensity of its own.
+    groups = rows.groups("input", "setting")
+    if any(len({letters[row] for row in each}) != 2**photons for each in groups):
+        groups = rows.groups("input")
+    # These are the eigenstates in the order of `pauli_povm`.
+    places = [[*map("+-rl01".index, labels.eigenstates(own, reading.circular))] for own in letters]
+    outcomes = np.array(places)[:, :: -1 if reading.qubit0 == "right" else 1]
+    inputs = rows.parsed("input", lambda label: labels.input_of(label, photons, reading))
+    measurement, records = Measurement((pauli_povm(),) * photons), []
+    counts, exposures, background = _poisson(rows)
+    for own in groups:
+        fields: dict[str, Any] = {"prepared": inputs[own[0]], "exposures": exposures[own]}
+        fields["background"] = None if background is None else background[own]
+        records.append(CountRecord(measurement, outcomes[own], counts[own], **fields))
+    sign, other = ("+", "minus") if reading.circular == "plus" else ("-", "plus")
+    note = f"H is 0, V is 1 and R is (H {sign} iV)/√2; circular={other} exchanges R and L."
+    if photons > 1:
+        side = "left" if reading.qubit0 == "right" else "right"
+        note += f" A label's first letter is the {side} factor of the state, so qubit 0 is on its"
+        note += f" {reading.qubit0}; qubit0={side} reverses that."
+    return Dataset(tuple(records), notes=(note,))
 
 
-def convention_note(photons: int, qubit0: Side, circular: Circular) -> str:
-    """State how the labels were read.
+def ket_dataset(rows: Rows) -> Dataset:
+    """Read counts with a ket or an effect for each.
 
     Args:
-        photons: The length of a label.
-        qubit0: The end of a label at which qubit 0 stands.
-        circular: The convention for R.
+        rows: The rows. Those of each setting have an intensity of their own.
 
     Returns:
-        The sentences, which name the options that change each convention.
+        The dataset.
+
+    Raises:
+        InputError: If an effect or a number is wrong.
     """
-    sign, other = ("+", "minus") if circular == "plus" else ("-", "plus")
-    note = f"H is 0, V is 1 and R is (H {sign} iV)/√2; circular={other} exchanges R and L."
-    if photons == 1:
-        return note
-    factor, other = ("left", "left") if qubit0 == "right" else ("right", "right")
-    return (
-        f"{note} A label's first letter is the {factor} factor of the state, so qubit 0 is on its "
-        f"{qubit0}; qubit0={other} reverses that."
+    groups, (counts, exposures, background) = rows.groups("setting"), _poisson(rows)
+    is_timed = any(role in rows for role in ("exposure", "efficiency", "shots"))
+    lists: list[Any] = [counts, rows["ket"], exposures if is_timed else None, background]
+    # A label for every ket names no settings.
+    if len(groups) > 1 and min(map(len, groups)) > 1:
+        lists = [x if x is None else [[x[row] for row in own] for own in groups] for x in lists]
+    return Dataset(tuple(explicit_records(*lists)))
+
+
+def plate_kets(
+    angles: FloatArray, first: str | None, circular: Circular
+) -> tuple[ComplexArray, str]:
+    """Find the states that pass two wave plates and a polariser on each photon.
+
+    Args:
+        angles: Those of the half-wave and of the quarter-wave plates, of shape (2, photons, rows).
+            They are counted from H, which is what the polariser passes, and are in radians if
+            none is above 2π, or else in degrees.
+        first: The plate that the light meets first, "qwp" or "hwp". It may be None if only one
+            order lets the angles determine a state.
+        circular: "plus" if a quarter-wave plate at 45° passes (H + iV)/√2, and else "minus".
+
+    Returns:
+        The ket of each row, with the first photon as its left factor; and a note that states the
+        conventions.
+
+    Raises:
+        InputError: If the order of the plates is open.
+    """
+    angles = angles if np.abs(angles).max() < 6.3 else np.radians(angles)
+    along = projectors(np.stack([np.cos(angles), np.sin(angles)], axis=-1) + 0j)
+    # These are the inverse Jones matrices, since the light is followed back from the polariser.
+    phases = np.reshape([-1, -1j if circular == "plus" else 1j], (2, 1, 1, 1, 1))
+    half, quarter = along + phases * (np.eye(2) - along)
+    kets = {"qwp": (quarter @ half)[..., 0], "hwp": (half @ quarter)[..., 0]}
+    complete = [name for name, own in kets.items() if all(span(projectors(k)) == 4 for k in own)]
+    if first is None and len(complete) != 1:
+        raise InputError(
+            "the projectors depend on which wave plate the light meets first: say so with "
+            "first_plate= or --first-plate, as qwp or hwp, or in a line such as 'first plate: QWP'"
+        )
+    first, sign = first or complete[0], "+" if circular == "plus" else "-"
+    note = f"The light meets the {first.upper()} first, and the polariser passes H, which is 0."
+    note += f" A QWP at 45° passes (H {sign} iV)/√2; circular= changes that sign."
+    return reduce(lambda a, b: (a[:, :, None] * b[:, None]).reshape(len(a), -1), kets[first]), note
+
+
+def _are_states(cells: set[Any], mark: str) -> bool:
+    """Whether most cells name states, and some has a `mark` that shows it."""
+    if not any(re.search(mark, str(each)) for each in cells):
+        return False
+    states = [c for c in cells if not labels.setting_letters(c) and labels.state_letters(c)]
+    return 2 * len(states) >= len(cells) and bool(
+        re.search(mark, "".join(map(labels.text_of, states)))
     )
+
+
+def _poisson(rows: Rows) -> tuple[FloatArray, FloatArray, FloatArray | None]:
+    """The counts, exposures and background of effects that were counted one by one."""
+    values = rows.numbers("value")
+    if "shots" in rows:
+        shots = rows.shots("a projector's number")
+        if values.max() <= 1 and (rows.kind == "probability" or not is_count(values).all()):
+            values = np.rint(values * shots)
+        # Trials or heralds measure the exposure better than a clock does.
+        if "exposure" not in rows or np.ptp(shots):
+            rows = rows.having({"exposure": [*shots]})
+    reason = "the count {:g} is negative or fractional: give raw counts with any accidentals beside"
+    reason += " them, rates with their times, or probabilities with shots"
+    rows.require(is_count(values), lambda row: reason.format(values[row]))
+    return values, *rows.watched()

@@ -1,8 +1,9 @@
-"""The options that say how to read data, and the steps that programs' data and files share."""
+"""The options that say how to read data."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self, TypedDict, get_args
+from typing import Any, Literal, Self, TypeAlias, TypedDict, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,22 +12,18 @@ from qdecide.estimators.checks import one_of, qubit_indices, require_type, whole
 from qdecide.estimators.data.calibration import Calibration
 from qdecide.estimators.data.dataset import Dataset, Side
 from qdecide.estimators.data.limits import MAX_COUNTS
-from qdecide.estimators.data.outcomes import Notation
-from qdecide.estimators.data.projectors import (
-    Circular,
-)
 from qdecide.estimators.data.records import CountRecord, count_array
-from qdecide.estimators.data.tallies import (
-    Tally,
-    expectation_records,
-    tally_records,
-)
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import MEASUREMENT_NAMES, Design, measurement_design
 from qdecide.estimators.measurements.measurement import Measurement
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.text import quoted
 
+# "bits" has a digit for each qubit. "unpadded" is the same without leading zeros, which is what a
+# spreadsheet leaves. "decimal" is the number that the bits spell.
+Notation: TypeAlias = Literal["bits", "unpadded", "decimal"]
+# The sign of i in R = (H ± iV)/√2. Both are common.
+Circular: TypeAlias = Literal["plus", "minus"]
 _WIDEST = 2**20
 
 
@@ -44,6 +41,7 @@ class DataOptions(TypedDict, total=False):
     background: Any
     circular: Circular
     outcomes: Notation | None
+    bright: int | None
 
 
 @dataclass(frozen=True)
@@ -61,6 +59,7 @@ class Reading:
     background: Any = None
     circular: Circular = "plus"
     outcomes: Notation | None = None
+    bright: int | None = None
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
@@ -76,7 +75,7 @@ class Reading:
             InputError: If a name is unknown or a value makes no sense.
         """
         given = {name: value for name, value in options.items() if value is not None}
-        for name in options.keys() - DataOptions.__optional_keys__:
+        for name in options.keys() - {field.name for field in fields(cls)}:
             raise InputError(f"unknown argument {quoted(name)}")
         for name, kind in (("qubit0", Side), ("circular", Circular), ("outcomes", Notation)):
             if name in (given if name == "outcomes" else options):
@@ -92,6 +91,8 @@ class Reading:
             require_type("postselect", given["postselect"], Mapping)
             if {*qubit_indices(given["postselect"], _WIDEST)} & {*given.get("qubits", ())}:
                 raise InputError("a qubit cannot be both estimated and post-selected")
+        if "bright" in given:
+            whole_number("bright", given["bright"], least=0, most=1)
         shots = given.get("shots", {})
         for number in shots.values() if isinstance(shots, Mapping) else [shots]:
             whole_number("shots", number, most=MAX_COUNTS)
@@ -107,51 +108,11 @@ class Reading:
         Raises:
             InputError: If another option was given.
         """
-        for field in fields(self):
+        for field in fields(Reading):
             value = getattr(self, field.name)
             is_given = value != field.default if isinstance(value, str) else value is not None
             if is_given and field.name not in (*names, "calibration", "qubits", "postselect"):
                 raise InputError(f"{field.name} does not apply to {form}")
-
-    def counted(self, tallies: Sequence[Tally]) -> Dataset:
-        """Read settings with their counts or probabilities.
-
-        Args:
-            tallies: The settings.
-
-        Returns:
-            Their dataset, before `finished`.
-
-        Raises:
-            InputError: If they are wrong, or contradict the option `measurement`.
-        """
-        self.allow("labelled counts", "measurement", "qubit0", "shots", "outcomes")
-        wider: dict[str, Any] = {"heralds": self.postselect or (), "qubits": self.qubits or ()}
-        records = tally_records(self._with_shots(tallies), self.qubit0, self.outcomes, **wider)
-        for record in () if isinstance(self.measurement, Design | None) else records:
-            if self.measurement != ("sic" if "S" in (record.measurement.label or "") else "pauli"):
-                raise InputError(
-                    f"the settings' labels contradict the measurement {quoted(self.measurement)}: "
-                    "a POVM's counts are an array, in the order of its effects"
-                )
-        return Dataset(tuple(records))
-
-    def expected(self, tallies: Sequence[Tally]) -> Dataset:
-        """Read Pauli strings with their expectation values.
-
-        Args:
-            tallies: The strings.
-
-        Returns:
-            Their dataset, before `finished`.
-
-        Raises:
-            InputError: If they are wrong, or have no shots.
-        """
-        self.allow("expectation values", "qubit0", "shots")
-        note = "Each expectation value was taken to come from shots of its own."
-        records = expectation_records(self._with_shots(tallies), self.qubit0)
-        return Dataset(tuple(records), notes=(note,))
 
     def of_array(self, counts: ArrayLike) -> Dataset:
         """Read a count for each outcome of the option `measurement`.
@@ -180,7 +141,13 @@ class Reading:
             return Dataset(tuple(CountRecord.from_table(Measurement((p,)), n) for p, n in pairs))
         if not isinstance(measurement, Measurement):
             (povm,) = measurement_design(measurement, 1).settings
-            measurement = Measurement((povm,) * product_systems(povm, len(table)))
+            systems = max(1, round(math.log(max(len(table), 1), max(len(povm), 2))))
+            if len(povm) ** systems != len(table):
+                raise InputError(
+                    f"the POVM has {len(povm)} outcomes, so the counts need {len(povm)}^n entries "
+                    f"for n systems, not {len(table)}"
+                )
+            measurement = Measurement((povm,) * systems)
         notes = tuple(note for part in measurement.parts for note in part.notes)
         return Dataset((CountRecord.from_table(measurement, table),), notes=notes)
 
@@ -208,44 +175,3 @@ class Reading:
         if self.qubits is not None:
             dataset = dataset.marginal([q - sum(bit < q for bit in heralds) for q in kept])
         return replace(dataset, calibration=calibration) if is_of_kept else dataset
-
-    def _with_shots(self, tallies: Sequence[Tally]) -> list[Tally]:
-        if self.shots is None:
-            return list(tallies)
-        shots = by_label("shots", self.shots, [tally.setting for tally in tallies])
-        pairs = zip(tallies, np.broadcast_to(shots, len(tallies)).tolist(), strict=True)
-        return [replace(tally, shots=number) for tally, number in pairs]
-
-
-def by_label(name: str, values: Any, labels: Iterable[Any]) -> Any:
-    """A mapping's values in the order of the labels. Anything else is in that order already."""
-    if not isinstance(values, Mapping):
-        return values
-    try:
-        return [values[label] for label in labels]
-    except KeyError as error:
-        raise InputError(f"{name} has no entry for {quoted(error.args[0])}") from None
-
-
-def product_systems(povm: Povm, outcomes: int) -> int:
-    """Find how many systems a POVM measured.
-
-    Args:
-        povm: The measurement of each system.
-        outcomes: The number of their joint outcomes.
-
-    Returns:
-        The number of systems.
-
-    Raises:
-        InputError: If no number of systems has that many outcomes.
-    """
-    systems = 1
-    while len(povm) ** systems < outcomes and len(povm) > 1:
-        systems += 1
-    if len(povm) ** systems != outcomes:
-        raise InputError(
-            f"the POVM has {len(povm)} outcomes, so the counts need {len(povm)}^n entries "
-            f"for n systems, not {outcomes}"
-        )
-    return systems

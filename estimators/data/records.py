@@ -163,6 +163,27 @@ class CountRecord:
         )
 
 
+def plain_record(
+    measurement: Measurement, outcomes: NDArray[np.uint8], counts: FloatArray, **fields: Any
+) -> CountRecord:
+    """Make a record without its checks, for a reader that has checked all its records at once.
+
+    Args:
+        measurement: What was measured.
+        outcomes: A row for each outcome, with a column for each system.
+        counts: How often each row occurred.
+        **fields: The other fields of the record.
+
+    Returns:
+        The record.
+    """
+    record = object.__new__(CountRecord)
+    record.__dict__.update(
+        fields, measurement=measurement, outcomes=outcomes, counts=counts, tags={}
+    )
+    return record
+
+
 def outcome_rows(indices: IntArray, shape: Sequence[int]) -> IntArray:
     """Write places in a flat table as an outcome for each system.
 

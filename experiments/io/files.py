@@ -63,13 +63,21 @@ def read_limited(path: PathLike, megabytes: int) -> bytes:
 
 
 def read_text(path: PathLike, megabytes: int) -> str:
-    """`read_limited` for a text that a person or a spreadsheet may have saved."""
-    try:
-        return read_limited(path, megabytes).decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(
-            f"{path} is not UTF-8 text: save it as UTF-8 (in a spreadsheet, CSV UTF-8)"
-        ) from None
+    """`read_limited` for a text in UTF-8, UTF-16 or Windows' Western encoding."""
+    from charset_normalizer import from_bytes
+
+    # With no sample to weigh, the first encoding that fits is taken. A few headings are too little
+    # text to guess from, and a guess can spoil valid UTF-8.
+    text = from_bytes(
+        read_limited(path, megabytes),
+        steps=1,
+        chunk_size=0,
+        cp_isolation=["utf_8", "utf_16", "cp1252", "latin_1"],
+        preemptive_behaviour=False,
+    ).best()
+    if text is None or "\0" in str(text):
+        raise InputError(f"{path} is not text: save it as UTF-8, or a workbook as .xlsx")
+    return str(text)
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:

@@ -5,8 +5,7 @@ from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.schema import complex_from_json
 from qdecide.experiments.io.counts.cells import parse_amplitudes
 from qdecide.experiments.io.counts.documents import parse_document
-from qdecide.experiments.io.counts.grids import decoded
-from qdecide.experiments.io.files import PathLike, read_limited
+from qdecide.experiments.io.files import PathLike, read_text
 
 MAX_MEGABYTES = 100
 
@@ -25,9 +24,9 @@ def read_povm(path: PathLike) -> Povm:
     Raises:
         InputError: If the file holds no effects, or they are off by more than rounding.
     """
-    content = read_limited(path, MAX_MEGABYTES)
+    text = read_text(path, MAX_MEGABYTES)
     try:
-        value = parse_document(decoded(content))
+        value = parse_document(text)
         value = value.get("effects", value) if isinstance(value, dict) else value
         effects = complex_from_json(parse_amplitudes(value))
     except (InputError, RecursionError) as error:

@@ -1,11 +1,11 @@
 """Counts that were taken elsewhere: files, and the results of other Qiskit tools."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import reduce
 from operator import add
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
-from qdecide.estimators.checks import flag, one_of, require_type
+from qdecide.estimators.checks import flag, one_of, qubit_indices, require_type
 from qdecide.estimators.data.calibration import Calibration
 from qdecide.estimators.data.dataset import CountsWithNotes, Dataset, LabelledCounts, Side
 from qdecide.estimators.data.reading import DataOptions, Reading
@@ -13,14 +13,14 @@ from qdecide.estimators.errors import InputError
 from qdecide.estimators.reconstruction.estimate import estimate_state
 from qdecide.estimators.reconstruction.result import StateEstimate
 from qdecide.estimators.text import quoted
-from qdecide.experiments.io.counts.columns import ROLES
-from qdecide.experiments.io.counts.qiskit_results import counts_from_sampler, experiment_tables
+from qdecide.experiments.io.counts.headings import ROLES
+from qdecide.experiments.io.counts.qiskit_results import counts_from_sampler, experiment_datasets
 from qdecide.experiments.io.counts.sources import (
     file_calibration,
     file_datasets,
     naming,
-    table_datasets,
 )
+from qdecide.experiments.io.counts.table import FileReading
 from qdecide.experiments.io.files import PathLike
 from qdecide.experiments.io.povm_file import read_povm
 
@@ -43,6 +43,8 @@ class FileOptions(DataOptions, total=False):
     experiment: str | int | None
     columns: Mapping[str, str] | None
     pool: bool
+    first_plate: Literal["qwp", "hwp"] | None
+    measurement_indices: Iterable[int] | None
 
 
 def read_datasets(path: PathLike, **options: Unpack[FileOptions]) -> dict[str, Dataset]:
@@ -55,6 +57,9 @@ def read_datasets(path: PathLike, **options: Unpack[FileOptions]) -> dict[str, D
             - `experiment`: the name of the one experiment to read, or just its value.
             - `columns`: the role of some headings or keys, as in `{"N": "count"}`.
             - `pool`: whether to add all experiments up, as repeats on one state.
+            - `first_plate`: for wave plates' angles, the plate that the light meets first.
+            - `measurement_indices`: for bare records of a mitigated tomography, the experiment's
+              own argument of that name.
 
     Returns:
         Each experiment's dataset, under a name such as "circuit = A". If there is only one, its
@@ -83,14 +88,11 @@ def read_process(path: PathLike, **options: Unpack[FileOptions]) -> Dataset:
     return _only(_read(path, dict(options), as_process=True), path)
 
 
-def read_counts(
-    path: PathLike, *, qubit0: Side = "right", **options: Any
-) -> LabelledCounts | Dataset:
+def read_counts(path: PathLike, **options: Unpack[FileOptions]) -> LabelledCounts | Dataset:
     """Read the counts of a file, without any calibration that is saved with them.
 
     Args:
         path: A workbook, a text table, JSON or a printed Python dict.
-        qubit0: The end of the file's labels at which qubit 0 stands.
         **options: Those of `read_datasets`.
 
     Returns:
@@ -100,7 +102,7 @@ def read_counts(
     Raises:
         InputError: If the file is wrong, or holds several experiments.
     """
-    dataset = _only(_read(path, options | {"qubit0": qubit0}, as_process=False), path)
+    dataset = _only(_read(path, dict(options), as_process=False), path)
     return (
         dataset.labelled() if dataset.has_labels else Dataset(dataset.records, None, dataset.notes)
     )
@@ -123,12 +125,11 @@ def read_calibration(path: PathLike, *, qubit0: Side = "right") -> Calibration:
     return file_calibration(path, Reading.of({"qubit0": qubit0}).qubit0)
 
 
-def estimate_file(path: PathLike, *, qubit0: Side = "right", **options: Any) -> StateEstimate:
+def estimate_file(path: PathLike, **options: Any) -> StateEstimate:
     """Estimate a state from a file's counts, under any calibration that is saved with them.
 
     Args:
         path: A workbook, a text table, JSON or a printed Python dict.
-        qubit0: The end of the file's labels at which qubit 0 stands.
         **options: Those of `read_datasets` and of `estimate_state`.
 
     Returns:
@@ -138,16 +139,20 @@ def estimate_file(path: PathLike, *, qubit0: Side = "right", **options: Any) -> 
         InputError: If the file or an option is wrong, or the file holds several experiments.
     """
     reading = {name: options.pop(name) for name in options.keys() & FileOptions.__optional_keys__}
-    datasets = _read(path, reading | {"qubit0": qubit0}, as_process=False)
+    datasets = _read(path, reading, as_process=False)
     return estimate_state(_only(datasets, path), **options)
 
 
-def datasets_from_experiment(data: Any) -> dict[str, Dataset]:
+def datasets_from_experiment(
+    data: Any, *, measurement_indices: Iterable[int] | None = None
+) -> dict[str, Dataset]:
     """Collect every state or process tomography in a run of qiskit-experiments.
 
     Args:
         data: The `ExperimentData`, or its `data()`, of a tomography, mitigated or not, or of a
             `BatchExperiment` or `ParallelExperiment` that holds some.
+        measurement_indices: For the bare records of a mitigated tomography, the experiment's own
+            argument of that name, which they do not hold.
 
     Returns:
         Each one's dataset with its calibration, under its index among the components, such as "1".
@@ -156,20 +161,21 @@ def datasets_from_experiment(data: Any) -> dict[str, Dataset]:
     Raises:
         InputError: If there is no tomography, or it has other bases than Pauli's.
     """
-    tables, found = experiment_tables(data), {}
-    for table in tables:
-        is_process = bool(table.columns[-1].sample())
-        (dataset,) = table_datasets([table], Reading(), pool=True, as_process=is_process).values()
-        found[table.name if len(tables) > 1 else ""] = dataset
-    return found
+    return experiment_datasets(data, _reading({"measurement_indices": measurement_indices}))
 
 
-def counts_from_experiment(data: Any, *, experiment: str | int | None = None) -> LabelledCounts:
+def counts_from_experiment(
+    data: Any,
+    *,
+    experiment: str | int | None = None,
+    measurement_indices: Iterable[int] | None = None,
+) -> LabelledCounts:
     """Collect the counts of one state tomography in a run of qiskit-experiments.
 
     Args:
         data: As for `datasets_from_experiment`.
         experiment: The index of the component, if the run has several.
+        measurement_indices: As for `datasets_from_experiment`.
 
     Returns:
         The counts. They carry any calibration of the run, which `estimate_state` applies.
@@ -177,23 +183,43 @@ def counts_from_experiment(data: Any, *, experiment: str | int | None = None) ->
     Raises:
         InputError: If there are several tomographies, or it is one of a process.
     """
-    dataset = _only(_chosen(datasets_from_experiment(data), experiment), "the run")
+    found = datasets_from_experiment(data, measurement_indices=measurement_indices)
+    dataset = _only(_chosen(found, experiment), "the run")
     if dataset.is_process:
         raise InputError("this is process tomography: read it with datasets_from_experiment")
     return CountsWithNotes(dataset)
 
 
+def _reading(options: dict[str, Any], *, as_process: bool = False) -> FileReading:
+    for name in options.keys() - FileOptions.__optional_keys__:
+        raise InputError(f"unknown argument {quoted(name)}")
+    own = {
+        "pool": flag("pool", options.get("pool", False)),
+        "as_process": as_process,
+        "has_side": "qubit0" in options,
+    }
+    checked: dict[str, Any] = options | own
+    if (columns := options.get("columns")) is not None:
+        require_type("columns", columns, Mapping)
+        checked["columns"] = {
+            str(name).lower(): one_of("role", role, ROLES) for name, role in columns.items()
+        }
+    if (plate := options.get("first_plate")) is not None:
+        checked["first_plate"] = one_of("first_plate", plate, ("qwp", "hwp"))
+    if (indices := options.get("measurement_indices")) is not None:
+        checked["measurement_indices"] = qubit_indices(indices, 2**20)
+    return FileReading.of(checked)
+
+
 def _read(path: PathLike, options: dict[str, Any], *, as_process: bool) -> dict[str, Dataset]:
-    experiment, columns = options.pop("experiment", None), options.pop("columns", None)
-    pool = flag("pool", options.pop("pool", False))
-    require_type("columns", columns := {} if columns is None else columns, Mapping)
-    roles = {str(name).lower(): one_of("role", role, ROLES) for name, role in columns.items()}
-    reading = Reading.of(options)
-    found = file_datasets(path, reading, roles, pool=pool, as_process=as_process)
+    experiment = options.pop("experiment", None)
+    found = file_datasets(path, reading := _reading(options, as_process=as_process))
     with naming(path):
-        found = _chosen({"": reduce(add, found.values())} if pool else found, experiment)
+        found = _chosen({"": reduce(add, found.values())} if reading.pool else found, experiment)
         if not as_process and any(dataset.is_process for dataset in found.values()):
             raise InputError("these are the counts of a process: give them to qdecide process")
+        if as_process and not all(dataset.is_process for dataset in found.values()):
+            raise InputError("the counts of a process need a column or key 'input'")
         return {name: reading.finished(dataset) for name, dataset in found.items()}
 
 

@@ -150,7 +150,7 @@ def test_a_rounded_povm_keeps_its_rank():
         ({"X": {"0": 0}}, {}, "no counts"),
         ({"00": 5}, {}, "must map outcomes"),
         ({"XQ": {"00": 5}}, {}, "unknown setting 'XQ'"),
-        ({"-X": 0.5}, {"shots": 10}, "must map outcomes"),
+        ({"-X": 0.5}, {"shots": 10}, "no sign"),
         ({"XZ": {"00": -5}}, {}, "'XZ', outcome '00'.*-5"),
         ({"XZ": {"01": 0.5}}, {}, "'01'.*fractional"),
         ({"XZ": {"01": True}}, {}, "whole number"),

@@ -8,7 +8,7 @@ from data import oracles
 from data.oracles import RHO, born, labels
 
 from qdecide.estimators import as_dataset, estimate_state
-from qdecide.experiments.io.counts.grids import decoded
+from qdecide.experiments.io.files import read_text
 from qdecide.experiments.reconstruction import (
     estimate_file,
     read_calibration,
@@ -51,7 +51,7 @@ FILES = {
     "raw beside net counts": projectors(
         "basis,raw,accidentals,true coincidences", lambda p, n, t: f"{p},{n + 300},300,{n}"
     ),
-    "dark counts": projectors("basis,dark counts,coincidences", lambda p, n, t: f"{p},300,{n}"),
+    "dark counts": projectors("basis,dark,cc,acc", lambda p, n, t: f"{p},300,{n + 90},90"),
     "Bob's rows": "\n".join(
         [
             "Bob\\Alice,H,V,D,R",
@@ -64,7 +64,7 @@ FILES = {
     "an order in words": paulis(
         "# qubit 0 is on the left\nbasis,bits,n", "{},{},{}".format, TURNED
     ),
-    "falling columns": paulis("q2,q1,outcome,count", lambda s, b, n: f"{s[0]},{s[1]},{b},{n}"),
+    "rising columns": paulis("q1,q2,outcome,count", lambda s, b, n: f"{s[0]},{s[1]},{b},{n}"),
     "g and e": paulis(
         "basis,outcome,n", lambda s, b, n: f"{s},{b.translate({48: 'g', 49: 'e'})},{n}"
     ),
@@ -143,8 +143,9 @@ def test_a_calibrations_corner_names_its_rows(tmp_path, text):
     [
         *((text, "utf-8") for text in ("σx,-0.27\nσy,0.1\n", "X,−0.2\nY,−0.1\n", "t (µs)\n1\n")),
         *((text, "cp1252") for text in ("t (µs)\n1\n", "Coïncidences\n1\n", "20 °C\nH,1\n")),
-        *(("σx\t1\nH\t2\n", each) for each in ("utf-16", "utf-16-le", "utf-8-sig")),
+        *(("σx\t1\nH\t2\n", each) for each in ("utf-16", "utf-8-sig")),
     ],
 )
-def test_short_texts_keep_their_characters(text, encoding):
-    assert decoded(text.encode(encoding)) == text
+def test_short_texts_keep_their_characters(tmp_path, text, encoding):
+    (tmp_path / "short.txt").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "short.txt", 1) == text

@@ -15,6 +15,9 @@ from qdecide.estimators.text import quoted
 # Probabilities that are typed to three digits sum to 1 within this.
 ROUNDING = 0.01
 MAX_JOINT_LEVELS = 256
+# The name of the state in which all systems have one level, such as "all0" or "prep_ones".
+UNIFORM = re.compile(r"(?:(?:all|prep\w*?|cal)[ _-]?)+(0|1|2|zero|one|two)e?s?|(zero|one)e?s", re.I)
+_LEVELS = ("0", "1", "2", "zero", "one", "two")
 
 
 def as_tables(name: str, given: Any) -> list[FloatArray]:
@@ -32,6 +35,17 @@ def as_tables(name: str, given: Any) -> list[FloatArray]:
     Raises:
         InputError: It has none of these forms.
     """
+    tables = _tables(name, given)
+    are_percent = all(np.abs(each.sum(axis=1) / 100 - 1).max() <= ROUNDING for each in tables)
+    return [each / 100 for each in tables] if are_percent and name == "confusion" else tables
+
+
+def _tables(name: str, given: Any) -> list[FloatArray]:
+    if isinstance(given, Mapping):
+        named = [UNIFORM.fullmatch(str(key)) for key in given]
+        levels = [_LEVELS.index((each[1] or each[2]).lower()) % 3 for each in named if each]
+        if given and sorted(levels) == list(range(len(given))):
+            given = [[*given.values()][levels.index(level)] for level in range(len(given))]
     if isinstance(given, Mapping):
         return _by_prepared_state(name, list(given), list(given.values()))
     given = given.tolist() if isinstance(given, np.ndarray) else given
@@ -50,7 +64,8 @@ def as_tables(name: str, given: Any) -> list[FloatArray]:
 
 def _with_rows_prepared(table: FloatArray) -> FloatArray:
     """Qiskit's assignment matrices have the prepared states as columns, whose sums show it."""
-    rows, columns = (np.ptp(table.sum(axis=axis)) for axis in (1, 0))
+    whole = 100 if table.max() > 1 and (table % 1).any() else 1
+    rows, columns = (np.ptp(table.sum(axis=axis)) / whole for axis in (1, 0))
     is_turned = table.shape[0] == table.shape[1] and columns <= ROUNDING / 10 < rows
     return table.T.copy() if is_turned else table
 

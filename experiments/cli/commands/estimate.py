@@ -39,11 +39,20 @@ def estimate(
     postselect: state_options.Postselect = None,
     calibration: state_options.SavedCalibration = None,
     qubit0: Annotated[
-        Literal["right", "left"], _reading("The end of its labels at which qubit 0 stands.")
-    ] = "right",
+        Literal["right", "left"] | None,
+        _reading("The end of its labels at which qubit 0 stands: right by default."),
+    ] = None,
     circular: Annotated[
         Literal["plus", "minus"], _reading("The sign in R = (H ± iV)/√2.")
     ] = "plus",
+    bright: Annotated[int | None, _reading("The bit, 0 or 1, of the outcome 'bright'.")] = None,
+    first_plate: Annotated[
+        Literal["qwp", "hwp"] | None, _reading("The wave plate that the light meets first.")
+    ] = None,
+    measurement_indices: Annotated[
+        str | None,
+        _reading("Those of a MitigatedStateTomography whose records it holds, as in 0,1."),
+    ] = None,
     outcomes: Annotated[
         Literal["bits", "unpadded", "decimal"] | None,
         _reading("How outcomes are written, where they do not show it."),
@@ -93,9 +102,15 @@ def estimate(
     if out is not None:
         check_new_folder(out)
     chosen, measured = _method(method, estimator, measurement)
+    side: dict[str, Any] = {} if qubit0 is None else {"qubit0": qubit0}
     datasets = read_datasets(
         counts_file,
-        qubit0=qubit0,
+        **side,
+        bright=bright,
+        first_plate=first_plate,
+        measurement_indices=None
+        if measurement_indices is None
+        else options.qubit_list(measurement_indices),
         circular=circular,
         outcomes=outcomes,
         shots=shots,
@@ -103,7 +118,7 @@ def estimate(
         measurement=measured,
         qubits=None if qubits is None else options.qubit_list(qubits),
         postselect=None if postselect is None else state_options.postselected_bits(postselect),
-        calibration=None if calibration is None else read_calibration(calibration, qubit0=qubit0),
+        calibration=None if calibration is None else read_calibration(calibration, **side),
         columns=column_roles(columns or []),
         experiment=experiment,
         pool=pool,

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterable
+from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
-from qdecide.estimators.data.projectors import projector_letters
-from qdecide.estimators.data.tallies import setting_letters
+from qdecide.estimators.data.labels import setting_letters, state_letters
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
 
@@ -14,7 +14,7 @@ from qdecide.estimators.text import quoted
 # printed dict of counts.
 _NUMBER = re.compile(
     r"""[='"|(\[]*[-+−]?(\.?\d([-+\d.,'’_\seij]*[\dij.])?|0x[\da-f]+|0b[01]+)"""
-    r"""\s*(%|±.*)?["'>⟩)\]]*|[-+−]+|{.*\d.*}""",
+    r"""\s*(%|°|(±|\+/-).*)?["'>⟩)\]]*|[-+−]+|{.*\d.*}""",
     re.IGNORECASE,
 )
 _GROUPED = re.compile(r"(-?[1-9]\d{0,2}([.,'’_\s])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?")
@@ -26,33 +26,33 @@ def is_number(cell: str) -> bool:
 
 
 @lru_cache(maxsize=2**14)
-def label_of(cell: Any) -> Any:
-    """The Pauli setting or the projector in a cell, or None. A printed tuple becomes a tuple."""
-    if isinstance(cell, tuple):
-        letters = "".join(map(str, cell))
-        return cell if setting_letters(letters) else label_of(letters)
-    if not isinstance(cell, str) or len(cell) > 2000:
-        return None
-    if (inner := re.fullmatch(r"[(\[](.+,.*)[)\]]", cell)) is not None:
-        return label_of(tuple(re.findall(r"[^\s,'\"]+", inner[1])))
-    # Signs alone are an outcome, and "alpha" or "ramp" are words.
-    is_word = len(cell) > 2 and cell.isalpha() and not cell.isupper() and "p" in cell.lower()
-    if is_word or not re.search("[a-zA-Z]", cell):
-        return None
-    return setting_letters(cell) or projector_letters(cell)
+def label_of(cell: object) -> str:
+    """The letters of the Pauli setting or the projector in a cell, or "".
+
+    Digits and signs alone may be outcomes, so they count only in a column that has other labels.
+    """
+    text = str(cell)
+    # "alpha" and "ramp" are words, though D and A may be written P and M.
+    is_word = (
+        len(text) > 2
+        and text.isalpha()
+        and not text.isupper()
+        and re.fullmatch("(?i)[hvdarlm]*p[hvdarlpm]*", text)
+    )
+    if is_word or len(text) > 2000 or not re.search("[a-zA-Z]", text):
+        return ""
+    return setting_letters(cell) or state_letters(cell) or ""
 
 
-def is_projector(label: Any) -> bool:
-    """Whether what `label_of` gave is a projector."""
-    return isinstance(label, str) and label[0] in "HVDARL"
+def is_projector(cell: object) -> bool:
+    """Whether a cell's label is a projector."""
+    return bool(label_of(cell)) and not setting_letters(cell)
 
 
 def plain_outcome(cell: Any) -> Any:
     """An outcome without the marks that keep it text in a spreadsheet, or that make it a float."""
     if not isinstance(cell, str):
         return cell
-    if re.fullmatch("[ge]+", cell):
-        return cell.replace("g", "0").replace("e", "1")
     # An exponent is undone only if the digits before it are all there.
     if (match := re.fullmatch(r"\d\.?(\d*)[eE]\+0*(\d)", cell)) and len(match[1]) >= int(match[2]):
         return f"{float(cell):.10g}"
@@ -68,8 +68,8 @@ def decimal_mark(cells: Iterable[Any], separator: str) -> str:
     return "." if separator == "," else ""
 
 
-def parse_number(cell: Any, mark: str, is_count: bool) -> Any:
-    """Read a number. What is no text is left for the dataset to judge.
+def parse_number(cell: Any, mark: str = "", *, is_count: bool = False) -> Any:
+    """Read a number. What is no text is left for the judge.
 
     Args:
         cell: The cell.
@@ -86,7 +86,7 @@ def parse_number(cell: Any, mark: str, is_count: bool) -> Any:
         return cell
     if cell.isdecimal() and len(cell) < 20:
         return int(cell)
-    text = re.sub(r"\s*(±|\+/-).*", "", cell.strip("='\" ")).replace("−", "-")
+    text = re.sub(r"\s*(±|\+/-).*", "", cell.strip("='\"° ")).replace("−", "-")
     text, scale = (text[:-1].strip(), 0.01) if text.endswith("%") else (text, 1)
     if (grouped := _GROUPED.fullmatch(text)) is not None:
         may_be_fraction = grouped[2] in ".," and text.count(grouped[2]) == 1 and not grouped[3]
@@ -101,6 +101,16 @@ def parse_number(cell: Any, mark: str, is_count: bool) -> Any:
         return scale * float(text.replace(",", "."))
     except ValueError:
         raise InputError(f"{quoted(cell)} is not a number") from None
+
+
+def parse_clock(cell: str) -> float:
+    """Read a time such as 14:03:27.5, with or without an ISO date, as seconds."""
+    day = "" if "-" in cell[:5] else "2000-01-01 " + "0" * (cell.find(":") == 1)
+    try:
+        moment = datetime.fromisoformat(day + cell).replace(tzinfo=None)
+    except ValueError:
+        raise InputError(f"{quoted(cell)} is not a time such as 14:03:27") from None
+    return (moment - datetime(2000, 1, 1)).total_seconds()
 
 
 def parse_amplitudes(cell: Any) -> Any:

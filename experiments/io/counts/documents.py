@@ -1,40 +1,46 @@
-"""From JSON, or a printed Python value, to a table."""
+"""From JSON, or printed Python values, to a table."""
 
 import ast
 import json
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
-from qdecide.estimators.data.projectors import projector_letters
+from qdecide.estimators.data.labels import setting_letters, state_letters, worded_outcomes
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.schema import complex_from_json
 from qdecide.estimators.text import quoted
-from qdecide.experiments.io.counts.calibrations import CALIBRATION_FIELDS
-from qdecide.experiments.io.counts.cells import is_projector, label_of
-from qdecide.experiments.io.counts.columns import (
-    GROUP,
+from qdecide.experiments.io.counts.cells import label_of
+from qdecide.experiments.io.counts.headings import (
+    CONVENTIONS,
     NUMBER_ROLES,
     VALUE_ROLES,
-    Column,
-    Table,
+    Roles,
     role_of,
     words,
 )
+from qdecide.experiments.io.counts.table import Column, Table
 
 # A document starts with a bracket, perhaps after comments or the name of a variable.
-_START = re.compile(r"(\s*#.*\n)*\s*(\w+\s*=\s*)?(?=(\[\s*)*{|\[\s*[\[(\d])")
+_START = re.compile(r"(\s*#.*\n)*\s*(\w+\s*=\s*)?(?=(\w+\(|\[\s*)*{|\[\s*[\[(\d])")
+# What a loop prints: some words with a setting among them, and its counts.
+_PRINTED = re.compile(
+    r"^([^{}\n]{1,200}?)[\s:=,>-]*?((?:Counter\()?{[^{}]*}\)?) *\r?$", re.MULTILINE
+)
 # These print around their value, as in np.int64(5), array([1, 2]) or Counter({...}).
-_WRAPPER = re.compile(r"(np\.)?(u?int\d*|float\d*|str_|array)|Counter")
+_WRAPPER = re.compile(r"(np\.)?(u?int\d*|float\d*|str_|array)|Counter|OrderedDict")
 _CALIBRATION = re.compile("(readout |measurement |spam )?cal(ibration)?")
+# The fields of a calibration that may also stand beside the counts of a state.
+CALIBRATION_FIELDS = ("readout errors", "confusion", "confusion matrix", "assignment matrix")
 _Row = dict[str, Any]
+_Pairs = list[tuple[Any, Any]]
 
 
 class JsonObject(dict[Any, Any]):
     """An object that keeps every pair, since the counts of a repeated key must not be lost."""
 
-    def __init__(self, pairs: list[tuple[Any, Any]]) -> None:
+    def __init__(self, pairs: _Pairs) -> None:
         super().__init__(pairs)
         self.pairs = pairs
 
@@ -42,6 +48,22 @@ class JsonObject(dict[Any, Any]):
 def is_document(text: str) -> bool:
     """Whether a text starts as JSON or a printed Python value does."""
     return _START.match(text) is not None
+
+
+def printed_records(text: str) -> list[JsonObject]:
+    """The settings and counts in lines such as `XZ {'00': 480}`, under the words around them."""
+    records, title, end = [], "", 0
+    for line in _PRINTED.finditer(text) if "{" in text[:10_000] else ():
+        title, end = text[end : line.start()].strip().split("\n")[-1].strip() or title, line.end()
+        parts = re.findall(r"[(\[].*[)\]]|[^\s:=,]+", line[1])
+        if own := [part for part in parts if setting_letters(part) and part not in ("s", "is")]:
+            rest = " ".join(part for part in parts if part not in own)
+            cells = title, rest, " ".join(own), parse_document(line[2])
+            keys = "block", "line", "setting", "counts"
+            records.append(JsonObject([*zip(keys, cells, strict=True)]))
+        elif records:
+            raise InputError(f"no setting stands before the counts in {quoted(line[0])}")
+    return records
 
 
 def parse_document(text: str) -> Any:
@@ -89,227 +111,218 @@ class Document:
         InputError: If a part that should hold counts does not.
     """
 
-    def __init__(self, content: Any, roles: Mapping[str, str]) -> None:
+    def __init__(self, content: Any, roles: Roles) -> None:
         self.calibrations: list[Any] = []
         self.error_rates: list[Any] = []
-        self._roles, self._certain = roles, dict[str, str]()
+        # The headings whose role the structure shows, and those that hold for many entries.
+        self._roles, self._certain, self._stated = roles, dict[str, str](), set[str]()
         try:
             self._rows = list(self._walk(content, {}, "value"))
-            # What a file says of its conventions holds for all of it, wherever that stands.
-            for key, value in self._statements(content):
-                if not any(self._role(name) == self._role(key) for name in self._rows[0]):
-                    self._rows = [row | {_heading(key): value} for row in self._rows]
         except RecursionError:
             raise InputError("it is nested too deeply") from None
 
     def table(self) -> Table:
         """Return the entries as rows."""
-        names = dict.fromkeys(name for row in self._rows for name in row)
         columns = []
-        for name in names:
+        for name in dict.fromkeys(name for row in self._rows for name in row):
             cells = [row.get(name, "") for row in self._rows]
-            columns.append(Column.headed(name, cells, self._roles))
-            if name in self._certain and not columns[-1].is_certain:
-                columns[-1].role, columns[-1].is_certain = self._certain[name], True
+            column = Column.headed(name, cells, self._roles, name in self._stated)
+            if name in self._certain and not column.is_certain:
+                column.role, column.is_certain = self._certain[name], True
+            columns.append(column)
         return Table(columns)
 
-    def _statements(self, value: Any) -> Iterator[tuple[str, Any]]:
-        """The conventions in the parts of a document that hold no entries."""
-        items = value.items() if isinstance(value, dict) else ()
-        for key, item in enumerate(value[:1] + value[-1:]) if isinstance(value, list) else items:
-            if self._role(key) in ("qubit0", "circular") and isinstance(item, str) and self._rows:
-                yield str(key), item
-            elif not label_of(key):
-                yield from self._statements(item)
-
-    def _walk(self, value: Any, context: _Row, name: str) -> Iterator[_Row]:
-        """The entries in a value. `name` is the heading of the numbers that it holds."""
-        has_setting = any(
-            self._role(key) in ("setting", "ket") and _is_label(cell)
-            for key, cell in context.items()
-            if isinstance(cell, str | tuple)
-        )
-        if isinstance(value, JsonObject):
-            yield from self._object(value, context, name, has_setting)
-        elif not isinstance(value, list):
-            if not has_setting:
-                raise InputError(f"expected an object of counts, not {quoted(value)}")
-            yield context | {self._fixed(name): value}
-        elif any(isinstance(item, JsonObject | list) for item in value):
+    def _walk(self, value: Any, row: _Row, name: str) -> Iterator[_Row]:
+        """The entries in a value, each with the cells of `row`. `name` heads their numbers."""
+        has_setting = self._has_setting(row)
+        if isinstance(value, list) and any(map(_is_nested, value)):
+            level = _level("record", row)
+            self._certain[level] = "block"
+            # A line of JSON may only state what holds for the others.
+            ends = [each for each in (value[0], value[-1]) if not _has_data(each)]
+            stated = {key: cell for each in ends for key, cell in self._statements(each).items()}
             for number, item in enumerate(value, start=1):
-                is_whole = isinstance(item, list) or (isinstance(item, dict) and len(item) > 1)
-                yield from self._walk(
-                    item, context | {"record": number} if is_whole else context, name
-                )
-        elif value and all(isinstance(item, str) for item in value):
-            yield from (context | {self._fixed("outcome"): shot} for shot in value)
+                if has_setting or not (item in ends and self._statements(item)):
+                    yield from self._walk(item, row | stated | {level: number}, name)
+        elif isinstance(value, JsonObject) and not (has_setting and self._are_counts(value)):
+            yield from self._object(value, row, name, has_setting)
+        elif has_setting or isinstance(value, list):
+            self._certain[name] = self._role(name)
+            yield row | {name: 0 if value is None and "outcome" in row else value}
         else:
-            yield context | {self._fixed(name): value}
+            raise InputError(f"expected an object of counts, not {quoted(value)}")
 
-    def _object(
-        self, value: JsonObject, context: _Row, name: str, has_setting: bool
-    ) -> Iterator[_Row]:
-        pairs = []
-        for key, item in value.pairs:
-            if words(str(key)) in CALIBRATION_FIELDS and isinstance(item, list | dict):
-                self.error_rates.append({words(key).replace("readout ", "readout_"): item})
-            elif not _CALIBRATION.fullmatch(words(str(key))):
-                pairs.append((key, item))
-            elif isinstance(item, list | dict):
-                self.calibrations.append(item)
-        roles = [self._role(key) for key, _ in pairs]
-        held = [
-            (key, item)
-            for wanted in (*VALUE_ROLES, "outcome", "shots")
-            for (key, item), role in zip(pairs, roles, strict=True)
-            if role == wanted and isinstance(item, JsonObject | list)
-        ]
-        # A key such as "parameter_values" may stand beside the one that holds the settings.
-        held = [pair for pair in held if _has_data(pair[1])] or held
-        has_label = any(role in ("setting", "ket") for role in roles)
-        is_entry = {*roles} & {*VALUE_ROLES, "outcome", "shots"} and (has_label or has_setting)
-        if held:
-            yield from self._holder(pairs, *held[0], context)
-        elif is_entry and not any(
-            isinstance(item, JsonObject) and _has_labels(item) for _, item in pairs
-        ):
-            yield context | {_heading(key): _cell(item) for key, item in pairs}
-        elif has_setting and not _has_labels(value, settings_only=True):
-            outcome, name = self._fixed("outcome"), self._fixed(name)
-            yield from (context | {outcome: key, name: _cell(item)} for key, item in pairs)
-        else:
-            yield from self._mapping(pairs, context | self._shared(pairs), name)
-
-    def _holder(
-        self, pairs: list[tuple[Any, Any]], key: Any, held: Any, context: _Row
-    ) -> Iterator[_Row]:
-        """An object with a key such as "counts", and perhaps lists that run beside it."""
-        for other, item in pairs:
-            if label_of(other) and other == str(other).upper() and isinstance(item, JsonObject):
-                raise InputError(f"the setting {quoted(other)} stands outside {quoted(key)}")
-        beside = {
-            other: item
-            for other, item in ((other, _cell(item, keep=True)) for other, item in pairs)
-            if type(item) is type(held)
-            and len(item) == len(held)
-            and (isinstance(held, list) or item.keys() == held.keys())
-            and (other is key or self._role(other) not in ("", "ignore"))
-        }
-        for other, item in pairs:
-            # Beside Pauli counts, times are those of the jobs.
-            is_needed = self._role(other) != "exposure" or not (
-                isinstance(held, JsonObject) and _has_labels(held, settings_only=True)
-            )
-            if (
-                other not in beside
-                and self._role(other) in NUMBER_ROLES
-                and is_needed
-                and _are_numbers(item)
-            ):
-                raise InputError(
-                    f"{quoted(other)} must be one number, or have the keys or the length of "
-                    f"{quoted(key)}"
-                )
-        context = context | self._shared([pair for pair in pairs if pair[0] not in beside])
-        if len(beside) == 1:
-            name = _heading(key) if self._role(key) in VALUE_ROLES else "value"
-            yield from self._walk(held, context, name)
+    def _object(self, value: JsonObject, row: _Row, name: str, has_setting: bool) -> Iterator[_Row]:
+        pairs = [pair for pair in value.pairs if not self._is_calibration(*pair)]
+        roles = {key: self._role(key) for key, _ in pairs}
+        nested = [pair for pair in pairs if _is_nested(pair[1])]
+        inner = [pair for pair in nested if _has_data(pair[1])]
+        # The key that holds the entries. In a table of columns, any key would do.
+        order = [*VALUE_ROLES, "outcome", "shots", *["setting"] * (len(nested) == len(pairs))]
+        held = [pair for role in order for pair in nested if roles[pair[0]] == role]
+        has_number = any(roles[key] in VALUE_ROLES and not _is_nested(x) for key, x in pairs)
+        held = [pair for pair in held if pair in inner] or ([] if has_number else held)
+        is_entry = has_setting and {*roles.values()} & {*VALUE_ROLES, "outcome", "shots"}
+        if not held and not inner and (is_entry or _is_record(value, self._roles)):
+            yield row | {_heading(key): _cell(item) for key, item in pairs}
             return
-        is_labelled = any(self._role(other) in ("setting", "ket", "outcome") for other in beside)
-        for place in range(len(held)) if isinstance(held, list) else held:
-            entry = [(other, item[place]) for other, item in beside.items()]
-            group = {GROUP: place} if isinstance(held[place], list) else {}
-            own = {} if is_labelled else {self._fixed("setting"): place}
-            yield from self._walk(JsonObject(entry), context | group | own, "value")
-
-    def _mapping(self, pairs: list[tuple[Any, Any]], context: _Row, name: str) -> Iterator[_Row]:
-        """An object whose keys are settings, projectors, or the names of experiments."""
-        inner = [(key, item) for key, item in pairs if _has_data(item)]
-        if inner and not any(_is_setting(*pair) for pair in pairs):
-            level = "name" + " of part" * sum(key.startswith("name") for key in context)
-            for key, item in inner:
-                yield from self._walk(item, context | {level: str(key)}, name)
-            return
-        for key, item in pairs:
-            if _heading(key) in context and not label_of(key) and self._role(key):
-                continue
-            if not _is_label(key) and not isinstance(item, JsonObject):
-                raise InputError(
-                    f"key {quoted(key)} must be a setting that maps outcomes to counts; "
-                    'beside other data, put the settings under "counts"'
-                )
-            if not _is_label(key):
-                raise InputError(
-                    f"unknown setting {quoted(key)}: write X, Y, Z or I for each qubit"
-                )
-            yield from self._walk(item, context | {self._fixed("setting"): key}, name)
-
-    def _shared(self, pairs: list[tuple[Any, Any]]) -> _Row:
-        """The plain values of an object that hold for all entries inside it."""
-        return {
+        shared = self._statements(value) | {
             _heading(key): _cell(item)
             for key, item in pairs
-            if isinstance(_cell(item), str | int | float | tuple)
-            and not label_of(key)
-            and self._role(key) not in (*VALUE_ROLES, "outcome")
-            and not re.search("total|^n$", str(key), re.IGNORECASE)
+            if not (_is_nested(_cell(item)) or label_of(key) or roles[key] in order[:6])
+            and (held or inner or roles[key])
         }
+        if not has_setting and not self._has_setting(shared):
+            self._stated |= shared.keys()
+        if held:
+            yield from self._holder(pairs, *held[0], row | shared)
+        elif has_setting and not inner and not any(map(setting_letters, roles)):
+            yield from self._each("outcome", pairs, row | shared, name)
+        elif inner and not any(_is_setting(*pair) for pair in pairs):
+            level = "outcome" if all(_is_outcome(*pair) for pair in inner) else _level("name", row)
+            yield from self._each(level, inner, row | shared, name)
+        else:
+            for key, item in (pair for pair in pairs if not _is_label(pair[0])):
+                if not (self._statements(item) or (roles[key] and _heading(key) in shared)):
+                    hint = 'beside other data, put the settings under "counts"'
+                    raise InputError(f"unknown setting {quoted(key)}: write X, Y, Z or I; {hint}")
+            labelled = [pair for pair in pairs if _is_label(pair[0])]
+            yield from self._each("setting", labelled, row | shared, name)
+
+    def _each(self, level: str, pairs: _Pairs, row: _Row, name: str) -> Iterator[_Row]:
+        """The entries under keys that are settings, outcomes or the names of experiments."""
+        self._certain |= {} if level.startswith("name") else {level: level}
+        for key, item in pairs:
+            yield from self._walk(item, row | {level: key}, name)
+
+    def _holder(self, pairs: _Pairs, key: Any, held: Any, row: _Row) -> Iterator[_Row]:
+        """An object with a key such as "counts", and perhaps others that run beside it."""
+        beside, name, has_data = {}, quoted(key), _has_data(held)
+        # Beside Pauli counts, times are those of the jobs.
+        needed = {*NUMBER_ROLES} - {"exposure" * any(map(setting_letters, _labels(held)))}
+        for other, item in ((k, _cell(x) if isinstance(x, dict) else x) for k, x in pairs):
+            role = self._role(other)
+            if _is_nested(item) and _places(item) == _places(held) and (role or not has_data):
+                beside[other] = item
+            elif label_of(other) and str(other).isupper() and isinstance(item, dict):
+                raise InputError(f"the setting {quoted(other)} stands outside {name}")
+            elif role in needed and _are_numbers(item):
+                reason = f"must be one number, or have the keys or the length of {name}"
+                raise InputError(f"{quoted(other)} {reason}")
+        roles = {self._role(other) for other in beside if other != key}
+        is_labelled = {*roles, self._role(key)} & {"setting", "ket", "hwp"} or "outcome" in roles
+        if not roles or not (is_labelled or roles & {*NUMBER_ROLES}):
+            is_named = self._role(key) in VALUE_ROLES
+            yield from self._walk(held, row, _heading(key) if is_named else "value")
+            return
+        self._stated -= {*map(_heading, beside)}
+        level = "outcome" if self._has_setting(row) else "setting"
+        for place in range(len(held)) if isinstance(held, list) else held:
+            entry = JsonObject([(other, item[place]) for other, item in beside.items()])
+            # The kets of one list, among several such lists, are one setting.
+            is_key = isinstance(held[place], list) if "ket" in roles else not is_labelled
+            own = {"setting" if "ket" in roles else level: place} if is_key else {}
+            yield from self._walk(entry, row | own, "value")
+
+    def _is_calibration(self, key: Any, item: Any) -> bool:
+        """Whether a pair is about a calibration, which is then kept."""
+        if words(key) in CALIBRATION_FIELDS and _is_nested(item):
+            self.error_rates.append({words(key).replace("readout ", "readout_"): item})
+            return True
+        is_named = _CALIBRATION.fullmatch(words(key)) is not None
+        self.calibrations += [item] * (is_named and _is_nested(item))
+        return is_named
+
+    def _are_counts(self, value: JsonObject) -> bool:
+        """Whether an object maps outcomes to numbers."""
+        keys = [key for key in value if not str(key).isdecimal()]
+        others = {*keys} - worded_outcomes(keys).keys()
+        is_other = any(self._role(key) or setting_letters(key) for key in others)
+        return not is_other and JsonObject not in map(type, value.values())
+
+    def _statements(self, value: Any) -> _Row:
+        """The conventions and shots of an object, and of its parts without entries."""
+        found: _Row = {}
+        for key, item in value.items() if isinstance(value, dict) else ():
+            if not _is_nested(item) and (
+                self._role(key) in CONVENTIONS or _heading(key) == "shots"
+            ):
+                found |= {} if item is None else {_heading(key): item}
+            elif not (label_of(key) or self._role(key) in VALUE_ROLES or _has_data(item)):
+                found = self._statements(item) | found
+        return found
+
+    def _has_setting(self, row: _Row) -> bool:
+        return any(self._role(key) == "setting" and _is_label(row[key]) for key in row)
 
     def _role(self, key: Any) -> str:
-        return role_of(key, self._roles) if isinstance(key, str) else ""
+        return role_of(key, self._roles)
 
-    def _fixed(self, name: str) -> str:
-        """A heading whose role the structure shows."""
-        self._certain[name] = self._role(name)
-        return name
+
+def _level(name: str, row: _Row) -> str:
+    """A heading for one more level of lists or of names."""
+    return name + " of part" * sum(key.startswith(name) for key in row)
 
 
 def _heading(key: Any) -> str:
-    """One spelling for "Counts" and "count", which records may mix."""
-    text = str(key).lower()
-    return text.removesuffix("s") if words(text) in ("counts", "outcomes", "settings") else text
+    """One spelling for "Counts" and "count", which records may mix. Labels keep their case."""
+    text = str(key).lower() if role_of(key, {}) and not label_of(key) else str(key)
+    return text.removesuffix("s") if text in ("counts", "outcomes", "settings") else text
 
 
-def _cell(item: Any, *, keep: bool = False) -> Any:
+def _is_nested(item: Any) -> bool:
+    return isinstance(item, dict | list)
+
+
+def _places(item: Any) -> Any:
+    return item.keys() if isinstance(item, dict) else range(len(item))
+
+
+def _cell(item: Any) -> Any:
     """A list of letters as a tuple, and a complex array as a list."""
     if isinstance(item, dict) and item.keys() == {"real", "imag"}:
         return complex_from_json(item).tolist()
-    if not keep and isinstance(item, list) and item and all(isinstance(each, str) for each in item):
-        return tuple(item)
-    return "" if item is None else item
+    is_letters = isinstance(item, list) and {*map(type, item)} == {str}
+    return tuple(item) if is_letters else "" if item is None else item
 
 
 def _are_numbers(item: Any) -> bool:
-    values = list(item.values()) if isinstance(item, dict) else item
-    return isinstance(values, list) and any(isinstance(each, int | float) for each in values)
+    return _is_nested(item) and any(isinstance(item[at], int | float) for at in _places(item))
 
 
 def _is_label(key: Any) -> bool:
-    """Where a label is expected, signs alone are the projectors D and A."""
-    return bool(label_of(key) or projector_letters(key))
+    """Where a label is expected, signs and bits alone are projectors."""
+    return isinstance(key, str | tuple) and bool(label_of(key) or state_letters(key))
 
 
-def _has_labels(value: JsonObject, *, settings_only: bool = False) -> bool:
-    labels = (label for key in value if (label := label_of(key)) and str(key) == str(key).upper())
-    return any(not (settings_only and is_projector(label)) for label in labels)
+def _labels(item: Any) -> list[Any]:
+    """The keys of an object that are labels, and no words such as "all"."""
+    keys = filter(label_of, item) if isinstance(item, dict) else ()
+    return [key for key in keys if not re.fullmatch("[a-z]{3,}", str(key))]
 
 
 def _is_setting(key: Any, item: Any) -> bool:
     """A label names an experiment, such as "A" or "X", if it holds further labels of its kind."""
-    if not (label := label_of(key)):
-        return False
-    is_nested = isinstance(item, JsonObject) and _has_labels(
-        item, settings_only=not is_projector(label)
-    )
-    return not is_nested and not (isinstance(item, JsonObject) and _has_data(item.get("counts")))
+    inner = filter(setting_letters if setting_letters(key) else label_of, _labels(item))
+    counts = item.get("counts") if isinstance(item, dict) else None
+    return bool(label_of(key)) and not any(inner) and not _has_data(counts)
+
+
+def _is_outcome(key: Any, item: Any) -> bool:
+    """Whether a key is an outcome, with a number for each setting under it."""
+    settings = [setting_letters(each) or "" for each in _labels(item) if not _is_nested(item[each])]
+    return bool(settings and re.fullmatch(f"[01]{{{len(settings[0])}}}", str(key)))
+
+
+def _is_record(item: dict[Any, Any], given: Roles) -> bool:
+    """Whether an object names its setting, beside a number or beside outcomes with theirs."""
+    roles = {role_of(key, given) for key in item}
+    has_numbers = roles & {*VALUE_ROLES, "outcome", "shots"} or any(map(_is_label, item.values()))
+    return bool(roles & {"setting", "ket", "hwp"} and has_numbers)
 
 
 def _has_data(item: Any) -> bool:
     """Whether a value holds settings, or records that name theirs."""
-    if isinstance(item, list):
-        return any(_has_data(each) for each in item[:1])
-    if not isinstance(item, JsonObject):
-        return False
-    roles = {role_of(each, {}) for each in item if isinstance(each, str)}
-    is_record = roles & {"setting", "ket"} and roles & {*VALUE_ROLES, "outcome"}
-    return bool(is_record) or _has_labels(item) or any(map(_has_data, item.values()))
+    if not isinstance(item, dict):
+        return isinstance(item, list) and any(map(_has_data, item[:1]))
+    return _is_record(item, {}) or bool(_labels(item)) or any(map(_has_data, item.values()))

@@ -1,13 +1,11 @@
-"""From a file's bytes to numbered rows of cells."""
+"""From a text or a workbook to numbered rows of cells."""
 
 import csv
 import io
-import math
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, TypeAlias
-
-from charset_normalizer import from_bytes
 
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.io.counts.cells import is_number, label_of
@@ -16,18 +14,7 @@ from qdecide.experiments.io.counts.cells import is_number, label_of
 Row: TypeAlias = tuple[int, list[str]]
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-# In order of preference. A few headings are too little text to guess an encoding from.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "latin_1", "utf_16_le"]
-_SEPARATORS = ",;\t| :="
-
-
-def decoded(content: bytes) -> str:
-    """Turn bytes into text, in whichever encoding they have."""
-    readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf)
-    texts = [str(each) for each in sorted(readings, key=lambda r: _ENCODINGS.index(r.encoding))]
-    if (text := next((each for each in texts if "\0" not in each), None)) is None:
-        raise InputError("it is neither text nor a workbook with a suffix such as .xlsx")
-    return text
+_SEPARATORS = ",;\t| :=&"
 
 
 def sheets(content: bytes) -> dict[str, list[Row]]:
@@ -36,22 +23,15 @@ def sheets(content: bytes) -> dict[str, list[Row]]:
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        return {
-            name: numbered(
-                book.get_sheet_by_name(name, load_merged_cells=False).to_python(
-                    skip_empty_area=False
-                )
-            )
-            for name in book.sheet_names
-        }
+        found = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+        return {sheet.name: numbered(sheet.to_python(skip_empty_area=False)) for sheet in found}
     except CalamineError as error:
         raise InputError(f"it cannot be read as a workbook: {error}") from None
 
 
 def numbered(values: Iterable[Iterable[Any]]) -> list[Row]:
     """Turn rows of numbers and text into the rows that a text file would give."""
-    rows = ([_cell_text(value) for value in row] for row in values)
-    return [(line, _trimmed(cells)) for line, cells in enumerate(rows, start=1)]
+    return [(line, _trimmed(map(_cell_text, row))) for line, row in enumerate(values, start=1)]
 
 
 def separator_of(text: str) -> str:
@@ -64,7 +44,7 @@ def separator_of(text: str) -> str:
             return 0
         # Wide rows must not decide, since a title splits into many words.
         fits = [
-            [is_number(cell) or label_of(cell) is not None for cell in cells if cell]
+            [is_number(cell) or bool(label_of(cell)) for cell in cells if cell]
             for cells in rows
             if len(cells) > 1 and any(map(is_number, cells))
         ]
@@ -77,16 +57,19 @@ def separator_of(text: str) -> str:
 
 def rows_of(text: str, separator: str) -> Iterator[Row]:
     """Split a text into rows."""
-    lines = io.StringIO(text.replace("\t", " ") if separator == " " else text, newline=None)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    if separator in " &":
+        # Aligned columns mix tabs with spaces, and LaTeX ends its rows.
+        text = re.sub(r"\\\\|\\hline", "", text).replace("\t", " ")
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
-            yield reader.line_num, _trimmed(list(map(str.strip, row)))
+            yield reader.line_num, _trimmed(row)
     except csv.Error as error:
         raise InputError(f"row {reader.line_num} is not CSV: {error}") from None
 
 
-def _trimmed(cells: list[str]) -> list[str]:
+def _trimmed(row: Iterable[str]) -> list[str]:
+    cells = list(map(str.strip, row))
     while cells and not cells[-1]:
         cells.pop()
     return cells
@@ -96,4 +79,4 @@ def _cell_text(value: Any) -> str:
     if isinstance(value, float):
         # With an exponent, no fraction can be taken for thousands.
         return str(int(value)) if value.is_integer() else f"{value:.17e}"
-    return "" if value is None else str(value).strip()
+    return "" if value is None else str(value)

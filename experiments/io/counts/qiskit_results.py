@@ -2,22 +2,26 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from qdecide.estimators.checks import require_type
 from qdecide.estimators.data.calibration import Calibration
-from qdecide.estimators.data.dataset import LabelledCounts
-from qdecide.estimators.data.tallies import setting_letters
+from qdecide.estimators.data.dataset import Dataset, LabelledCounts
+from qdecide.estimators.data.judge import dataset_of
+from qdecide.estimators.data.labels import measurement_of
+from qdecide.estimators.data.rows import Rows
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
-from qdecide.experiments.io.counts.columns import Column, Table
+from qdecide.experiments.io.counts.table import FileReading
 
 # The state of each index in qiskit-experiments' bases of inputs.
 _INPUTS = {"PauliPreparationBasis": "01+r", "Pauli6PreparationBasis": "01+-rl"}
 _ASSUMED = "Bare records of qiskit-experiments do not name their bases, so Pauli's are assumed."
-_IN_ORDER = "Their calibration is assumed to list the qubits in the order of the tomography."
+# Rates of readout error that differ by less than this count as equal.
+_ALIKE = 0.002
 
 
 class _Part(NamedTuple):
@@ -36,15 +40,16 @@ def are_experiment_records(content: Any) -> bool:
     return isinstance(metadata, dict) and bool({"m_idx", "composite_metadata"} & metadata.keys())
 
 
-def experiment_tables(data: Any) -> list[Table]:
+def experiment_datasets(data: Any, reading: FileReading) -> dict[str, Dataset]:
     """Find each tomography in a run of qiskit-experiments.
 
     Args:
         data: Its `ExperimentData`, or the records of that one's `data()`.
+        reading: The caller's options.
 
     Returns:
-        A table for each, with its calibration. One that is conditional has a table for each
-        value of its condition.
+        The dataset of each with its calibration, under its index among the components, or under
+        "" if there is only one. One that is conditional has one for each value of its condition.
 
     Raises:
         InputError: If there is no tomography, or it has other bases than Pauli's.
@@ -59,22 +64,22 @@ def experiment_tables(data: Any) -> list[Table]:
             counts = [(_value(key), count) for key, count in pairs]
             for part in _parts(_Part((), False, record["metadata"], counts)):
                 experiments[part.path].append(part)
-        tables = [
-            table
+        found = dict(
+            each
             for path, parts in sorted(experiments.items())
             if "m_idx" in parts[0].metadata
-            for table in _tables(data, parts, experiments.get((*path[:-1], 0), []))
-        ]
+            for each in _datasets(data, parts, experiments.get((*path[:-1], 0), []), reading)
+        )
     except InputError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError):
-        tables = []
-    if not tables:
+        found = {}
+    if not found:
         raise InputError(
             "a record of StateTomography needs counts of bit strings, "
             "and the metadata m_idx and clbits"
         )
-    return tables
+    return found if len(found) > 1 else {"": found.popitem()[1]}
 
 
 def _value(key: str) -> int:
@@ -102,11 +107,13 @@ def _parts(whole: _Part) -> Iterator[_Part]:
         yield from _parts(_Part((*whole.path, index), is_mitigated, inner[place], counts))
 
 
-def _tables(data: Any, parts: list[_Part], siblings: list[_Part]) -> Iterator[Table]:
+def _datasets(
+    data: Any, parts: list[_Part], siblings: list[_Part], reading: FileReading
+) -> Iterator[tuple[str, Dataset]]:
     path, is_mitigated = parts[0].path, parts[0].is_mitigated
     inputs, is_named = _bases(data, parts)
-    calibration = _calibration(data, parts[0], siblings)
-    notes = () if is_named else (_ASSUMED, _IN_ORDER) if calibration else (_ASSUMED,)
+    calibration = _calibration(data, parts[0], siblings, reading.measurement_indices)
+    notes = () if is_named else (_ASSUMED,)
     rows: dict[str, list[tuple[Any, ...]]] = defaultdict(list)
     for _, _, metadata, counts in parts:
         setting = "".join(dict(enumerate("ZXY"))[index] for index in metadata["m_idx"])[::-1]
@@ -119,11 +126,13 @@ def _tables(data: Any, parts: list[_Part], siblings: list[_Part]) -> Iterator[Ta
         for (condition, outcome), count in merged.items():
             rows[condition].append((setting, outcome, count, prepared))
     for condition, own in sorted(rows.items()):
-        roles = zip(("setting", "outcome", "count", "input"), zip(*own, strict=True), strict=True)
-        columns = [Column(role, cells, role, is_certain=True) for role, cells in roles]
+        roles = ("setting", "outcome", "value", "input")[: 3 + bool(own[0][-1])]
+        dataset = dataset_of(
+            Rows(dict(zip(roles, zip(*own, strict=True), strict=False)), "count"), reading
+        )
         place = ".".join(map(str, path[: len(path) - is_mitigated]))
         name = ", ".join(filter(None, [place, condition and f"condition = {condition}"]))
-        yield Table(columns, name=name, calibration=calibration, notes=notes)
+        yield name, replace(dataset, calibration=calibration, notes=notes)
 
 
 def _bases(data: Any, parts: list[_Part]) -> tuple[str, bool]:
@@ -142,30 +151,36 @@ def _bases(data: Any, parts: list[_Part]) -> tuple[str, bool]:
     return _INPUTS[prepared], True
 
 
-def _calibration(data: Any, part: _Part, siblings: list[_Part]) -> Calibration | None:
+def _calibration(
+    data: Any, part: _Part, siblings: list[_Part], kept: Sequence[int] | None
+) -> Calibration | None:
     """The readout circuits that come first in a tomography's batch, on its own qubits."""
     labels = [each.metadata.get("state_label", each.metadata.get("label", "")) for each in siblings]
     if not labels or not all(labels):
         return None
-    width, kept = len(labels[0]), list(range(len(part.metadata["m_idx"])))
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for label, each in zip(labels, siblings, strict=True):
+        for value, count in each.counts:
+            counts[label][_bits(value, range(len(label)))] += count
+    calibration, width = Calibration(counts=counts), len(part.metadata["m_idx"])
     if "component_metadata" in (metadata := getattr(data, "metadata", {})):
         for index in part.path[:-1]:
             metadata = metadata["component_metadata"][index]
         taken = list(metadata["component_metadata"][0]["physical_qubits"])
         measured = metadata["component_metadata"][part.path[-1]]["m_qubits"]
-        if not {*measured} <= {*taken}:
-            return None
-        kept = [taken.index(qubit) for qubit in measured]
-    elif width != len(kept):
-        raise InputError(
-            "bare records do not say which of the calibrated qubits were measured: "
-            "give the ExperimentData itself"
+        return (
+            calibration.subset([*map(taken.index, measured)]) if {*measured} <= {*taken} else None
         )
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for label, each in zip(labels, siblings, strict=True):
-        for value, count in each.counts:
-            counts[label][_bits(value, range(width))] += count
-    return Calibration(counts=counts).subset(kept)
+    # Where all qubits are read alike, their order changes nothing.
+    if kept is None and np.ptp(calibration.error_rates(), axis=0).max() < _ALIKE:
+        kept = range(width)
+    if kept is None or len(kept) != width:
+        raise InputError(
+            "bare records do not say which qubits of their calibration were measured, or in what "
+            "order: give the ExperimentData itself, or the experiment's measurement_indices= or "
+            f"--measurement-indices, which by default are {','.join(map(str, range(width)))}"
+        )
+    return calibration.subset(kept)
 
 
 def counts_from_sampler(
@@ -210,7 +225,6 @@ def counts_from_sampler(
         )
     merged: dict[str, Counter[str]] = defaultdict(Counter)
     for label, (_, counts) in zip(labels, found, strict=True):
-        if (letters := setting_letters(label)) is None:
-            raise InputError(f"unknown setting {quoted(label)}: write X, Y, Z or I for each qubit")
-        merged[letters].update(counts)
+        setting = label if isinstance(label, str | tuple) else repr(label)
+        merged[str(measurement_of(setting, "right").label)].update(counts)
     return {label: dict(counts) for label, counts in merged.items()}

@@ -1,0 +1,175 @@
+"""Telling the experiments of one table apart, and making sure that no column left out matters."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from qdecide.estimators.arrays import FloatArray
+from qdecide.estimators.data.dataset import Dataset
+from qdecide.estimators.data.judge import dataset_of
+from qdecide.estimators.data.rows import Rows, numbered
+from qdecide.estimators.errors import InputError
+from qdecide.estimators.text import quoted
+from qdecide.experiments.io.counts.calibrations import calibration_of
+from qdecide.experiments.io.counts.columns import rows_of, with_conventions
+from qdecide.experiments.io.counts.headings import words
+from qdecide.experiments.io.counts.roles import is_index, melt, named, plate_of, single, uses_of
+from qdecide.experiments.io.counts.table import Column, FileReading, Table
+
+# The headings of an index, and of single detectors.
+_HARMLESS = re.compile(
+    r"|index|id|no|nr|row|unnamed.*|((s|d|n|ch|channel|det\w*|apd|spcm|snspd) )?(\d|[ab])"
+    r"|signal|idler|alice|bob"
+)
+
+
+def datasets_of(table: Table, reading: FileReading) -> dict[str, Dataset]:
+    """Read a table.
+
+    Args:
+        table: The columns of any format.
+        reading: The caller's options.
+
+    Returns:
+        The dataset of each experiment under its name, before `Reading.finished`.
+
+    Raises:
+        InputError: If the table is wrong, or can be read in two ways.
+    """
+    melt(table)
+    reading = with_conventions(table, reading)
+    if not any(column.sample for column in table.columns):
+        raise InputError("there are no counts")
+    uses = uses_of(table)
+    if reading.as_process and (inputs := single(named(table.columns, "input"), "inputs")):
+        uses["input"] = inputs
+    rows, side = rows_of(table, uses, reading), reading.qubit0
+    if "hwp" in uses:
+        reading = replace(reading, qubit0="right", circular="plus")
+    elif reading.first_plate is not None:
+        raise InputError("first_plate applies only to a table of wave plates' angles")
+    elif uses.keys().isdisjoint(("setting", "ket")):
+        return {"": reading.of_array(rows["value"][0])}
+    used = [column for columns in uses.values() for column in columns]
+    unused = [c for c in table.columns if c.sample and c not in used]
+    unused = [c for c in unused if not (c.role == "ignore" and c.is_certain)]
+    # A sweep over some time may have been taken for exposures.
+    tags = {column: _filled(column.cells) for column in unused + uses.get("exposure", [])}
+    # Each ket of a list is a setting of its own.
+    keys = [ket.round(9).tobytes() for ket in rows["ket"]] if "ket" in rows else rows["setting"]
+    keys = list(zip(rows["input"], keys, strict=True)) if "input" in rows else keys
+    rows = rows.having({**tags, "key": keys}).unpacked(side)
+    chosen = _separating(rows, list(tags)) if tags else []
+    unused = [column for column in unused if column not in chosen and column.role != "block"]
+    shown = [c for c in unused if c.name and not c.is_stated and not is_index(c.sample[:4], 4)]
+    names = ", ".join(quoted(column.name) for column in shown[:8] if table.lines)
+    notes, found = (*table.notes, *[f"These columns were not used: {names}."] * bool(names)), {}
+    calibration = None if table.calibration is None else calibration_of(table.calibration, side)
+    for own in map(rows.take, rows.groups(*chosen)) if chosen else [rows]:
+        dataset = dataset_of(own, reading)
+        if not _are_shots(own):
+            if not reading.pool:
+                _check_repeats(own, unused, is_poisson=table.is_poisson)
+            _check_unused(own, unused, is_poisson=table.is_poisson)
+        name = ", ".join(f"{column.name} = {own[column][0]}" for column in chosen)
+        found[name] = replace(dataset, notes=dataset.notes + notes, calibration=calibration)
+    return found
+
+
+def _filled(cells: Sequence[object]) -> list[str]:
+    """The cells as text. A blank one repeats the one above, as under a merged cell."""
+    above = ""
+    return [above := str(cell) or above for cell in cells]
+
+
+def _are_shots(rows: Rows) -> bool:
+    return "value" not in rows or all(value == 1 for value in rows["value"])
+
+
+def _separating(rows: Rows, columns: list[Column]) -> list[Column]:
+    """The columns under whose different values the same settings were measured again."""
+    keys: Sequence[Hashable] = list(zip(rows["key"], rows["outcome"], strict=True))
+    chosen, are_shots, settings = [], _are_shots(rows), len({*rows["key"]})
+    is_named = {column: column.role in ("experiment", "input") for column in columns}
+    for column in sorted(columns, key=lambda each: (not is_named[each], len({*rows[each]}))):
+        pairs, finer = {*zip(rows[column], rows["key"], strict=True)}, rows[column]
+        coverage, widths = Counter(cell for cell, _ in pairs), {(c, len(str(s))) for c, s in pairs}
+        # The number of a shot goes with every setting too, but with only one row of each.
+        may_separate = len(coverage) > 1 and (not are_shots or len(rows) >= 4 * len(pairs))
+        finer = list(zip(finer, keys, strict=True)) if may_separate else keys
+        least = settings if are_shots else settings // 2 + 1
+        is_wide = sum(count >= least for count in coverage.values()) > 1
+        is_wide |= is_named[column] and (2 * len(pairs) > 3 * len(coverage) or settings == 1)
+        # Experiments on different numbers of qubits have no setting in common.
+        differ = may_separate and len(widths) == len(coverage) and len({w for _, w in widths}) > 1
+        is_given = is_named[column] and (column.is_certain or differ)
+        if is_given or (may_separate and is_wide and len({*finer}) > len({*keys})):
+            chosen.append(column)
+            keys = finer
+    return chosen
+
+
+def _check_repeats(rows: Rows, unused: list[Column], *, is_poisson: bool) -> None:
+    """Refuse settings that come again, unless they are few and agree with their first counts."""
+    key, setting = numbered(zip(rows["key"], rows["outcome"], strict=True)), numbered(rows["key"])
+    is_again = key <= np.maximum.accumulate([-1, *key[:-1]])
+    if len({*key[is_again]}) < 2:
+        return
+    # Pearson's test, between the rows before the first repeat and those from there on.
+    is_later, times = np.arange(len(rows)) >= is_again.argmax(), rows.watched()[0]
+    values = rows.numbers("value") * (times if rows.kind == "rate" else 1)
+    later, both = np.bincount(key, values * is_later), np.bincount(key, values)
+    unit, weights = (key, times) if is_poisson else (setting, values)
+    share, whole = np.zeros(len(both)), np.bincount(unit, weights).clip(1e-300)
+    share[key] = (np.bincount(unit, weights * is_later) / whole)[unit]
+    variance = both * share * (1 - share)
+    terms = (later - both * share)[variance > 0] ** 2 / variance[variance > 0]
+    agree = terms.sum() < len(terms) + 5 * np.sqrt(2 * len(terms)) + 10
+    are_few = len({*setting[is_again]}) <= max(1, (setting.max() + 1) / 2)
+    if not (are_few and agree and (rows.kind == "rate" or not (values % 1).any())):
+        names = " or ".join(quoted(column.name) for column in unused[:3] if column.varies)
+        apart = f"give {names} the role 'experiment' with columns= or --column"
+        reason = "settings come again, so there may be several experiments: add them up with "
+        reason += "pool=True or --pool, or " + (apart if names else "tell them apart by titles")
+        raise rows.refusal(int(is_again.argmax()), reason)
+
+
+def _check_unused(rows: Rows, unused: list[Column], *, is_poisson: bool) -> None:
+    """Refuse an unknown column of numbers that would change the result as times or accidentals."""
+    may_be_timed = "exposure" not in rows and rows.kind == "count"
+    unknown = [c for c in unused if c.role in ("", "heralds", "outcome", "rate" * may_be_timed)]
+    unknown = [c for c in unknown if c.holds == "number" and not (c.is_stated or plate_of(c))]
+    if not (unknown := [each for each in unknown if not _HARMLESS.fullmatch(words(each.name))]):
+        return
+    values, groups = rows.numbers("value"), [slice(None)] if is_poisson else rows.groups("key")
+    totals = [values[each].sum() for each in groups]
+    # Settings with equal totals had a fixed number of shots.
+    if not is_poisson and np.ptp(totals) <= 1e-3 * max(totals) + 0.02:
+        return
+    for column in (each for each in unknown if not is_index(rows[each], len({*rows["key"]}))):
+        numbers = np.array([_rough(cell) for cell in rows[column]])
+        # An error bar follows from the counts, and so does a share or a rate at equal times.
+        bases = [np.sqrt(values.clip(0))] + [values] * (not is_poisson or column.role == "rate")
+        follows = any(all(_is_multiple(numbers[g], base[g]) for g in groups) for base in bases)
+        # One number for all rows matters only as a background, which has no other unit.
+        is_floor = 1 < numbers[0] < 1.5 * values.min() + 10 and column.name[-1:] not in ")]"
+        varies = any(np.ptp(numbers[each]) for each in groups)
+        if numbers.min() >= 0 and (not follows if varies else is_poisson and is_floor):
+            raise InputError(
+                f"the column {quoted(column.name)} may hold times, accidentals or a clock: "
+                "give it the role 'exposure', 'background' or 'ignore' with columns= or --column"
+            )
+
+
+def _rough(cell: str) -> float:
+    """The first number in a cell, whichever its decimal mark."""
+    number = re.search(r"-?\d{1,99}([.,]\d*)?(e[-+]?\d\d?)?", cell)
+    return float(number[0].replace(",", ".")) if number else 0
+
+
+def _is_multiple(numbers: FloatArray, base: FloatArray) -> bool:
+    distance = np.abs(numbers * base.sum() - base * numbers.sum()).max()
+    return bool(distance <= 0.02 * base.max() * numbers.sum())
