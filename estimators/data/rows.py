@@ -32,7 +32,7 @@ class Rows:
             "value" if they must show it themselves.
     """
 
-    cells: Mapping[Hashable, Sequence[Any]]
+    cells: Mapping[Any, Sequence[Any]]
     kind: str = "value"
 
     def __len__(self) -> int:

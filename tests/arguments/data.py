@@ -60,6 +60,7 @@ CALLS = {
 SENSIBLE = {
     "CountRecord(exposures)": [10**30, 2.5],
     "Design(shots)": [0],
+    "bright": [0],
     "columns": [{}],
     "copies": [0],
     "notes": [[]],

@@ -169,7 +169,8 @@ def _labels(free: list[Column]) -> list[Column]:
     if found and not found[0].is_certain:
         # Each qubit has a column, and not all their headings need be known.
         return [each for each in ones if each in (*found, *unnamed)]
-    return found or ([] if any(map(plate_of, free)) else named(free, "setting")[:1])
+    headed = [each for each in named(free, "setting") if not each.is_stated]
+    return found or ([] if any(map(plate_of, free)) else headed[:1])
 
 
 def _outcomes(free: list[Column], *, are_projectors: bool) -> list[Column]:
