@@ -53,11 +53,21 @@ class Confidence:
             found = self._largest
         else:
             found = convex_estimate(self.crossfit, self.part, quantity.witness)
-        return found.interval(level, quantity.least, quantity.most)
+        interval = found.interval(level, quantity.least, quantity.most)
+        return self._towards_boundary(interval, quantity, level) if quantity.has_cusps else interval
 
     def function_ends(self, function: StackFunction, level: float) -> FloatArray:
         """The estimate, both ends and the standard error of any function, along a first axis."""
         return _function_ends(self.crossfit, self.part, function, self._noise, level)
+
+    def _towards_boundary(self, found: Interval, quantity: Quantity, level: float) -> Interval:
+        """At a cusp the jackknife corrects too little. The most likely state often lies on one."""
+        mean, low, high = found
+        excess = max(float(quantity(self.part.reduce(self.crossfit.most_likely))) - mean, 0) / 2
+        # Close to its least value the function is smooth, and the estimate needs no help.
+        mean += min(excess, mean - quantity.least)
+        std = found.std + excess / (2 * normal_quantile(level))
+        return Interval(mean, low, min(high + excess, quantity.most), std)
 
     def _purity_interval(self, level: float) -> Interval:
         """The narrower of the unbiased estimate's interval and that of the largest eigenvalue.
@@ -132,26 +142,15 @@ def convex_estimate(crossfit: CrossFit, part: Subsystem, witness: Witness) -> Es
     central, folds = tangents[0], tangents[2:]
     lower = crossfit.estimate(part.embed(folds))
     gap = FOLDS * inner(central - folds, states[0]).mean() + inner(tangents[1] - central, states[1])
-    spread = unsure_share(purity(traceless(folds - central)).mean(), purity(traceless(central)))
+    found = lower.debiased(gap, purity(traceless(folds - central)).mean(), purity(traceless(central)))
 
     # Two standard errors up, along the direction in which the data say least about the function.
     direction = part.reduce(crossfit.fishers[0].solve(part.embed(central)))
     scale = 2 * np.sqrt(lower.variance) / max(inner(direction, central), 1e-300)
     far = nearest_state(states[0] + scale * direction)
-    return replace(lower.debiased(gap, spread), bend=float(inner(witness(far) - central, far)) / 4)
+    return replace(found, bend=float(inner(witness(far) - central, far)) / 4)
 
 
-def unsure_share(scatter: FloatArray, size: FloatArray) -> FloatArray:
-    """The share of a jackknife's correction that may not be due, from 0 to 1.
-
-    The correction is exact where the function is smooth on the scale of the noise. At a kink, such
-    as a product state's negativity, none of it is due, and the tangents scatter widely.
-
-    Args:
-        scatter: The mean square distance of the pilots' tangents from that of the whole fit.
-        size: The square size of that tangent.
-    """
-    return np.minimum(2 * FOLDS * scatter / np.maximum(size, 1e-300), 1)
 
 
 def purity_estimate(crossfit: CrossFit, part: Subsystem) -> Estimate:
@@ -186,6 +185,8 @@ def _function_ends(
     # A function that is flat at its least value, as the negativity is, goes no lower.
     floor = np.where((tried[:2] == least).all(axis=0), least, -np.inf)
     (mean, low, high), std = estimate.ends(level, floor), estimate.std
+    # Noise can carry both ends past all the values that states give, as for |ρ01| at zero.
+    low, high = np.minimum(low, most), np.maximum(high, least)
     if np.any(is_blind := (flat > 0) & (least < most)):
         # A flat tangent says nothing of a jump or a kink nearby, so a bootstrap looks for one.
         drawn = nearest_state(fit + part.reduce(noise).reshape(-1, *fit.shape))
@@ -240,17 +241,16 @@ def _linearised(
     step *= step**2 > 40 / len(errors) * variance
     lower = Estimate((values[2:] + slopes[:, 0]).mean(axis=0), variance, step, step)
     scatter, size = ((errors - central) ** 2).mean(axis=0), (central**2).mean(axis=0)
-    return lower.debiased(gap, unsure_share(scatter, size)), (slopes == 0).all(axis=1).sum(axis=0)
+    return lower.debiased(gap, scatter, size), (slopes == 0).all(axis=1).sum(axis=0)
 
 
 def shot_noise(crossfit: CrossFit) -> ComplexArray:
     """Draws of the unbiased estimate's error, of shape (folds, draws, d, d)."""
-    fisher, rng = crossfit.fisher(crossfit.state), crossfit.generator(1)
-    means = fisher.shots * fisher.probabilities
+    means, rng = crossfit.likelihood.expected_counts(crossfit.state), crossfit.generator(1)
     count = int(np.clip(2**21 // len(crossfit.state) ** 2, 20, 400)) // FOLDS
     draws = []
-    for fold in range(FOLDS):
-        report_progress("Drawing the shot noise", fold, FOLDS)
+    for fisher in crossfit.fishers:
+        report_progress("Drawing the shot noise", len(draws), FOLDS)
         counts = rng.gamma(means, size=(count, len(means)))
         draws.append(fisher.solve(fisher.score(counts - means), tolerance=3e-3))
     report_progress("Drawing the shot noise", FOLDS, FOLDS)

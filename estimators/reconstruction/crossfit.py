@@ -51,6 +51,7 @@ class Estimate:
         step_up: The step that sets the high end, which is positive if that side is the long one.
         bias_down: How far below `value` the estimate of the low end stands.
         bias_up: How far above `value` the estimate of the high end stands.
+        tied: The share of the variance that counts twice, at the end which has no bias to spare.
         bend: How far a convex function rises above its tangent, one standard error up.
     """
 
@@ -60,14 +61,28 @@ class Estimate:
     step_up: FloatArray
     bias_down: FloatArray | float = 0.0
     bias_up: FloatArray | float = 0.0
+    tied: FloatArray | float = 0.0
     bend: float = 0.0
 
-    def debiased(self, bias: FloatArray, unsure_share: FloatArray) -> "Estimate":
-        """Add a correction, of which a share may not be due."""
-        unsure = bias * unsure_share
+
+    def debiased(self, gap: FloatArray, scatter: FloatArray, size: FloatArray) -> "Estimate":
+        """Add the jackknife's correction to an estimate from the pilots' tangents.
+
+        It is exact where the function is smooth on the scale of the noise. At a kink, such as a
+        product state's negativity, none of it is due, and the tangents scatter widely. That part of
+        a tangent is the noise of the other folds, so it ties the folds' errors, and counts twice.
+
+        Args:
+            gap: The correction.
+            scatter: The mean square distance of the pilots' tangents from that of the whole fit.
+            size: The square size of that tangent.
+        """
+        noise = FOLDS * scatter / np.maximum(size, 1e-300)
+        unsure = gap * np.minimum(2 * noise, 1)
         return replace(
             self,
-            value=self.value + bias - unsure,
+            value=self.value + gap - unsure,
+            tied=np.minimum(noise, 1),
             bias_down=np.maximum(-unsure, 0),
             bias_up=np.maximum(unsure, 0),
         )
@@ -76,8 +91,10 @@ class Estimate:
         self, level: float, least: FloatArray | float = -np.inf, most: float = np.inf
     ) -> FloatArray:
         """The estimate and both ends along a new first axis, for a quantity of the given range."""
-        down = _margin(self.variance, -self.step_down, level)
-        up = _margin(self.variance, self.step_up, level) + self.bend * normal_quantile(level) ** 2
+        tied = self.tied * self.variance
+        down = _margin(self.variance + tied * (self.bias_down == 0), -self.step_down, level)
+        up = _margin(self.variance + tied * (self.bias_up == 0), self.step_up, level)
+        up += self.bend * normal_quantile(level) ** 2
         low = -_inside(self.bias_down - self.value, down, -most)
         high = _inside(self.value + self.bias_up, up, least)
         return np.array([self.value, low, high]).clip(least, most)

@@ -26,12 +26,16 @@ StackFunction: TypeAlias = Callable[[ComplexArray], FloatArray]
 
 @dataclass(frozen=True)
 class Quantity:
-    """A convex function of the state, cut off at `least` and `most`."""
+    """A convex function of the state, cut off at `least` and `most`.
+
+    It `has_cusps` if it varies as the root of an eigenvalue near zero.
+    """
 
     witness: Witness
     least: float
     most: float
     is_linear: bool = False
+    has_cusps: bool = False
 
     @classmethod
     def linear(cls, operator: ComplexArray) -> Self:

@@ -103,7 +103,7 @@ class StateEstimate:
         matrix = self._target_matrix(target, qubit0)
         if (root := targets.target_root(matrix)).shape[1] == 1:
             return self._interval(Quantity.linear(matrix), level)
-        negative = Quantity(partial(quantities.negative_fidelity, root), -1, 0)
+        negative = Quantity(partial(quantities.negative_fidelity, root), -1, 0, has_cusps=True)
         return rescaled(self._interval(negative, level), -1)
 
     @one_thread()
