@@ -8,9 +8,6 @@ took no part in naming them say how much weight each one has.
 The constants were tuned by simulation. benchmarks/tomography_study.py measures the loss they give.
 """
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 from scipy.special import erfcx
 
@@ -19,111 +16,121 @@ from qdecide.estimators.reconstruction.crossfit import CrossFit, unmeasured_part
 from qdecide.estimators.reconstruction.point_fits import maximum_likelihood
 from qdecide.estimators.states import from_spectrum, projectors
 
-# The share of a direction's weight that is read from the fit itself, as the folds' eigenvectors
-# point a little apart.
-IN_SAMPLE = 0.3
-# No direction is raised above this multiple of its eigenvalue in the fit.
-MOST_RAISED = 1.3
-# All directions but the leading one may together weigh this many standard errors too much.
-SLACK = 0.3
-# The fit always makes up this much of the state, divided by the dimension.
+# The hedged fit always makes up this much of the state, divided by the dimension.
 LEAST_SHARE = 0.8
 # It makes up all of the state once the posterior has missed this share of the noise.
 WHOLE_MISS = 1 / 3
 # The even fit makes up the rest once the directions that fall short lack this share of their due.
 WHOLE_CROWDING = 0.4
-# Its hedge, and the standard errors by which its eigenvalues may pass those of the usual fit.
-EVEN_HEDGE, MOST_EVENED = 4.0, 0.7
-# That hedge is eight times the usual one. An eigenvalue that grows more than this follows it.
-UNSEEN_GROWTH = 6.0
+# Its hedge is eight times the usual one. An eigenvalue that grows sixfold with it is the hedge's.
+EVEN_HEDGE, UNSEEN_GROWTH = 4.0, 6.0
+# The fits keep this much of their shares, even if the counts leave no room for more noise.
+LEAST_STEP = 0.3
+# The standard errors of weight in the lower half of the spectrum at which a state begins to count
+# as one of full rank, and at which it does so wholly. The flat fit then has this share.
+FULL_RANK_ERRORS, FLAT_SHARE = (1.0, 4.0), 0.6
 
 
 def corrected_draws(draws: ComplexArray, crossfit: CrossFit) -> ComplexArray:
     """Carry the posterior's draws to the corrected mean, by one map ρ -> T ρ T† for them all."""
-    root = _power(corrected_mean(draws.mean(axis=0), crossfit), 0.5)
+    root = _power(_HeldOut(crossfit).corrected(draws.mean(axis=0)), 0.5)
     # Giving each draw the trace 1 again moves their mean a little, so the map is refined.
-    for _ in range(4):
+    for _ in range(3):
         transport = root @ _power(draws.mean(axis=0), -0.5)
-        moved = transport @ draws @ dagger(transport)
-        draws = (moved + dagger(moved)) / (2 * trace(moved)[:, None, None])
+        draws = transport @ draws @ dagger(transport)
+        draws /= trace(draws)[:, None, None]
     return draws
 
 
-def corrected_mean(mean: ComplexArray, crossfit: CrossFit) -> ComplexArray:
-    """Mix a posterior mean with hedged fits, and raise the directions that still fall short."""
-    noise = _Noise.of(crossfit)
-    weights = _weights(mean, noise.vectors)
-    # Noise that the posterior has missed calls for the hedged fit.
-    missing = noise.shortfalls(mean).sum()
-    missed = missing / (missing + 1 - weights[0])
-    share = min(LEAST_SHARE / len(mean) + (missed / WHOLE_MISS) ** 2, 1)
-    # Noise that it has crowded into too few directions calls for a fit that spreads it.
-    even = _even_fit(crossfit, noise)
-    lacking = (np.minimum(noise.means, _weights(even, noise.vectors)) - weights)[1:].clip(0)
-    crowded = lacking @ (lacking / (lacking + weights[1:])) / (lacking.sum() + 1e-300)
-    even_share = (1 - share) * min(crowded / WHOLE_CROWDING, 1) ** 3
-    step = share * (crossfit.state - mean) + even_share * (even - mean)
-    # The fits overrate the noise of a pure state, so they enter only as far as the counts allow.
-    cost, room = -_weights(step, noise.vectors)[0], max(weights[0] - noise.least_leading, 0)
-    mixed = mean + step * (room / cost if cost > room else 1)
-    raised = noise.shortfalls(mixed)
-    return np.asarray((1 - raised.sum()) * mixed + from_spectrum(raised, noise.vectors[:, 1:]))
-
-
-@dataclass(frozen=True)
-class _Noise:
+class _HeldOut:
     """The hedged fit's leading eigenvalues and eigenvectors, and what held-out counts say of them.
 
-    `means` and `errors` describe the true weight in each direction. `least_leading` is the least
-    that the first may be given.
+    Attributes:
+        means: The true weight in each of those directions.
+        least_leading: The least weight that the first may be given.
+        fullness: How sure it is that the state has weight in all directions, from 0 to 1.
     """
 
-    values: FloatArray
-    vectors: ComplexArray
-    means: FloatArray
-    errors: FloatArray
-    least_leading: float
-
-    @classmethod
-    def of(cls, crossfit: CrossFit) -> Self:
+    def __init__(self, crossfit: CrossFit) -> None:
+        self.crossfit, dim = crossfit, len(crossfit.state)
+        self.values, vectors = _spectrum(crossfit.state)
         # Local noise makes a few directions for each qubit, and each costs a solve.
-        leading = slice(None, -2 * len(crossfit.state).bit_length() - 3, -1)
-        values, vectors = (each[..., leading] for each in np.linalg.eigh(crossfit.state))
-        own = np.linalg.eigh(crossfit.pilots)[1][..., leading]
-        held_out = _weights(crossfit.unbiased, own).mean(axis=0)
-        measured = (each - unmeasured_part(crossfit, each) for each in projectors(vectors.T))
-        errors = (
-            np.array([crossfit.fishers[0].variance(each) for each in measured]).clip(1e-30) ** 0.5
-        )
-        means = _positive_mean((1 - IN_SAMPLE) * held_out + IN_SAMPLE * values, errors)
-        most_noise = _positive_mean(1 - held_out[0], errors[0]) + SLACK * errors[0]
-        return cls(values, vectors, means, errors, 1 - float(most_noise))
+        count = min(2 * dim.bit_length() + 2, dim)
+        self.vectors, tail = vectors[:, :count], vectors[:, dim // 2 :]
+        asked = [*projectors(self.vectors.T), tail @ dagger(tail)]
+        measured = np.array([each - unmeasured_part(crossfit, each) for each in asked])
+        errors = crossfit.fishers[0].variance(measured).clip(1e-30) ** 0.5
+        weights = _weights(crossfit.unbiased, _spectrum(crossfit.pilots)[1]).mean(axis=0)
+        self.means = _positive_mean(weights[:count], errors[:count])
+        self.least_leading = float(1 - _positive_mean(1 - weights[0], errors[0]))
+        evidence = weights[dim // 2 :].sum() / errors[-1] if dim > 4 else 0
+        self.fullness = float(np.interp(evidence, FULL_RANK_ERRORS, (0, 1)))
 
-    def shortfalls(self, state: ComplexArray) -> FloatArray:
+    def corrected(self, mean: ComplexArray) -> ComplexArray:
+        """Mix a posterior mean with the fits that suit what the counts show.
+
+        At full rank, the posterior and the usual fit both take the noise in the smallest
+        eigenvalues too seriously. A hedge of d does not, much like the Hilbert-Schmidt prior.
+        """
+        state = self._with_missed_noise(mean) if self.fullness < 1 else mean
+        if not self.fullness:
+            return state
+        flat = _with_leading(self._fit(len(mean)), self.least_leading)
+        return np.asarray(state + self.fullness * (mean + FLAT_SHARE * (flat - mean) - state))
+
+    def _with_missed_noise(self, mean: ComplexArray) -> ComplexArray:
+        """Mix in hedged fits, and raise the directions that still fall short."""
+        weights = _weights(mean, self.vectors)
+        # Noise that the posterior has missed calls for the hedged fit.
+        missing = self._shortfalls(mean).sum()
+        missed = missing / (missing + 1 - weights[0])
+        share = min(LEAST_SHARE / len(mean) + (missed / WHOLE_MISS) ** 2, 1)
+        # Noise that it has crowded into too few directions calls for a fit that spreads it.
+        even = self._even_fit()
+        lacking = (np.minimum(self.means, _weights(even, self.vectors)) - weights)[1:].clip(0)
+        crowded = lacking @ (lacking / (lacking + weights[1:])) / (lacking.sum() + 1e-300)
+        even_share = (1 - share) * min(crowded / WHOLE_CROWDING, 1) ** 3
+        step = share * (self.crossfit.state - mean) + even_share * (even - mean)
+        # The fits overrate the noise of a pure state, so they enter as far as the counts allow.
+        cost, room = -_weights(step, self.vectors)[0], max(weights[0] - self.least_leading, 0)
+        mixed = mean + step * (max(room / cost, LEAST_STEP) if cost > room else 1)
+        mixed = _with_leading(mixed, min(self.least_leading, np.linalg.eigvalsh(mean)[-1]))
+        raised = self._shortfalls(mixed)
+        return np.asarray((1 - raised.sum()) * mixed + from_spectrum(raised, self.vectors[:, 1:]))
+
+    def _shortfalls(self, state: ComplexArray) -> FloatArray:
         """What a state lacks in each direction but the first, as far as the first can spare it."""
         weights = _weights(state, self.vectors)
-        lacking = (np.minimum(self.means, MOST_RAISED * self.values) - weights)[1:].clip(0)
+        lacking = (np.minimum(self.means, self.values[: len(weights)]) - weights)[1:].clip(0)
         room = max(weights[0] - self.least_leading, 0)
         return np.asarray(lacking * min(1, room / (lacking.sum() + 1e-300)))
 
+    def _even_fit(self) -> ComplexArray:
+        """A strongly hedged fit, with no more noise in all than the usual one has.
 
-def _even_fit(crossfit: CrossFit, noise: _Noise) -> ComplexArray:
-    """A strongly hedged fit, with no more noise in all than the usual one has.
+        The counts can fix the total of a few small eigenvalues far better than its division. A
+        maximum then divides it too unevenly, where the mean over all that fits would not.
+        """
+        values, vectors = _spectrum(self._fit(EVEN_HEDGE))
+        rest = np.where(values > UNSEEN_GROWTH * self.values, self.values, values)[1:]
+        return _with_leading(from_spectrum(np.append(1 - rest.sum(), rest), vectors), self.values[0])
 
-    The counts can fix the total of a few small eigenvalues far better than its division. A maximum
-    then divides it too unevenly, where the mean over all that fits would not.
-    """
-    likelihood, dim = crossfit.likelihood, len(crossfit.state)
-    fit = maximum_likelihood(
-        likelihood, hedge=EVEN_HEDGE, tolerance=dim / 100, start=crossfit.state
-    )
-    values, vectors = (each[..., ::-1] for each in np.linalg.eigh(fit))
-    limits = np.pad(noise.values + MOST_EVENED * noise.errors, (0, dim - len(noise.values)), "edge")
-    # An eigenvalue that grows almost as the hedge does is that of outcomes that were never seen.
-    usual = np.linalg.eigvalsh(crossfit.state)[::-1]
-    rest = np.where(values > UNSEEN_GROWTH * usual, usual, np.minimum(values, limits))[1:]
-    rest *= min(1, (1 - noise.values[0]) / rest.sum())
-    return from_spectrum(np.array([1 - rest.sum(), *rest]), vectors)
+    def _fit(self, hedge: float) -> ComplexArray:
+        likelihood, start = self.crossfit.likelihood, self.crossfit.state
+        return maximum_likelihood(likelihood, hedge=hedge, tolerance=len(start) / 100, start=start)
+
+
+def _spectrum(states: ComplexArray) -> tuple[FloatArray, ComplexArray]:
+    """The eigenvalues and eigenvectors, from the largest down."""
+    values, vectors = np.linalg.eigh(states)
+    return values[..., ::-1], vectors[..., ::-1]
+
+
+def _with_leading(state: ComplexArray, least: float) -> ComplexArray:
+    """Shrink the other eigenvalues alike, until the largest is at least `least`."""
+    values, vectors = _spectrum(state)
+    rest = values[1:] * min(1, (1 - least) / values[1:].sum())
+    return from_spectrum(np.append(1 - rest.sum(), rest), vectors)
 
 
 def _weights(states: ComplexArray, vectors: ComplexArray) -> FloatArray:

@@ -188,7 +188,8 @@ class BayesianMean(EstimationMethod):
             Budget(self.max_steps),
             insists=not is_adaptive,
         ).sample(crossfit.likelihood)
-        draws = corrected_draws(draws, crossfit) if is_adaptive else (draws + dagger(draws)) / 2
+        draws = corrected_draws(draws, crossfit) if is_adaptive else draws
+        draws = (draws + dagger(draws)) / 2
         remarks = []
         if convergence.explored < 1:
             remarks.append(
