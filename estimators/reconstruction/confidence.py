@@ -247,7 +247,7 @@ def _linearised(
 def shot_noise(crossfit: CrossFit) -> ComplexArray:
     """Draws of the unbiased estimate's error, of shape (folds, draws, d, d)."""
     means, rng = crossfit.likelihood.expected_counts(crossfit.state), crossfit.generator(1)
-    count = int(np.clip(2**21 // len(crossfit.state) ** 2, 20, 400)) // FOLDS
+    count = int(np.clip(2**19 // len(crossfit.state) ** 2, 30, 400)) // FOLDS
     draws = []
     for fisher in crossfit.fishers:
         report_progress("Drawing the shot noise", len(draws), FOLDS)

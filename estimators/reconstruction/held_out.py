@@ -29,11 +29,19 @@ LEAST_STEP = 0.3
 # The standard errors of weight in the lower half of the spectrum at which a state begins to count
 # as one of full rank, and at which it does so wholly. The flat fit then has this share.
 FULL_RANK_ERRORS, FLAT_SHARE = (1.0, 4.0), 0.6
+# The ratios of the most to the fewest shots at which settings begin to be uneven, and are wholly.
+UNEVEN_SHOTS = (10, 100)
+UNMIXED_R_HAT = (1.1, 1.5)
 
 
-def corrected_draws(draws: ComplexArray, crossfit: CrossFit) -> ComplexArray:
+def corrected_draws(draws: ComplexArray, crossfit: CrossFit, r_hat: float) -> ComplexArray:
     """Carry the posterior's draws to the corrected mean, by one map ρ -> T ρ T† for them all."""
-    root = _power(_HeldOut(crossfit).corrected(draws.mean(axis=0)), 0.5)
+    mean, likelihood = _HeldOut(crossfit).corrected(draws.mean(axis=0)), crossfit.likelihood
+    # Directions that the counts hardly see cannot be checked, so the hedged fit gets half, and
+    # all if the chains could not cross them.
+    ratio = np.inf if likelihood.undetermined else likelihood.shots.max() / likelihood.shots.min()
+    share = np.interp(ratio, UNEVEN_SHOTS, (0, 1)) * np.interp(r_hat, UNMIXED_R_HAT, (0.5, 1))
+    root = _power(mean + share * (crossfit.state - mean), 0.5)
     # Giving each draw the trace 1 again moves their mean a little, so the map is refined.
     for _ in range(3):
         transport = root @ _power(draws.mean(axis=0), -0.5)

@@ -22,13 +22,16 @@ from qdecide.estimators.reconstruction.priors import (
     spectral_prior,
 )
 from qdecide.estimators.reconstruction.result import StateEstimate
-from qdecide.estimators.reconstruction.sampler import POOR_R_HAT, Budget, ChainSampler
+from qdecide.estimators.reconstruction.sampler import Budget, ChainSampler
 
 MAX_HEDGE = 1e6
 MAX_STEPS = 200_000
 # Effective draws times d². Up to ten draws are kept for each effective one: 330 MB at this limit.
 MAX_DRAWN_ENTRIES = 2**21
 LEAST_EFFECTIVE_DRAWS = 20
+# The default effective draws by qubits. A prior of the user's own needs more, for its intervals.
+USUAL_DRAWS = (400, 400, 100, 100, 50, 25, 20, 20)
+OWN_DRAWS = (1000, 1000, 400, 400, 100, 100, 20, 20)
 # A finite prior whose posterior rests on fewer states than this cannot resolve an interval.
 FEW_STATES = 20
 
@@ -139,8 +142,8 @@ class BayesianMean(EstimationMethod):
         prior: `"adaptive"`, `"broad"`, `"hilbert-schmidt"` or `"bures"`. Or your own: a finite
             `Prior`, or a function from eigenvalues to their log-density and its gradient. Your
             own prior gives credible intervals.
-        effective_draws: How many independent draws the sample should be worth. The default is 400
-            up to two qubits, 100 up to six and 20 beyond.
+        effective_draws: How many independent draws the sample should be worth. The default falls
+            from 400 for one qubit to 20 for seven, and from 1000 under a prior of your own.
         max_steps: The gradients that each chain may take before `ConvergenceError` is raised.
             The adaptive prior settles for the draws that it has long before the default.
 
@@ -174,7 +177,7 @@ class BayesianMean(EstimationMethod):
         dim = crossfit.likelihood.dim
         if dim > MAX_DIM:
             return self._unsampled(crossfit)
-        usual = 400 if dim <= 4 else 100 if dim <= 64 else LEAST_EFFECTIVE_DRAWS
+        usual = (OWN_DRAWS if self._is_own else USUAL_DRAWS)[(dim - 1).bit_length() - 1]
         wanted = checked_draws(self.effective_draws or usual, dim)
         if isinstance(self.prior, Prior):
             return replace(
@@ -188,19 +191,8 @@ class BayesianMean(EstimationMethod):
             Budget(self.max_steps),
             insists=not is_adaptive,
         ).sample(crossfit.likelihood)
-        draws = corrected_draws(draws, crossfit) if is_adaptive else draws
+        draws = corrected_draws(draws, crossfit, convergence.r_hat) if is_adaptive else draws
         draws = (draws + dagger(draws)) / 2
-        remarks = []
-        if convergence.explored < 1:
-            remarks.append(
-                "The draws explored the unmeasured parameters as if with "
-                f"{convergence.explored:.2g} of the counts, so they can spread too widely."
-            )
-        if convergence.r_hat > POOR_R_HAT:
-            remarks.append(
-                f"The sampler's chains still differ (R-hat {convergence.r_hat:.2f}), so the draws "
-                "show the posterior only roughly. The confidence intervals do not rest on them."
-            )
         return StateEstimate(
             state=draws.mean(axis=0),
             method=self.name,
@@ -209,7 +201,6 @@ class BayesianMean(EstimationMethod):
             draws=draws,
             convergence=convergence,
             seed=seed,
-            remarks=tuple(remarks),
             is_credible=self._is_own,
         )
 

@@ -364,7 +364,8 @@ class StateEstimate:
     @property
     def notes(self) -> list[str]:
         """All that a reader of the estimate should be told: the warnings, then the remarks."""
-        return [*self.doubts(), *self.remarks]
+        sampling = self.convergence.notes if self.convergence and self.is_credible else []
+        return [*self.doubts(), *sampling, *self.remarks]
 
     def headline(self) -> str:
         """Say what was estimated, how, and from what.

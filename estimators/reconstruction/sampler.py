@@ -34,9 +34,8 @@ LEAST_DRAWS = 240
 SLOWEST = 10
 # A sampler that does not insist takes about this many times the least number of draws at most.
 EFFORT = 2
-# It goes on with poorly mixed chains until their steps times the dimension reach this, or
-# four times this where it can still explore with fewer shots.
-RETRIED_WORK = 40_000
+# It goes on with poorly mixed chains until their steps times the dimension reach this.
+RETRIED_WORK = 10_000
 # Rather than trajectories longer than this, an undetermined state is explored with fewer shots.
 LONGEST_EXPLORING = 25
 # Exploring a larger state takes minutes, so a sampler that does not insist starts from a fit.
@@ -157,6 +156,19 @@ class Convergence:
     steps: int
     explored: float = 1.0
 
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of intervals that rest on the draws should be told."""
+        explored = (
+            f"The draws explored the unmeasured parameters as if with {self.explored:.2g} of the "
+            "counts, so they can spread too widely."
+        )
+        unmixed = (
+            f"The sampler's chains still differ (R-hat {self.r_hat:.2f}), so these intervals are "
+            "rough. Under the prior 'broad' it runs until they agree."
+        )
+        return [explored] * (self.explored < 1) + [unmixed] * (self.r_hat > POOR_R_HAT)
+
 
 @dataclass(frozen=True)
 class ChainSampler:
@@ -232,11 +244,6 @@ class ChainSampler:
             settle = bool(gains.mean() > gains.std() / len(gains) ** 0.5)
         return states
 
-    def _settles(self, r_hat: float, dim: int, longest: float) -> bool:
-        """Whether chains that have not mixed will do. Small ones are cheap to try again."""
-        has_choice = r_hat > POOR_R_HAT or longest < math.inf
-        allowed = RETRIED_WORK * (1 if longest == math.inf else 4)
-        return not self.insists and not (has_choice and self.budget.spent * dim < allowed)
 
     def _mix(
         self, likelihood: Likelihood, starts: ComplexArray, longest: float
@@ -267,7 +274,12 @@ class ChainSampler:
                 slowness = len(states) * chains.count / max(worth, 1)
                 is_mixed = worth >= self.effective_draws and r_hat <= MAX_R_HAT
                 is_spent = len(states) >= EFFORT * least or slowness > SLOWEST
-                if is_mixed or (is_spent and self._settles(r_hat, likelihood.dim, longest)):
+                settles = is_spent and not self.insists
+                if settles and r_hat > POOR_R_HAT:
+                    if longest < math.inf:
+                        return None
+                    settles = self.budget.spent * likelihood.dim > RETRIED_WORK
+                if is_mixed or settles:
                     report = Convergence(worth, r_hat, chains.count, self.budget.spent)
                     return draws.reshape(-1, *draws.shape[2:]), report
                 growth = 1.05 * self.effective_draws / max(worth, 1)
