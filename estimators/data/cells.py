@@ -182,10 +182,12 @@ def _choices(records: list[CountRecord]) -> tuple[list[list[Povm]], list[Complex
         columns.append(np.array([places[part] for part in parts]))
     prepared: list[Preparation] = [each.prepared for each in records if each.prepared is not None]
     for states in zip(*(each.states for each in prepared), strict=True):
-        distinct, column = np.unique(np.array(states), axis=0, return_inverse=True)
+        keys = [(state + 0).tobytes() for state in states]
+        _, first, column = np.unique(keys, return_index=True, return_inverse=True)
+        distinct = np.array([states[place] for place in first])
         # Tr(E Λ(σ)) = d Tr((σᵀ ⊗ E) ρ) for the Choi state ρ of trace 1.
         inputs.append(distinct.shape[-1] * distinct.conj()[:, None])
-        columns.append(column.ravel())
+        columns.append(column)
     return povms, inputs, np.column_stack(columns)
 
 
@@ -197,10 +199,11 @@ def _whole(groups: list[list[CountRecord]], povms: list[list[Povm]], rows: IntAr
         raise InputError(
             f"tomography takes at most {MAX_OUTCOMES:,} outcomes, not {len(groups) * size:,}"
         )
-    tables = [
-        np.array([np.pad(p.effects, ((0, top - len(p)), (0, 0), (0, 0))) for p in each])
-        for each, top in zip(povms, shape, strict=True)
-    ]
+    tables = []
+    for each, top in zip(povms, shape, strict=True):
+        tables.append(np.zeros((len(each), top, each[0].dim, each[0].dim), dtype=complex))
+        for effects, povm in zip(tables[-1], each, strict=True):
+            effects[: len(povm)] = povm.effects
     choices, places = distinct_rows(rows)
     counts = [sum(map(_counts, group[1:]), _counts(group[0])) for group in groups]
     if all(len(each) == size and not g[0].parity for each, g in zip(counts, groups, strict=True)):

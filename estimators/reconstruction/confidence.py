@@ -142,15 +142,15 @@ def convex_estimate(crossfit: CrossFit, part: Subsystem, witness: Witness) -> Es
     central, folds = tangents[0], tangents[2:]
     lower = crossfit.estimate(part.embed(folds))
     gap = FOLDS * inner(central - folds, states[0]).mean() + inner(tangents[1] - central, states[1])
-    found = lower.debiased(gap, purity(traceless(folds - central)).mean(), purity(traceless(central)))
+    found = lower.debiased(
+        gap, purity(traceless(folds - central)).mean(), purity(traceless(central))
+    )
 
     # Two standard errors up, along the direction in which the data say least about the function.
     direction = part.reduce(crossfit.fishers[0].solve(part.embed(central)))
     scale = 2 * np.sqrt(lower.variance) / max(inner(direction, central), 1e-300)
     far = nearest_state(states[0] + scale * direction)
     return replace(found, bend=float(inner(witness(far) - central, far)) / 4)
-
-
 
 
 def purity_estimate(crossfit: CrossFit, part: Subsystem) -> Estimate:

@@ -64,7 +64,6 @@ class Estimate:
     tied: FloatArray | float = 0.0
     bend: float = 0.0
 
-
     def debiased(self, gap: FloatArray, scatter: FloatArray, size: FloatArray) -> "Estimate":
         """Add the jackknife's correction to an estimate from the pilots' tangents.
 

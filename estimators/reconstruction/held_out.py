@@ -121,7 +121,9 @@ class _HeldOut:
         """
         values, vectors = _spectrum(self._fit(EVEN_HEDGE))
         rest = np.where(values > UNSEEN_GROWTH * self.values, self.values, values)[1:]
-        return _with_leading(from_spectrum(np.append(1 - rest.sum(), rest), vectors), self.values[0])
+        return _with_leading(
+            from_spectrum(np.append(1 - rest.sum(), rest), vectors), self.values[0]
+        )
 
     def _fit(self, hedge: float) -> ComplexArray:
         likelihood, start = self.crossfit.likelihood, self.crossfit.state

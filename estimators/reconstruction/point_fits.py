@@ -26,7 +26,8 @@ from qdecide.estimators.states import from_spectrum
 # A search ends once a round gains fewer nats than this for each hundred parameters: at most a few
 # hundredths of a standard error.
 GAIN_TOLERANCE = 1e-3
-ROUND_STEPS = 20
+# A round ends after this many steps, or at one that gains less than this share of that.
+ROUND_STEPS, LEAST_GAIN = 20, 1e-2
 USUAL_ROUNDS, MAX_ROUNDS = 6, 500
 # Beyond this dimension a fit takes seconds.
 SLOW_DIM = 128
@@ -109,10 +110,12 @@ def maximum_likelihood(
         rough = linear_inversion(likelihood, tolerance=1e-3)
         state = (1 - blur) * rough + blur * np.eye(dim) / dim
     information = float(np.median(likelihood.information(state, np.linalg.eigh(state)[1])[-1]))
+    # A bonus pulls along flat directions, where short steps do not mean that the end is near.
+    least_gain = LEAST_GAIN * tolerance if bonus is None else 1e-7
     for done in range(MAX_ROUNDS):
         if start is None and dim > SLOW_DIM:
             report_progress("Fitting the state", done, max(done + 1, USUAL_ROUNDS))
-        state, gain = _climb(likelihood, state, hedge, information, bonus)
+        state, gain = _climb(likelihood, state, hedge, information, bonus, least_gain)
         if gain < tolerance:
             return state
     if bonus is not None:
@@ -126,6 +129,7 @@ def _climb(
     hedge: float,
     information: float,
     bonus: Callable[[ComplexArray], ComplexArray] | None,
+    least_gain: float,
 ) -> tuple[ComplexArray, float]:
     """One round of L-BFGS from `state`: the better state, and the nats that it gains."""
     dim = likelihood.dim
@@ -164,7 +168,7 @@ def _climb(
             slope += hedge * (dagger(np.linalg.inv(factor)) - dim * factor)
         return start - float(value), (chain_rule(slope) * (-2 * scales)).ravel().view(float)
 
-    options = {"maxiter": ROUND_STEPS, "maxcor": 6, "ftol": 1e-7, "gtol": 1e-6}
+    options = {"maxiter": ROUND_STEPS, "maxcor": 6, "ftol": least_gain, "gtol": 1e-6}
     fit = minimize(loss, np.zeros(2 * dim**2), jac=True, method="L-BFGS-B", options=options)
     factor, _ = normalised(fit.x)
     return factor @ dagger(factor), -float(fit.fun)

@@ -244,7 +244,6 @@ class ChainSampler:
             settle = bool(gains.mean() > gains.std() / len(gains) ** 0.5)
         return states
 
-
     def _mix(
         self, likelihood: Likelihood, starts: ComplexArray, longest: float
     ) -> tuple[ComplexArray, Convergence] | None:

@@ -1,8 +1,9 @@
 """An estimated state as the terminal, the report and `--json` show it."""
 
+from collections import UserList
 from collections.abc import Sequence
 from dataclasses import asdict
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,10 @@ def estimate_section(
         figures = {"fidelity with the target": estimate.fidelity(target, qubit0="right")} | figures
     figures |= {f"<{label}>": estimate.expectation(label, qubit0="right") for label in observables}
     places = drawing.largest_elements(estimate, _LISTED_ELEMENTS)
-    ends = drawing.element_ends(estimate, places)
+    if estimate.undetermined:
+        ends = drawing.element_ends(estimate, places)
+    else:
+        ends = np.array([estimate.element(*place) for place in places]).T
     largest = [
         (drawing.element_label(estimate, *place), Interval(*real), Interval(*imag))
         for place, (real, imag) in zip(places, ends.T, strict=True)
@@ -77,7 +81,19 @@ def estimate_section(
         ),
     ]
     if len(estimate.state) <= _TABULATED_DIM:
-        parts.append(_matrix_table(estimate))
+        columns = (
+            "row",
+            "column",
+            "real",
+            "real_low",
+            "real_high",
+            "imag",
+            "imag_low",
+            "imag_high",
+        )
+        parts.append(
+            Table("matrix", "Every element", columns, _EveryElement(estimate), shown=False)
+        )
     if (report := estimate.convergence) is not None:
         parts += _posterior_plots(estimate, target)
         parts.append(
@@ -110,12 +126,18 @@ def _posterior_plots(estimate: StateEstimate, target: ComplexArray | None) -> li
     return [Plot("fidelity", caption, lambda figure: draw(figure.add_subplot())), *plots]
 
 
-def _matrix_table(estimate: StateEstimate) -> Table:
-    """`real` and `imag` are the matrix itself, and the ends are those of its elements."""
-    columns = [f"{part}{end}" for part in ("real", "imag") for end in ("", "_low", "_high")]
-    places = list(np.ndindex(estimate.state.shape))
-    ends = drawing.element_ends(estimate, places).swapaxes(0, 1)
-    ends[:, 0] = estimate.state.real.ravel(), estimate.state.imag.ravel()
-    cells = np.where(np.isnan(ends), np.array(None), ends).reshape(len(columns), -1).T.tolist()
-    rows = [(*place, *row) for place, row in zip(places, cells, strict=True)]
-    return Table("matrix", "Every element", ("row", "column", *columns), rows, shown=False)
+class _EveryElement(UserList[Sequence[Any]]):
+    """A row for each element. Only a report writes them, so they are computed when first read."""
+
+    def __init__(self, estimate: StateEstimate) -> None:
+        self._estimate = estimate
+
+    @cached_property
+    def data(self) -> list[Sequence[Any]]:  # type: ignore[override]
+        state = self._estimate.state
+        places = list(np.ndindex(state.shape))
+        ends = drawing.element_ends(self._estimate, places).swapaxes(0, 1)
+        # `real` and `imag` are the matrix itself, and the ends are those of its elements.
+        ends[:, 0] = state.real.ravel(), state.imag.ravel()
+        cells = np.where(np.isnan(ends), np.array(None), ends).reshape(6, -1).T.tolist()
+        return [(*place, *row) for place, row in zip(places, cells, strict=True)]
