@@ -14,11 +14,7 @@ from qdecide.estimators.data.limits import MAX_DIM, MAX_QUBITS
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.reconstruction.crossfit import HEDGE, CrossFit
 from qdecide.estimators.reconstruction.held_out import corrected_draws
-from qdecide.estimators.reconstruction.point_fits import (
-    blurred,
-    linear_inversion,
-    maximum_likelihood,
-)
+from qdecide.estimators.reconstruction.point_fits import linear_inversion, maximum_likelihood
 from qdecide.estimators.reconstruction.priors import (
     DEFAULT_PRIOR,
     SpectralPrior,

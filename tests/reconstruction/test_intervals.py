@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
@@ -7,7 +8,7 @@ from qiskit import quantum_info
 from reconstruction import oracles
 from scipy.stats import binom
 
-from qdecide.estimators import InputError, bloch_state, estimate_state, relative_entropy
+from qdecide.estimators import InputError, bloch_state, estimate_state, relative_entropy, sic_povm
 from qdecide.estimators.measurements.measurement import Measurement
 from qdecide.estimators.reconstruction import (
     Calibration,
@@ -79,6 +80,47 @@ def test_the_default_state_divides_damping_as_the_flat_prior_does():
         losses.append(relative_entropy(truth, fits))
     ours, flat, broad = np.mean(losses, axis=0)
     assert ours < 1.5 * flat < broad
+
+
+def test_the_default_state_of_hot_qubits_is_about_as_good_as_the_flat_priors():
+    """The uncorrected posterior loses about twice as much here."""
+    rng, losses = np.random.default_rng(11), []
+    for _ in range(2):
+        axes = rng.normal(size=(4, 3))
+        truth = reduce(np.kron, bloch_state(0.8 * axes / np.linalg.norm(axes, axis=1)[:, None]))
+        counts = oracles.pauli_counts(truth, 3000, rng)
+        fits = [
+            estimate_state(counts, prior=prior, effective_draws=20, seed=rng).state
+            for prior in ("adaptive", "hilbert-schmidt")
+        ]
+        losses.append(relative_entropy(truth, fits))
+    ours, flat = np.mean(losses, axis=0)
+    assert ours < 1.25 * flat
+
+
+def test_a_size_that_is_zero_is_neither_negative_nor_often_excluded():
+    """At 95%, over 12 misses in 100 has a probability of 0.15%."""
+    rng, found = np.random.default_rng(12), []
+    for _ in range(100):
+        estimate = quick(oracles.pauli_counts(np.diag([0.6, 0.4]), 300, rng))
+        ends = replace(estimate, reports_fit=False).intervals(lambda states: abs(states[:, 0, 1]))
+        found.append(ends)
+    mean, low, high = np.transpose(found)
+    assert (mean >= 0).all()
+    assert (high > 0).all()
+    assert (low > 0).sum() <= 12
+
+
+def test_a_mixed_target_is_covered_at_a_state_of_lower_rank():
+    """At 2.5% for the low end, over 6 misses in 80 has a probability of 0.4%."""
+    rng, misses, sic = np.random.default_rng(13), 0, sic_povm(4)
+    for _ in range(80):
+        vectors = np.linalg.eigh(oracles.random_state(4, rng))[1][:, :2]
+        truth = vectors @ vectors.conj().T / 2
+        target = 0.9 * truth + 0.1 * oracles.random_state(4, rng)
+        found = quick(rng.multinomial(1600, sic.probabilities(truth)), measurement=sic)
+        misses += found.fidelity(target).low > quantum_info.state_fidelity(truth, target)
+    assert misses <= 6
 
 
 def test_rare_errors_are_covered_at_every_rate():

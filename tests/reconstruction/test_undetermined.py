@@ -3,7 +3,7 @@ import pytest
 from qiskit import quantum_info
 from reconstruction import oracles
 
-from qdecide.estimators import estimate_state
+from qdecide.estimators import estimate_state, relative_entropy
 from qdecide.estimators.reconstruction import EstimateWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore:The settings do not determine")
@@ -77,3 +77,12 @@ def test_a_part_that_is_measured_has_confidence_intervals(is_listed):
     assert measured.purity().mean == pytest.approx(0.58, abs=4 * measured.purity().std)
     assert measured.purity().std == pytest.approx(0.4 * (0.84 / 5000) ** 0.5, rel=0.15)
     assert not measured.notes
+
+
+def test_the_default_state_takes_no_side_on_a_phase_that_was_not_measured():
+    """<XXXXX> = 0.8 fits pure states of either phase, and chains stay near one of them."""
+    truth = oracles.dephased_ghz(5, 0, 0.1)[1]
+    counts = oracles.pauli_counts(truth, 1000, np.random.default_rng(5), ["XXXXX", "ZZZZZ"])
+    fits = [estimate_state(counts, method=each, seed=1).state for each in ("bayes", "hedged")]
+    ours, hedged = relative_entropy(truth, fits)
+    assert ours < 2 * hedged
