@@ -81,12 +81,14 @@ def find_symmetry(design: Design, marks: ComplexArray | None) -> Symmetry:
         return trivial
     maps = np.linalg.solve(vectors[basis], vectors[images]).swapaxes(1, 2)
 
-    permutations, errors = np.empty((len(maps), len(vectors)), dtype=np.int64), np.empty(len(maps))
+    permutations = np.empty((len(maps), len(vectors)), dtype=np.int64)
     unlike = np.where(colours[:, None] == colours, 0, np.inf) + (vectors**2).sum(axis=1)
+    errors = _distortions(maps)
     for part in ticking_chunks(len(maps), len(vectors) ** 2):
         moved = vectors @ maps[part].swapaxes(1, 2)
         permutations[part] = (unlike - 2 * moved @ vectors.T).argmin(axis=-1)
-        errors[part] = np.abs(moved - vectors[permutations[part]]).max(axis=(1, 2))
+        missed = np.abs(moved - vectors[permutations[part]]).max(axis=(1, 2))
+        errors[part] = np.maximum(errors[part], missed)
     if ((errors > TIGHT) & (errors < LOOSE)).any():
         return trivial
 
@@ -97,6 +99,14 @@ def find_symmetry(design: Design, marks: ComplexArray | None) -> Symmetry:
     one_to_one = (np.sort(permutations, axis=1) == np.arange(effects)).all(axis=1)
     kept = (errors <= TIGHT) & whole & one_to_one
     return Symmetry(maps[kept], permutations[kept]) if kept.any() else trivial
+
+
+def _distortions(maps: FloatArray) -> FloatArray:
+    """How far each map is from a conjugation, which commutes with squaring a generic matrix."""
+    probe = np.sin(np.arange(1.0, 1 + maps.shape[-1]) ** 2)
+    matrix, images = to_matrices(probe), to_matrices(maps @ probe)
+    differences = maps @ to_coordinates(matrix @ matrix) - to_coordinates(images @ images)
+    return np.asarray(np.abs(differences).max(axis=1))
 
 
 def _coloured_marks(effects: ComplexArray, marks: ComplexArray) -> tuple[FloatArray, IntArray]:

@@ -11,6 +11,7 @@ from qdecide.estimators import (
     bloch_povm,
     exact_risk,
     measurement_design,
+    minimax_estimator,
     sic_povm,
 )
 from qdecide.estimators.bayes import holevo_information
@@ -25,7 +26,7 @@ from qdecide.estimators.minimax import (
 from qdecide.estimators.minimax.copies import CopiesModel
 from qdecide.estimators.minimax.model import Predictions, curvature
 from qdecide.estimators.minimax.symmetry import find_symmetry
-from qdecide.estimators.states import haar_unitaries
+from qdecide.estimators.states import haar_unitaries, nearest_isometry, projectors
 
 RNG = np.random.default_rng(0)
 TURN = haar_unitaries(2, 1, RNG)[0]
@@ -113,3 +114,15 @@ def test_counts_lose_nothing_of_the_general_setting(name, copies):
         joint = np.array([np.kron(many, one) for many, one in zip(joint, states, strict=True)])
     general = holevo_information(Prior(joint, [1, 2, 3]), oracles.sequence_povm(design))
     assert conditional_information(Prior(states, [1, 2, 3]), design) == pytest.approx(general)
+
+
+@pytest.mark.parametrize("error", [1e-10, 3e-9, 1e-7, 3e-7])
+@pytest.mark.parametrize("dim", [2, 3])
+def test_a_povm_that_is_all_but_symmetric_is_solved(dim, error):
+    vectors = np.linalg.eigh(sic_povm(dim).effects)[1][..., -1]
+    vectors += error * np.random.default_rng(0).standard_normal(vectors.shape)
+    found = minimax_estimator(Povm(projectors(nearest_isometry(vectors))), 2)
+    assert found.lower == pytest.approx(minimax_estimator("sic", 2, dim=dim).lower, rel=1e-4)
+    assert found.prior.weights @ exact_risk(found, found.prior.states) == pytest.approx(
+        found.lower, abs=1e-8
+    )
