@@ -42,6 +42,7 @@ nav:
   - Tutorials:
       - tutorials/certify.md
       - tutorials/delays-and-chain.md
+      - tutorials/gate.md
       - tutorials/schur.md
       - tutorials/own-experiment.md
   - States:

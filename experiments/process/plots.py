@@ -47,10 +47,11 @@ def plot_transfer_matrix(
     _heat_map(panels[0], matrix, 1, "Pauli transfer matrix")
     if ideal is not None:
         difference = matrix - ideal
-        _heat_map(panels[1], difference, max(np.abs(difference).max(), 1e-4), "less the target's")
+        reach = max(np.abs(difference).max(), 1e-4)
+        _heat_map(panels[1], difference, reach, "Difference from the target")
         _, low, high = estimate.transfer_intervals()
         rows, columns = np.nonzero((ideal < low - 1e-9) | (ideal > high + 1e-9))
-        panels[1].scatter(columns, rows, s=160 / len(matrix), c="black", edgecolors="none")
+        panels[1].scatter(columns, rows, s=300 / len(matrix), c="black", edgecolors="white", lw=0.5)
         panels[1].set_xlabel("input; a dot where the interval excludes the target")
     return figure
 
