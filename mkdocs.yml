@@ -45,6 +45,7 @@ nav:
       - tutorials/gate.md
       - tutorials/schur.md
       - tutorials/own-experiment.md
+      - tutorials/hardware-run.md
   - States:
       - tomography.md
       - intervals.md
