@@ -6,7 +6,10 @@ A row that needs more shots than its job has is repeated, so no shot is added or
 import math
 from collections import defaultdict
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
+
+# For each number of shots, its parts: the shots of their job, where they begin, and their length.
+_Parts: TypeAlias = dict[int, list[tuple[int, int, int]]]
 
 
 class Piece(NamedTuple):
@@ -91,11 +94,11 @@ def pack(tasks: list[Piece], capacity_of: Callable[[str, float], Capacity]) -> l
     filling: dict[int, PackedJob] = {}
     free: defaultdict[int, float] = defaultdict(float)
     for task, capacity in zip(tasks, capacities, strict=True):
-        first_shot = 0
-        for unit, repeats in parts[task.shots]:
+        for unit, first_shot, shots in parts[task.shots]:
             room = min(capacity.rows, capacity.total_shots // unit)
-            rest = [task._replace(first_shot=first_shot, shots=unit * repeats)]
-            first_shot += unit * repeats
+            rest = [
+                task if shots == task.shots else task._replace(first_shot=first_shot, shots=shots)
+            ]
             while rest:
                 if (fits := int(free[unit] * room + 1e-6)) == 0:
                     filling[unit], free[unit], fits = PackedJob(unit, []), 1.0, room
@@ -107,15 +110,13 @@ def pack(tasks: list[Piece], capacity_of: Callable[[str, float], Capacity]) -> l
     return jobs
 
 
-def _divide_shots(
-    tasks: list[Piece], capacities: list[Capacity]
-) -> dict[int, list[tuple[int, int]]]:
-    """Write each number of shots as pairs of a job's shots and a row's repeats in that job.
+def _divide_shots(tasks: list[Piece], capacities: list[Capacity]) -> _Parts:
+    """Cut each number of shots into parts, which go to jobs with different numbers of shots.
 
     Each number becomes a multiple of one large unit and a remainder. The remainders share a second
     unit, or else have jobs of their own. Of these ways, the one with the least to send is taken.
     """
-    most = min(min(each.shots, each.total_shots) for each in capacities)
+    most = min(min(each.shots, each.total_shots) for each in set(capacities))
     weights: defaultdict[int, float] = defaultdict(float)
     for task, capacity in zip(tasks, capacities, strict=True):
         weights[task.shots] += task.rows * capacity.row_cost
@@ -125,24 +126,18 @@ def _divide_shots(
     units |= {common << power for power in range(most.bit_length())}
     units |= {common // parts for parts in range(fewest, fewest + 100) if common % parts == 0}
 
-    def divided(unit: int, is_shared: bool) -> dict[int, list[tuple[int, int]]]:
-        shared = math.gcd(*(shots % unit for shots in weights))
-        return {
-            shots: [
-                (size, amount // size)
-                for size, amount in (
-                    (unit, shots - shots % unit),
-                    (shared if is_shared else shots % unit, shots % unit),
-                )
-                if amount
-            ]
-            for shots in weights
-        }
+    def divided(unit: int, is_shared: bool) -> _Parts:
+        shared, parts = math.gcd(*(shots % unit for shots in weights)), {}
+        for shots in weights:
+            rest = shots % unit
+            both = (unit, 0, shots - rest), (shared if is_shared else rest, shots - rest, rest)
+            parts[shots] = [part for part in both if part[2]]
+        return parts
 
-    def effort(parts: dict[int, list[tuple[int, int]]]) -> float:
-        sizes = {size for pairs in parts.values() for size, _ in pairs}
-        sent = sum(weights[shots] * repeats for shots in weights for _, repeats in parts[shots])
-        return len(sizes) + sent
+    def effort(parts: _Parts) -> float:
+        sizes = {size for each in parts.values() for size, _, _ in each}
+        sent = (weights[n] * (shots // size) for n in weights for size, _, shots in parts[n])
+        return len(sizes) + sum(sent)
 
     ways = (divided(u, shared) for u in sorted(units) if u <= most for shared in (True, False))
     return min(ways, key=effort)

@@ -31,7 +31,7 @@ class Task:
     @property
     def rows(self) -> int:
         """The number of rows of parameter values."""
-        return next((len(column) for column in self.parameters.values()), 1)
+        return len(next(iter(self.parameters.values()), [0]))
 
     @property
     def total_shots(self) -> int:

@@ -72,6 +72,8 @@ class IbmRunner(PaidRunner):
                 raise InputError(
                     f"the jobs need about {math.ceil(needed):,} s of device time, and the account "
                     f"has {int(left):,} s left"
+                    + ": cap the run with a smaller budget"
+                    * cost.is_forecast
                 )
 
     def _cost(self, jobs: Sequence[PackedJob]) -> Cost:
