@@ -89,7 +89,7 @@ def measure_risk(
     options = checked_options(trials, options)
     truth: Any = {"bloch": bloch, "state": state, "dim": dim, "seed": options["seed"]}
     study = risk_study(measurement, copies=copies, estimator=estimator, **truth)
-    return plan(study, study.budget(trials), **options).run()
+    return plan(study, study.budget_for(trials), **options).run()
 
 
 def risk_study(

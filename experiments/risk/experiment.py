@@ -44,10 +44,6 @@ class StateStudy(Study[RiskResult]):
     def analytic(self) -> float:
         """The exact risk, without noise."""
 
-    def budget(self, trials: int) -> int:
-        """The budget of a run of so many trials."""
-        return trials
-
     def expectation(self, predicted: float | None = None) -> str:
         noisy = "" if predicted is None else f", and {predicted:.4f} with noise"
         return f"risk {self.analytic:.4f} without noise{noisy}"

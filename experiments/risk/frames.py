@@ -88,7 +88,7 @@ class AdaptiveRiskStudy(StateStudy):
     def analytic(self) -> float:
         return float(self.strategy.estimator.risk(self.state))
 
-    def budget(self, trials: int) -> int:
+    def budget_for(self, trials: int) -> int:
         return trials * self.strategy.copies
 
     def resolve(self, device: Device, budget: int) -> "AdaptiveRiskExperiment":

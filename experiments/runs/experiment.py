@@ -102,6 +102,10 @@ class Study(Record, Generic[Result]):
         """Say what a run should give on a perfect device."""
         return "not known in advance"
 
+    def budget_for(self, trials: int) -> int:
+        """Give the budget of so many trials, which differs where a trial takes several units."""
+        return trials
+
 
 class Experiment(Record, Generic[Score, Result]):
     """A study with every choice made for one device. It runs in rounds of blocks.

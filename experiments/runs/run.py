@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Generic, Literal
+from typing import Annotated, Any, Generic, Literal, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt, model_validator
 from qiskit import QuantumCircuit
 
 from qdecide.estimators.schema import Record
@@ -45,6 +45,12 @@ class Manifest(Record):
     approved_shots: NonNegativeInt | None = None
     layouts: dict[str, list[int]]
     versions: dict[str, str]
+
+    @model_validator(mode="after")
+    def _is_within_its_budget(self) -> Self:
+        if not 0 < sum(self.block_sizes) <= self.budget:
+            raise ValueError("its rounds do not fit its budget")
+        return self
 
     @property
     def backend(self) -> str:

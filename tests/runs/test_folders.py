@@ -1,4 +1,5 @@
 import errno
+import itertools
 import json
 import multiprocessing
 import os
@@ -60,6 +61,18 @@ def test_a_larger_budget_extends_a_run_and_keeps_its_bits(qdecide):
     assert qdecide("status run --json").json["result"] == longer
     assert json.loads(Path("run/result.json").read_text()) == longer
     qdecide("resume run --trials 10").assert_refused("at least 5000")
+
+
+def test_an_extension_is_counted_in_the_unit_that_its_option_names(qdecide):
+    Path("a.qasm").write_text('OPENQASM 2.0; include "qelib1.inc"; qreg q[1]; h q[0];')
+    qdecide("risk --measurement adaptive --copies 7 --trials 10 --out risk")
+    assert qdecide("resume risk --trials 140 --json").json["trials"] == 140
+    for own, other in itertools.permutations(["--shots", "--total-shots"]):
+        out = own.strip("-")
+        qdecide(f"tomography a.qasm --method ml {own} 300 --out {out}")
+        qdecide(f"resume {out} {other} 900").assert_refused(own)
+        spent = qdecide(f"resume {out} {own} 900 --json").json["total_shots"]
+        assert spent == (2700 if own == "--shots" else 900)
 
 
 def test_one_seed_gives_one_result_on_any_executor(whole):

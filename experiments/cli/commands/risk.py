@@ -58,7 +58,7 @@ def risk(
         estimator=saved,
         seed=flags.seed,
     )
-    run_study(study, study.budget(trials), flags)
+    run_study(study, study.budget_for(trials), flags)
 
 
 def _vector(text: str) -> list[float]:

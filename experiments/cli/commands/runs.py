@@ -67,11 +67,14 @@ def status(folder: Folder, as_json: options.Json = False) -> None:
 @commands.command()
 def resume(
     folder: Folder,
-    budget: Annotated[
+    trials: Annotated[
         int | None,
         typer.Option(
-            "--trials", "--shots", "--total-shots", help="Extend the run to this many in all."
+            "--trials", "--shots", help="Extend the run to this many trials, or shots a setting."
         ),
+    ] = None,
+    total_shots: Annotated[
+        int | None, typer.Option(help="Extend a run that counts all its shots to this many.")
     ] = None,
     retry: Annotated[bool, typer.Option("--retry", help="Send failed jobs again.")] = False,
     workers: options.Workers = None,
@@ -85,6 +88,15 @@ def resume(
     from qdecide.experiments.cli.workers import executor_for
     from qdecide.experiments.runs import resuming
 
+    budget = None
+    if (trials, total_shots) != (None, None):
+        study = resuming.run_status(folder).study
+        is_total = study.unit == "total shots"
+        budget, other = (total_shots, trials) if is_total else (trials, total_shots)
+        if budget is None or other is not None:
+            right = "--total-shots" if is_total else "--trials or --shots"
+            raise InputError(f"this run counts {study.unit}: extend it with {right} alone")
+        budget = study.budget_for(budget)
     with executor_for(workers, scheduler) as executor, resumable(folder):
         result = resuming.resume(
             folder,
