@@ -12,7 +12,7 @@ import numpy as np
 
 from qdecide.estimators.arrays import FloatArray, IntArray
 
-_REPEATS = 16
+REPEATS = 16
 _AMPLIFIED = 9
 # The gates that act on 0 before it is read, each after a turn about Z by the angle beside it. Half
 # a turn reverses the gates after it and so cancels their over-rotation, which only the last
@@ -21,8 +21,8 @@ _AMPLIFIED = 9
 SEQUENCES: dict[str, tuple[tuple[float | None, str], ...]] = {
     "zero": (),
     "one": ((None, "x"),),
-    "flips": ((np.pi, "x"),) * _REPEATS,
-    "turns": ((np.pi, "sx"), *((0.0, "sx"),) * 3) * (_REPEATS // 4),
+    "flips": ((np.pi, "x"),) * REPEATS,
+    "turns": ((np.pi, "sx"), *((0.0, "sx"),) * 3) * (REPEATS // 4),
     "angle": ((0.0, "sx"),) * _AMPLIFIED,
 }
 # Shot noise can leave a sequence with no contrast at all, whose logarithm would be infinite.
@@ -57,7 +57,7 @@ def _errors(ones: FloatArray) -> FloatArray:
     for _ in range(4):
         contrast = max((ones[1] - ones[0]) / (1 - flip), _LEAST_CONTRAST)
         heights = 1 - 2 * (ones[2:] - ones[0]) / contrast
-        kept = heights[:2].clip(_LEAST_CONTRAST) ** (1 / _REPEATS)
+        kept = heights[:2].clip(_LEAST_CONTRAST) ** (1 / REPEATS)
         flip = (1 - kept[0]) / 2
     sine = np.clip(-heights[2] / kept[1] ** _AMPLIFIED, -1, 1)
     return np.array([flip, 1 - kept[1], np.arcsin(sine) / _AMPLIFIED])

@@ -9,11 +9,13 @@ import numpy as np
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger
 from qdecide.estimators.data.calibration.detectors import Detector, born_rows
+from qdecide.estimators.data.calibration.gates import REPEATS
 
 # Repeating a gate gives its mean error over a whole turn. No experiment tells how that divides
 # between the quarter turn that prepares and the one that measures, so either has between none and
 # twice the mean. With this standard deviation, a 95% interval reaches past both extremes.
 INSEPARABLE_SHARE = 0.6
+_MOST_UNDERSTATED = 4
 # A larger table's shot noise is stood for by this many random sources.
 _MOST_SOURCES = 64
 
@@ -105,10 +107,13 @@ def _inseparable(detector: Detector, kind: int) -> Detector:
     if detector.gate_errors is None:
         return detector
     moved = detector.gate_errors.copy()
+    # Gates that are poor enough to wear a whole sequence out may be far worse than it shows.
+    loss = REPEATS * abs(moved[:, 0, min(kind, 1)]).max()
+    share = INSEPARABLE_SHARE * min(1 + loss**3, _MOST_UNDERSTATED)
     if kind < 2:
-        moved[:, 0, kind] *= 1 + INSEPARABLE_SHARE
+        moved[:, 0, kind] *= 1 + share
         return replace(detector, gate_errors=moved, unmoved=detector)
-    return replace(detector, relaxation=INSEPARABLE_SHARE, unmoved=detector)
+    return replace(detector, relaxation=share, unmoved=detector)
 
 
 def state_shift(
