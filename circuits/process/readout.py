@@ -7,8 +7,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
 
 from qdecide.circuits.assembly import append_on, ready_qubits
-from qdecide.circuits.reconstruction.gates import basis_gates
-from qdecide.circuits.reconstruction.readout import BasisReadout, Translation, placed
+from qdecide.circuits.reconstruction.readout import BasisReadout, Translation, basis_gates, placed
 from qdecide.circuits.transforms.structure import extend, ready_position, with_instructions
 from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.data.calibration.gates import pulses_for

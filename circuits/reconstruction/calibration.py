@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit
+from qiskit.circuit import ParameterVector
 
 from qdecide.circuits.assembly import measured, ready_qubits
-from qdecide.circuits.reconstruction.gates import eigenstate_gates, sequence_gates
 from qdecide.circuits.reconstruction.readout import PovmReadout, Readout, Translation, placed
 from qdecide.circuits.transforms.structure import READY
 from qdecide.estimators.data.calibration.gates import SEQUENCES
@@ -75,10 +75,10 @@ class CalibrationCircuits:
         places, circuits = ready[: readout.qubits], {}
         for name in dict.fromkeys(probe.circuit for probe in self.probes):
             if name in SEQUENCES:
-                gates = sequence_gates(name, readout.qubits)
+                gates = _sequence_gates(name, readout.qubits)
                 ending = measured(QuantumCircuit(max(places) + 1), places, name)
             else:
-                gates = eigenstate_gates(name.removeprefix("known ") * readout.systems)
+                gates = _eigenstate_gates(name.removeprefix("known ") * readout.systems)
                 ending = readout.ending(compiled, "", native)
             circuit = followed_by(compiled.copy_empty_like(name), native(placed(gates, places)))
             circuit.barrier(ready[: readout.bits], label=READY)
@@ -89,3 +89,42 @@ class CalibrationCircuits:
 def followed_by(circuit: QuantumCircuit, part: QuantumCircuit) -> QuantumCircuit:
     """Append a part to a copy of a circuit, on its first qubits and classical bits."""
     return circuit.compose(part, range(part.num_qubits), range(part.num_clbits))
+
+
+def _eigenstate_gates(kinds: str) -> QuantumCircuit:
+    """Prepare an eigenstate of X, Y or Z on each qubit.
+
+    Args:
+        kinds: From qubit 0 on, `0`, `1`, or `+` for any state on the equator.
+
+    Returns:
+        Gates in which `azimuth[q]` is the azimuth of qubit q, if it lies on the equator.
+    """
+    azimuths, gates = ParameterVector("azimuth", len(kinds)), QuantumCircuit(len(kinds))
+    for qubit, kind in enumerate(kinds):
+        if kind == "1":
+            gates.x(qubit)
+        elif kind == "+":
+            gates.sx(qubit)
+            gates.rz(azimuths[qubit] + np.pi / 2, qubit)
+    return gates
+
+
+def _sequence_gates(name: str, qubits: int) -> QuantumCircuit:
+    """Repeat a gate on every qubit, so that its error stands out from the readout's.
+
+    Args:
+        name: A key of the calibration's `SEQUENCES`.
+        qubits: The number of qubits.
+
+    Returns:
+        The gates, with barriers that keep any later transpiler from merging them.
+    """
+    gates = QuantumCircuit(qubits)
+    for index, (turn, pulse) in enumerate(SEQUENCES[name]):
+        if index:
+            gates.barrier()
+        if turn is not None:
+            gates.rz(turn, gates.qubits)
+        getattr(gates, pulse)(gates.qubits)
+    return gates

@@ -13,11 +13,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from qiskit import QuantumCircuit
+from qiskit.circuit import ParameterVector
 
 from qdecide.circuits.assembly import measured, measured_alike, prepared, ready_qubits
 from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.povm.naimark import PovmCircuit
-from qdecide.circuits.reconstruction.gates import basis_gates
 from qdecide.circuits.transforms.structure import active_qubits, halves
 from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.data.calibration.gates import pulses_for
@@ -197,6 +197,32 @@ class PovmReadout(Readout):
         own = bits[:, : self.bits].reshape(len(bits), self.systems, self.system_bits)
         values = own @ (1 << np.arange(self.system_bits, dtype=np.int32))
         return np.asarray(self.dilation.outcomes.astype(np.int32)[values])
+
+
+def basis_gates(pulses: Sequence[int]) -> QuantumCircuit:
+    """Turn an axis of each qubit into Z, with no pulse that it does not need.
+
+    A turn about Z is free on most devices, so the pulses are the √X gates.
+
+    Args:
+        pulses: For each qubit, 0 if its axis is Z, 1 if it lies on the equator, or 2 for any axis.
+
+    Returns:
+        Gates in which `basis[2q]` is qubit q's polar angle and `basis[2q + 1]` its azimuth. An
+        angle that the number of pulses fixes does not occur.
+
+    Examples:
+        >>> dict(basis_gates([0, 1]).count_ops())
+        {'rz': 1, 'sx': 1}
+    """
+    angles, gates = ParameterVector("basis", 2 * len(pulses)), QuantumCircuit(len(pulses))
+    for qubit, (count, polar, azimuth) in enumerate(
+        zip(pulses, angles[::2], angles[1::2], strict=True)
+    ):
+        for turn in ([], [np.pi / 2 - azimuth], [-azimuth, np.pi - polar])[count]:
+            gates.rz(turn, qubit)
+            gates.sx(qubit)
+    return gates
 
 
 def placed(gates: QuantumCircuit, places: Sequence[int]) -> QuantumCircuit:

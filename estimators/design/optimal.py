@@ -1,7 +1,7 @@
 """The settings and shares of shots that estimate some expectations best: a c-optimal design."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 import numpy as np
@@ -14,9 +14,7 @@ from qdecide.estimators.data.calibration.gates import pulses_for
 from qdecide.estimators.data.dataset import Dataset
 from qdecide.estimators.data.likelihood import Likelihood
 from qdecide.estimators.data.records import CountRecord
-from qdecide.estimators.design.allocation import ShiftsOf, calibration_variances
 from qdecide.estimators.design.bases import axes_of, measurement_at
-from qdecide.estimators.design.search import best_bases
 from qdecide.estimators.measurements.measurement import Measurement
 from qdecide.estimators.progress import report_progress
 from qdecide.estimators.reconstruction.fisher import Constraint, Fisher, inner
@@ -29,6 +27,10 @@ _SEARCHES, _SEARCHES_AT_THE_LIMIT = 14, 10
 _UPDATES, _LAST_UPDATES = 4, 16
 # One half is sure to converge and one oscillates.
 _POWER = 0.75
+_CLIMBS = 20
+# An axis this close to Z or to the equator is as good as one exactly there.
+_NEAR = 0.06
+_OFF_AXIS = 1e-3
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class Question:
     detectors: Sequence[Detector] = ()
     constraint: Constraint | None = None
     measurement: Callable[[FloatArray], Measurement] = measurement_at
-    shifts: ShiftsOf = each_state_shift
+    shifts: Callable[[ComplexArray, Sequence[Detector]], Iterable[ComplexArray]] = each_state_shift
     tilts: bool = True
     _records: dict[bytes, CountRecord] = field(default_factory=dict, init=False, repr=False)
 
@@ -89,8 +91,15 @@ class Question:
         return np.asarray((pulses_for(axes_of(settings)) == 2).any(axis=1))
 
     def calibration_variances(self) -> FloatArray:
-        """Find what the calibration adds to the variances, as `calibration_variances` does."""
-        return calibration_variances(self.state, self.operators, self.detectors, self.shifts)
+        """Find what the calibration adds to the variances.
+
+        Returns:
+            A column for each operator. The rows are from the shot noise of the known states, from
+            that of the repeated gates, and from what no shots remove.
+        """
+        floor = self._shifted(known=False, gates=False)
+        parts = self._shifted(known=True, gates=False), self._shifted(known=False, gates=True)
+        return np.array([*(part - floor for part in parts), floor]).clip(0)
 
     def allocate(
         self, settings: FloatArray, spent: FloatArray, shots: float, rng: np.random.Generator
@@ -138,6 +147,19 @@ class Question:
                 settings = np.concatenate([settings[kept], new])
                 shares = np.concatenate([shares[kept] * (1 - entry.sum()), entry])
         return Allocation(settings, shares, variances)
+
+    def _shifted(self, *, known: bool, gates: bool) -> FloatArray:
+        """The calibration's variances, with or without either kind of its shot noise."""
+        kept = [
+            replace(
+                each,
+                shots=each.shots if known else np.full(len(each.shots), np.inf),
+                gate_errors=None if each.gate_errors is None else each.gate_errors * [[1], [gates]],
+            )
+            for each in self.detectors
+        ]
+        squares = (inner(shift, self.operators) ** 2 for shift in self.shifts(self.state, kept))
+        return sum(squares, np.zeros(len(self.operators)))
 
     def _better(
         self,
@@ -192,3 +214,72 @@ def steadied(state: ComplexArray, target: ComplexArray) -> ComplexArray:
         return state
     mirror = 2 * target - np.eye(len(target))
     return np.asarray((3 * state + mirror @ state @ mirror) / 4)
+
+
+def best_bases(
+    starts: FloatArray, state: ComplexArray, directions: ComplexArray, confusion: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Climb from some settings to local maxima of the gain.
+
+    The gain of a setting with the effects E is the sum of $(Tr E L)^2 / Tr E ρ$. It is the rate at
+    which its shots lower the variance $Tr C L$, where $L = F^{-1} C$.
+
+    Args:
+        starts: The settings to start from.
+        state: The state ρ, of full rank.
+        directions: A stack of matrices L, whose gains add up.
+        confusion: The probability of each reading (a column) for each true outcome (a row).
+
+    Returns:
+        The settings that were reached, and their gains.
+    """
+    matrices = np.concatenate([state[None], directions])
+    half, phase = starts[:, ::2] / 2, np.exp(1j * starts[:, 1::2])
+    bras = np.stack([np.cos(half) + 0j, np.sin(half) * phase.conj()], axis=-1)
+    (gains, slopes), steps = _gains(bras, matrices, confusion), np.full(len(starts), 0.3)
+    for _ in range(_CLIMBS):
+        turns = slopes * (steps / (np.linalg.norm(slopes, axis=1) + 1e-300))[:, None]
+        moved = bras + turns[..., None] * _opposite(bras)
+        moved /= np.linalg.norm(moved, axis=-1, keepdims=True)
+        found, found_slopes = _gains(moved, matrices, confusion)
+        is_better = found > gains
+        bras[is_better], gains[is_better] = moved[is_better], found[is_better]
+        slopes[is_better] = found_slopes[is_better]
+        steps *= np.where(is_better, 1.2, 0.4)
+    return _settings(bras), gains
+
+
+def _opposite(bras: ComplexArray) -> ComplexArray:
+    return np.asarray(bras[..., ::-1].conj() * [-1, 1])
+
+
+def _gains(
+    bras: ComplexArray, matrices: ComplexArray, confusion: FloatArray
+) -> tuple[FloatArray, ComplexArray]:
+    """Each setting's gain, and for each qubit the way to turn outcome 0 towards outcome 1."""
+    (count, qubits, _), frames = bras.shape, np.stack([bras, _opposite(bras)], axis=-2)
+    rows = np.ones((count, 1, 1), dtype=complex)
+    for qubit in range(qubits):
+        rows = frames[:, qubit, :, None, :, None] * rows[:, None, :, None, :]
+        rows = rows.reshape(count, 2 << qubit, -1)
+    turned = rows @ matrices[:, None] @ rows.conj().mT
+    read = np.einsum("...ii->...i", turned).real @ confusion
+    weights = read[1:] / read[0].clip(1e-12)
+    pulls = np.concatenate([-(weights**2).sum(axis=0)[None], 2 * weights]) @ confusion.T
+    outcomes, bits = np.arange(2**qubits), 1 << np.arange(qubits)
+    zeros = np.array([outcomes[outcomes & bit == 0] for bit in bits])
+    ones = zeros + bits[:, None]
+    slopes = ((pulls[..., zeros] - pulls[..., ones]) * turned[..., zeros, ones]).sum(axis=(0, -1))
+    return (weights * read[1:]).sum(axis=(0, -1)), slopes
+
+
+def _settings(bras: ComplexArray) -> FloatArray:
+    """Write bases as angles, with every axis of a setting tilted or none, so few circuits do."""
+    polar = 2 * np.arctan2(np.abs(bras[..., 1]), np.abs(bras[..., 0]))
+    azimuth = np.angle(bras[..., 0] * bras[..., 1].conj())
+    # The opposite axis is the same basis.
+    polar, azimuth = np.minimum(polar, np.pi - polar), azimuth + np.pi * (polar > np.pi / 2)
+    snapped = np.pi / 2 * (polar > np.pi / 4)
+    is_level = (np.abs(polar - snapped) < _NEAR).all(axis=1, keepdims=True)
+    polar = np.where(is_level, snapped, polar.clip(_OFF_AXIS, np.pi / 2 - _OFF_AXIS))
+    return np.stack([polar, azimuth * (polar > 0)], axis=-1).reshape(len(bras), -1)

@@ -1,21 +1,41 @@
-"""What the commands that estimate a state share."""
+"""What the commands that estimate a state or a process share."""
 
 import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
-from qdecide.experiments.cli.options import listed_words
+from qdecide.experiments.cli.options import listed_words, qubit_list
 
 if TYPE_CHECKING:
     from qdecide.estimators.arrays import ComplexArray
 
+WHAT, SHOTS = "What is measured", "How many shots"
+
+
+def option(text: str, panel: str, *names: str) -> Any:
+    """Describe an option that stands in one panel of the help."""
+    return typer.Option(*names, help=text, rich_help_panel=panel)
+
+
+Sweep = Annotated[
+    list[str] | None,
+    option("A parameter's values, as in theta=0,0.5,1 or theta=START:STOP:POINTS.", WHAT),
+]
+PhysicalQubits = Annotated[str | None, option("The device's qubits to use, as in 3,4.", WHAT)]
+Precision = Annotated[
+    float | None,
+    option("Stop once the 95% interval is within this; --total-shots is then the cap.", SHOTS),
+]
+Calibrate = Annotated[
+    bool | None, typer.Option(help="Calibrate in the same run: the default under noise.")
+]
 Method = Annotated[
     str, typer.Option(help="bayes; the point fits linear, ml and hedged; or minimax.")
 ]
@@ -56,18 +76,40 @@ def warnings_as_lines(*, as_json: bool) -> Iterator[None]:
         yield
 
 
+def run_arguments(pins: str | None, calibrate: bool | None, saved: object) -> dict[str, Any]:
+    """Read `--physical-qubits`, and `--calibrate` beside any saved calibration."""
+    if saved is not None and calibrate:
+        raise InputError("give --calibrate or --calibration, not both")
+    return {
+        "physical_qubits": None if pins is None else qubit_list(pins, "--physical-qubits"),
+        "calibration": calibrate if saved is None else saved,
+    }
+
+
+def swept_values(texts: list[str] | None) -> dict[str, list[float]] | None:
+    """Read each `--sweep` as a parameter's name and its values."""
+    swept: dict[str, list[float]] = {}
+    for text in texts or ():
+        name, _, values = (part.strip() for part in text.rpartition("="))
+        if name in swept:
+            raise InputError(f"--sweep names {quoted(name)} twice")
+        try:
+            swept[name] = _spaced(values) if ":" in values else [*map(float, listed_words(values))]
+        except ValueError:
+            raise InputError(
+                f"--sweep takes NAME=0,0.5,1 or NAME=START:STOP:POINTS, not {quoted(text)}"
+            ) from None
+    return swept or None
+
+
+def _spaced(text: str) -> list[float]:
+    start, stop, points = text.split(":")
+    step = (float(stop) - float(start)) / max(1, int(points) - 1)
+    return [float(start) + step * index for index in range(min(int(points), 10**5))]
+
+
 def postselected_bits(text: str) -> dict[int, int]:
-    """Read `--postselect`.
-
-    Args:
-        text: Pairs such as 2=1, with commas between them.
-
-    Returns:
-        The value that each bit must have.
-
-    Raises:
-        InputError: If the text has another form, or names a bit twice.
-    """
+    """Read `--postselect` as the value that each bit must have."""
     pairs = [pair.split("=") for pair in text.split(",")]
     try:
         if len(bits := {int(bit): int(value) for bit, value in pairs}) == len(pairs):
@@ -77,56 +119,18 @@ def postselected_bits(text: str) -> dict[int, int]:
     raise InputError(f"--postselect takes bits and their values, as in 2=1, not {quoted(text)}")
 
 
-def read_target(text: str) -> "ComplexArray":
-    """Read `--target`.
-
-    Args:
-        text: Amplitudes, which need not be normalised, or the name of a circuit file.
-
-    Returns:
-        The state.
-
-    Raises:
-        InputError: If it is neither, or the circuit prepares no one state.
-    """
-    return _circuit_target(Path(text)) if (vector := amplitudes(text)) is None else vector
-
-
-def amplitudes(text: str) -> "ComplexArray | None":
-    """Read a list of amplitudes.
-
-    Args:
-        text: Complex numbers, as in 1,0,0,i.
-
-    Returns:
-        Their unit vector, or None if the text is no such list.
-
-    Raises:
-        InputError: If they are all zero, or not finite.
-    """
+def target_or_file(text: str) -> "ComplexArray | Path":
+    """Read `--target` as amplitudes, which need not be normalised, or as a circuit's file."""
     import numpy as np
 
     try:
         vector = np.array([complex(word.replace("i", "j")) for word in listed_words(text)])
     except ValueError:
-        return None
+        if os.path.exists(text):  # noqa: PTH110 (Path.exists raises for a long text)
+            return Path(text)
+        raise InputError(
+            f"--target {quoted(text)} is neither a file nor amplitudes, as in 1,0,0,i"
+        ) from None
     if not 0 < (norm := np.hypot.reduce(np.abs(vector))) < np.inf:
         raise InputError("the amplitudes of --target must be finite, and not all zero")
     return np.asarray(vector / norm)
-
-
-def _circuit_target(file: Path) -> "ComplexArray":
-    from qdecide.circuits.transforms.user import user_state
-    from qdecide.estimators.data.limits import MAX_PRODUCT_POVM_QUBITS, check_qubits
-    from qdecide.experiments.backends.prediction import ideal_state
-    from qdecide.experiments.io.circuit_files import read_circuit
-
-    if not os.path.exists(file):  # noqa: PTH110 (Path.exists raises for a long text)
-        raise InputError(
-            f"--target {quoted(str(file))} is neither a file nor amplitudes, as in 1,0,0,i"
-        )
-    source = user_state(read_circuit(file))
-    check_qubits(source.qubits, MAX_PRODUCT_POVM_QUBITS)
-    if (state := ideal_state(source.circuit, 2**source.qubits)) is None:
-        raise InputError(f"{file} prepares no one state: it measures, resets or has an opaque gate")
-    return state

@@ -137,7 +137,10 @@ class ProcessExperiment(TomographyExperiment):
 
     def conclude(self, scores: Sequence[Tallies], provenance: Provenance) -> Any:
         found = super().conclude(scores, provenance)
-        return (ProcessSweep if self.study.is_sweep else ProcessResult)(found, **run_fields(found))
+        if not self.study.is_sweep:
+            return ProcessResult(found, **run_fields(found))
+        results = tuple(ProcessResult(each, **run_fields(each)) for each in found)
+        return ProcessSweep(results, found, **run_fields(found))
 
     def remarks(self, result: TomographyResult) -> list[str]:
         remarks = []

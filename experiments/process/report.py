@@ -108,13 +108,6 @@ def result_section(result: ProcessResult) -> Section:
     return Section(shown.title, [*shown.parts, *about])
 
 
-@summary_of.register
-def sweep_summary(sweep: ProcessSweep) -> dict[str, Any]:
-    """The keys of a sweep under `--json`, with those of a single run for each point."""
-    results = [result_summary(each) for each in sweep]
-    return {"results": results, "parameter_values": sweep.values} | run_keys(sweep)
-
-
 @section_of.register
 def sweep_section(sweep: ProcessSweep) -> Section:
     """A sweep for the terminal and the report."""

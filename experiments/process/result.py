@@ -1,24 +1,22 @@
 """Channels estimated from a run, with the place, the shots and the calibration of that run."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, overload
+from typing import Any
 
 from qiskit import QuantumCircuit
 
-from qdecide.estimators.arrays import ComplexArray, FloatArray
+from qdecide.estimators.arrays import ComplexArray
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.process.estimate import estimate_choi_state
 from qdecide.estimators.statistics.interval import Interval
-from qdecide.estimators.text import printable
 from qdecide.experiments.process.estimate import ProcessEstimate
-from qdecide.experiments.reconstruction.describing import circuit_text, merged_notes, text_table
+from qdecide.experiments.reconstruction.describing import circuit_text
 from qdecide.experiments.reconstruction.result import (
+    Sweep,
     TomographyResult,
     TomographyRun,
     TomographySweep,
-    run_fields,
 )
 
 
@@ -75,10 +73,11 @@ class ProcessResult(ProcessEstimate, TomographyRun):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ProcessSweep(Sequence[ProcessResult], TomographyRun):
+class ProcessSweep(Sweep[ProcessResult]):
     """The channels of several circuits, or of one at several parameter values, from one run.
 
     It is a list of `ProcessResult`s, which share their physical qubits and their calibration.
+    Its `table` has their process fidelity and unitarity.
 
     Attributes:
         choi_states: The same as a sweep of states, whose fidelity `plot_sweep` draws.
@@ -86,46 +85,6 @@ class ProcessSweep(Sequence[ProcessResult], TomographyRun):
 
     choi_states: TomographySweep
 
-    @overload
-    def __getitem__(self, index: int) -> ProcessResult: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[ProcessResult]: ...
-    def __getitem__(self, index: Any) -> Any:
-        return self._results[index]
-
-    def __len__(self) -> int:
-        return len(self._results)
-
-    @property
-    def values(self) -> dict[str, FloatArray]:
-        """The values of each parameter, under its name. A list of circuits has none."""
-        return self.choi_states.values
-
-    @property
-    def notes(self) -> list[str]:
-        """The notes of all channels, with the points to which each applies if not to all."""
-        return merged_notes({str(point): each.notes for point, each in enumerate(self)}, "point")
-
-    def table(self) -> tuple[list[str], list[list[Any]]]:
-        """List each channel's parameter values, process fidelity and unitarity.
-
-        Returns:
-            The headings, and a row for each point.
-        """
-        rows = [
-            [
-                point,
-                *(float(column[point]) for column in self.values.values()),
-                each.fidelity() if each.has_target else None,
-                each.unitarity(),
-            ]
-            for point, each in enumerate(self)
-        ]
-        return ["point", *map(printable, self.values), "process fidelity", "unitarity"], rows
-
-    def __repr__(self) -> str:
-        return "\n".join([text_table(*self.table()), *self.notes, *self.about])
-
-    @cached_property
-    def _results(self) -> list[ProcessResult]:
-        return [ProcessResult(each, **run_fields(each)) for each in self.choi_states]
+    def _figures(self, result: ProcessResult) -> dict[str, Interval | None]:
+        fidelity = result.fidelity() if result.has_target else None
+        return {"process fidelity": fidelity, "unitarity": result.unitarity()}

@@ -7,8 +7,8 @@ from typing import Any, Unpack, cast
 import numpy as np
 
 from qdecide.estimators.checks import whole_number
+from qdecide.estimators.design.allocation import shots_guess
 from qdecide.estimators.design.covering import covering_settings
-from qdecide.estimators.design.rounds import shots_guess
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.reconstruction.targets import observable_matrix

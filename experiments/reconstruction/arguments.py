@@ -156,7 +156,9 @@ def _values(circuit: Any, given: ParameterValues) -> dict[str, FloatArray]:
         table = table[:, None] if table.ndim == len(names) == 1 else table
         if table.shape[1:] == (len(names),):
             columns = dict(zip(names, table.T, strict=True))
-    lengths = {column.shape for column in columns.values()} - {()}
+    # A single value holds at every point.
+    shapes = {column.shape for column in columns.values()} - {()}
+    lengths = shapes - {(1,)} or shapes
     if columns.keys() != set(names) or len(lengths) != 1 or len(shape := lengths.pop()) != 1:
         raise InputError(
             f"parameter_values need equally many values for each of {quoted(names)}: "

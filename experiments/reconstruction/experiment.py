@@ -19,8 +19,7 @@ from qdecide.circuits.reconstruction.readout import Translation
 from qdecide.circuits.transforms.structure import active_qubits, ready_position, with_instructions
 from qdecide.circuits.transforms.user import user_state
 from qdecide.estimators.data.dataset import Dataset
-from qdecide.estimators.design.allocation import calibration_ratios
-from qdecide.estimators.design.rounds import QUANTILE
+from qdecide.estimators.design.allocation import QUANTILE, calibration_ratios
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import measurement_design
 from qdecide.estimators.progress import report_progress

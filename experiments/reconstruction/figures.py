@@ -306,7 +306,9 @@ def element_ends(estimate: StateEstimate, places: list[tuple[int, int]]) -> Floa
     """
     rows, columns = np.transpose(places)
     if not estimate.undetermined or estimate.is_credible:
-        return estimate.intervals(lambda states: _both_parts(states[:, rows, columns]))
+        ends = estimate.intervals(lambda states: _both_parts(states[:, rows, columns]))
+        # A population lies from 0 to 1, and no coherence passes a half.
+        return np.asarray(ends.clip((rows == columns) / 2 - 0.5, (rows == columns) / 2 + 0.5))
     if len(places) * len(estimate.state) <= _SEARCHED_ENTRIES:
         return np.array([estimate.element(*place) for place in places]).T
     values = _both_parts(estimate.state[None, rows, columns])[0]

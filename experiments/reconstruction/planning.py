@@ -13,9 +13,14 @@ from qdecide.circuits.reconstruction.calibration import CalibrationCircuits
 from qdecide.circuits.transforms.structure import with_values
 from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.data.calibration import Calibration, Detector
-from qdecide.estimators.design.allocation import expected_calibration
+from qdecide.estimators.design.allocation import (
+    QUANTILE,
+    Outlook,
+    Standing,
+    as_fitted,
+    expected_calibration,
+)
 from qdecide.estimators.design.optimal import Question
-from qdecide.estimators.design.rounds import QUANTILE, Outlook, Standing, as_fitted
 from qdecide.estimators.reconstruction.fisher import inner
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.prediction import Prediction, is_predictable

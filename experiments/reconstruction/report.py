@@ -16,6 +16,7 @@ from qdecide.experiments.reconstruction.estimate_report import (
 from qdecide.experiments.reconstruction.plots import MAP_SIZE, plot_entanglement, plot_sweep
 from qdecide.experiments.reconstruction.result import (
     Marginals,
+    Sweep,
     TomographyResult,
     TomographyRun,
     TomographySweep,
@@ -58,10 +59,10 @@ def tomography_section(result: TomographyResult) -> Section:
     return Section(shown.title, parts)
 
 
-@summary_of.register
-def sweep_summary(sweep: TomographySweep) -> dict[str, Any]:
+@summary_of.register(Sweep)
+def sweep_summary(sweep: Sweep[Any]) -> dict[str, Any]:
     """The keys of a sweep under `--json`, with those of a single run for each point."""
-    results = [tomography_summary(each) for each in sweep]
+    results = [summary_of(each) for each in sweep]
     return {"results": results, "parameter_values": sweep.values} | run_keys(sweep)
 
 

@@ -2,11 +2,12 @@
 
 import textwrap
 import warnings
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from html import escape
-from typing import Any, overload
+from typing import Any, TypeVar, overload
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -27,6 +28,7 @@ from qdecide.experiments.reconstruction.describing import circuit_text, merged_n
 from qdecide.experiments.reconstruction.request import TomographyRequest
 
 Group = tuple[int, ...]
+Point = TypeVar("Point", bound=Any)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -169,21 +171,19 @@ class TomographyResult(StateEstimate, TomographyRun):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TomographySweep(TomographyRun, Sequence[TomographyResult]):
-    """The states of several circuits, or of one at several parameter values, from one run.
-
-    It is a list of `TomographyResult`s, which share their physical qubits and their calibration.
+class Sweep(TomographyRun, Sequence[Point]):
+    """The results of several circuits, or of one at several parameter values, from one run.
 
     Attributes:
         results: The results, in the order of the circuits or values.
     """
 
-    results: tuple[TomographyResult, ...]
+    results: tuple[Point, ...]
 
     @overload
-    def __getitem__(self, index: int) -> TomographyResult: ...
+    def __getitem__(self, index: int) -> Point: ...
     @overload
-    def __getitem__(self, index: slice) -> Sequence[TomographyResult]: ...
+    def __getitem__(self, index: slice) -> Sequence[Point]: ...
     def __getitem__(self, index: Any) -> Any:
         return self.results[index]
 
@@ -196,32 +196,45 @@ class TomographySweep(TomographyRun, Sequence[TomographyResult]):
         return dict(self.request.values)
 
     def table(self) -> tuple[list[str], list[list[Any]]]:
-        """List each state's parameter values, fidelity, purity and expectations.
+        """List each point's parameter values and main quantities.
 
         Returns:
             The headings and the rows.
         """
-        observables = self.request.named_observables()
-        columns = ["point", *map(printable, self.values), "fidelity", "purity"]
+        figures = [self._figures(each) for each in self]
         rows = [
-            [
-                each.point,
-                *each.request.values_at(each.point).values(),
-                None if each.target is None else each.fidelity(each.target),
-                each.purity(),
-                *map(each.expectation, observables.values()),
-            ]
-            for each in self
+            [point, *self.request.values_at(point).values(), *own.values()]
+            for point, own in enumerate(figures)
         ]
-        return columns + [f"<{name}>" for name in observables], rows
+        return ["point", *map(printable, self.values), *figures[0]], rows
+
+    @abstractmethod
+    def _figures(self, result: Point) -> dict[str, Interval | None]:
+        """The quantities of one point, under their headings."""
 
     @property
     def notes(self) -> list[str]:
-        """The notes of all states, with the points to which each applies if not to all."""
-        return merged_notes({str(each.point): each.notes for each in self}, "point")
+        """The notes of all results, with the points to which each applies if not to all."""
+        return merged_notes({str(point): each.notes for point, each in enumerate(self)}, "point")
 
     def __repr__(self) -> str:
         return "\n".join([text_table(*self.table()), *self.notes, *self.about])
+
+
+class TomographySweep(Sweep[TomographyResult]):
+    """The states of several circuits, or of one at several parameter values, from one run.
+
+    It is a list of `TomographyResult`s, which share their physical qubits and their calibration.
+    Its `table` has their fidelity, purity and expectations.
+    """
+
+    def _figures(self, result: TomographyResult) -> dict[str, Interval | None]:
+        asked = self.request.named_observables().items()
+        return {
+            "fidelity": None if result.target is None else result.fidelity(),
+            "purity": result.purity(),
+            **{f"<{name}>": result.expectation(observable) for name, observable in asked},
+        }
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -12,8 +12,14 @@ from qdecide.circuits.reconstruction.calibration import CalibrationCircuits
 from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.data.calibration import Calibration
 from qdecide.estimators.data.dataset import Dataset
-from qdecide.estimators.design.allocation import apportion
-from qdecide.estimators.design.rounds import FIRST_SHARE, Outlook, Shares, Standing, shots_guess
+from qdecide.estimators.design.allocation import (
+    FIRST_SHARE,
+    Outlook,
+    Shares,
+    Standing,
+    apportion,
+    shots_guess,
+)
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.reconstruction import EstimateWarning, StateEstimate, estimate_state
 from qdecide.experiments.reconstruction.request import TomographyRequest

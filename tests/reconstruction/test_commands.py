@@ -70,6 +70,7 @@ def test_a_run_leaves_a_report_and_all_that_estimates_it_again(capsys, tmp_path)
         ("tomography state.qasm --marginals pairs --precision 0.1", "only --shots"),
         ("tomography state.qasm --settings XX=1,XX=2", "each label once"),
         ("tomography state.qasm --sweep t=1:2", "START:STOP:POINTS"),
+        ("tomography state.qasm --sweep t=1,2 --sweep t=3,4", "twice"),
         ("tomography state.qasm --postselect 7=1", "7"),
         ("tomography state.qasm --qubits a", "--qubits"),
         ("tomography state.qasm --qubits 0,2", "at most 1"),
@@ -133,6 +134,15 @@ def test_a_sweep_comes_from_several_files_or_from_a_parameter(qdecide, tmp_path)
     assert (tmp_path / "run/figures/sweep-2.svg").exists()
     both = qdecide("tomography state.qasm state.qasm --settings ZY=30,XX=5 --method ml --json").json
     assert (len(both["results"]), both["total_shots"]) == (2, 70)
+
+
+def test_one_value_holds_along_a_sweep_and_a_target_file_keeps_the_same_qubits(qdecide, tmp_path):
+    source = 'OPENQASM 3; include "stdgates.inc"; input float a; input float b; qubit[2] q;'
+    (tmp_path / "two.qasm").write_text(f"{source} ry(a) q[0]; ry(b) q[1];")
+    line = "tomography two.qasm --sweep a=0,1 --sweep b=2 --qubits 1 --target state.qasm"
+    found = qdecide(f"{line} --shots 4000 --method ml --seed 1 --json").json
+    fidelities = [each["fidelity"]["mean"] for each in found["results"]]
+    assert fidelities == pytest.approx([np.sin(1) ** 2] * 2, abs=0.03)
 
 
 @pytest.mark.parametrize(

@@ -20,8 +20,7 @@ from qdecide.estimators import InputError, estimate_state
 from qdecide.estimators.design.allocation import ErrorBudget
 from qdecide.estimators.design.bases import measurement_at, pauli_angles
 from qdecide.estimators.design.covering import covering_settings
-from qdecide.estimators.design.optimal import Question
-from qdecide.estimators.design.search import best_bases
+from qdecide.estimators.design.optimal import Question, best_bases
 from qdecide.experiments import analyse, plan, resume, tomography
 from qdecide.experiments.reconstruction import tomography_study
 

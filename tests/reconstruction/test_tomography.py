@@ -198,6 +198,17 @@ def test_the_errors_of_the_measuring_gates_are_not_taken_for_the_states(kind, me
         assert found.readout_errors[0] == pytest.approx([0.02, 0.05], abs=0.003)
 
 
+def test_gates_too_poor_for_their_sequences_widen_the_interval():
+    """Sixteen such gates leave nothing of a state, so the sequences understate their error."""
+    noise = NoiseModel(["rz", "cx", "ry"])
+    noise.add_all_qubit_quantum_error(amplitude_damping_error(0.3), ["sx"])
+    asked = {"backend": AerSimulator(noise_model=noise), "method": "linear", "seed": 1}
+    circuit = QuantumCircuit(1)
+    circuit.ry(2.5, 0)
+    _, low, high = tomography(circuit, shots=20_000, **asked).expectation("Y")
+    assert low < 0 < high
+
+
 def test_noisy_gates_under_a_perfect_readout_leave_the_fidelity_as_it_is():
     circuit, noise = QuantumCircuit(2), NoiseModel()
     circuit.sx(0)

@@ -186,10 +186,14 @@ def _quantities(
         target_matrix,
     )
 
-    plain = None if target is None else state_options.read_target(target)
+    plain = given = None if target is None else state_options.target_or_file(target)
+    if isinstance(given, Path):
+        from qdecide.experiments.reconstruction.arguments import target_state
+
+        plain = target_state(dataset.dim.bit_length() - 1, None, given)
     reference = turned = None if plain is None else target_matrix(plain, dataset.dim)
     # A circuit numbers its own qubits.
-    if reference is not None and state_options.amplitudes(str(target)) is not None:
+    if reference is not None and not isinstance(given, Path):
         turned = reversed_systems(reference, dataset.dims)
     labels = [label.strip().upper() for label in observables]
     for label in labels:

@@ -8,17 +8,13 @@ import typer
 
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.cli import options, state_options
-from qdecide.experiments.cli.commands.reconstruction import swept_values
+from qdecide.experiments.cli.state_options import SHOTS, WHAT, option
 
 commands = typer.Typer()
 
-_WHAT, _SHOTS, _SAVED = "What is measured", "How many shots", "Saved counts"
+_SAVED = "Saved counts"
 # A file with one of these endings holds counts, and any other a circuit.
 _COUNTS = (".csv", ".tsv", ".json", ".xlsx", ".xls", ".ods")
-
-
-def _option(text: str, panel: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel=panel)
 
 
 @commands.command()
@@ -33,56 +29,44 @@ def process(
         ),
     ],
     qubits: Annotated[
-        str | None, _option("Up to 3, as in 2,0; the first becomes qubit 0. Default: all.", _WHAT)
+        str | None, option("Up to 3, as in 2,0; the first becomes qubit 0. Default: all.", WHAT)
     ] = None,
     target: Annotated[
-        Path | None, _option("A circuit of the intended gate. Default: the circuit itself.", _WHAT)
+        Path | None, option("A circuit of the intended gate. Default: the circuit itself.", WHAT)
     ] = None,
-    sweep: Annotated[
-        list[str] | None,
-        _option("A parameter's values, as in theta=0,0.5,1 or theta=START:STOP:POINTS.", _WHAT),
-    ] = None,
-    physical_qubits: Annotated[
-        str | None, _option("The device's qubits for the process, as in 3,4.", _WHAT)
-    ] = None,
+    sweep: state_options.Sweep = None,
+    physical_qubits: state_options.PhysicalQubits = None,
     total_shots: Annotated[
-        int | None, _option("Shots in all. Default: 12,000, 144,000 or 1,728,000.", _SHOTS)
+        int | None, option("Shots in all. Default: 12,000, 144,000 or 1,728,000.", SHOTS)
     ] = None,
     shots: Annotated[
         int | None,
-        _option("Equal shots for each input and setting; or those behind probabilities.", _SHOTS),
+        option("Equal shots for each input and setting; or those behind probabilities.", SHOTS),
     ] = None,
-    precision: Annotated[
-        float | None,
-        _option("Stop once the fidelity is known to this; --total-shots is the cap.", _SHOTS),
-    ] = None,
-    calibrate: Annotated[
-        bool | None, typer.Option(help="Calibrate in the same run: the default under noise.")
-    ] = None,
+    precision: state_options.Precision = None,
+    calibrate: state_options.Calibrate = None,
     calibration: state_options.SavedCalibration = None,
     method: Annotated[str, typer.Option(help="The fit: ml, hedged or linear.")] = "ml",
     counts: Annotated[
-        bool, _option("The file holds counts, whatever its ending.", _SAVED, "--counts")
+        bool, option("The file holds counts, whatever its ending.", _SAVED, "--counts")
     ] = False,
     qubit0: Annotated[
         Literal["right", "left"] | None,
-        _option("The end of its labels at which qubit 0 stands: right by default.", _SAVED),
+        option("The end of its labels at which qubit 0 stands: right by default.", _SAVED),
     ] = None,
     circular: Annotated[
-        Literal["plus", "minus"] | None, _option("The sign in R = (H ± iV)/√2.", _SAVED)
+        Literal["plus", "minus"] | None, option("The sign in R = (H ± iV)/√2.", _SAVED)
     ] = None,
     outcomes: Annotated[
         Literal["bits", "unpadded", "decimal"] | None,
-        _option("How outcomes are written, where they do not show it.", _SAVED),
+        option("How outcomes are written, where they do not show it.", _SAVED),
     ] = None,
     columns: Annotated[
         list[str] | None,
-        _option("What a column holds, as in prep=input. May be repeated.", _SAVED, "--column"),
+        option("What a column holds, as in prep=input. May be repeated.", _SAVED, "--column"),
     ] = None,
-    experiment: Annotated[
-        str | None, _option("The one of its experiments to take.", _SAVED)
-    ] = None,
-    pool: Annotated[bool, _option("Add its experiments up.", _SAVED, "--pool")] = False,
+    experiment: Annotated[str | None, option("The one of its experiments to take.", _SAVED)] = None,
+    pool: Annotated[bool, option("Add its experiments up.", _SAVED, "--pool")] = False,
 ) -> None:
     """Measure the channel that a circuit applies, or estimate one from counts, with intervals."""
     from qdecide.experiments.cli.running import run_study
@@ -105,19 +89,14 @@ def process(
         return
     if reading:
         raise InputError(f"--{min(reading).replace('columns', 'column')} applies to saved counts")
-    if saved is not None and calibrate:
-        raise InputError("give --calibrate or --calibration, not both")
     study = api.process_study(
         files if files[1:] else files[0],
         chosen,
         unit=budget_unit(shots, total_shots),
         target=target,
         precision=precision,
-        parameter_values=dict(map(swept_values, sweep)) if sweep else None,
-        physical_qubits=None
-        if physical_qubits is None
-        else options.qubit_list(physical_qubits, "--physical-qubits"),
-        calibration=calibrate if saved is None else saved,
+        parameter_values=state_options.swept_values(sweep),
+        **state_options.run_arguments(physical_qubits, calibrate, saved),
         method=method,
     )
     with state_options.warnings_as_lines(as_json=flags.as_json):
