@@ -17,7 +17,6 @@ from qiskit.quantum_info import Operator
 from qdecide.circuits.transforms.channels import KRAUS, channel
 from qdecide.circuits.transforms.structure import (
     STANDARD,
-    WAITING,
     active_qubits,
     bits_of,
     on_qubits,
@@ -62,7 +61,7 @@ def independent_parts(circuit: QuantumCircuit, width: int) -> list[QuantumCircui
     Returns:
         Each part on its own qubits alone, with all the classical bits, and without barriers.
     """
-    instructions = [each for each in circuit.data if each.name not in WAITING and each.qubits]
+    instructions = [each for each in circuit.data if each.name != "barrier" and each.qubits]
     groups: dict[Qubit | Clbit, set[Qubit | Clbit]] = {}
     for instruction in instructions:
         joined = [groups.setdefault(bit, {bit}) for bit in bits_of(instruction)]

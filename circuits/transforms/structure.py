@@ -262,13 +262,13 @@ def alone(operation: Operation) -> QuantumCircuit:
     """Put an operation in a circuit of its own.
 
     Args:
-        operation: An operation without classical bits.
+        operation: Any operation.
 
     Returns:
         A circuit of that one instruction.
     """
-    circuit = QuantumCircuit(operation.num_qubits)
-    circuit.append(operation, circuit.qubits, copy=False)
+    circuit = QuantumCircuit(operation.num_qubits, operation.num_clbits)
+    circuit.append(operation, circuit.qubits, circuit.clbits, copy=False)
     return circuit
 
 

@@ -34,6 +34,7 @@ from qdecide.circuits.transforms.structure import (
     indices_of,
     measures_last,
     nested_instructions,
+    with_instructions,
 )
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.backends.aer import (
@@ -198,11 +199,6 @@ def _row_seconds(size: int, width: int) -> float:
     return 1e-4 + size * (1e-6 + 1e-9 * 2.0**width)
 
 
-def _is_pure(circuit: QuantumCircuit) -> bool:
-    """Whether nothing in a circuit is random before its final measurements."""
-    return circuit.count_ops().keys().isdisjoint([KRAUS, "reset"]) and measures_last(circuit)
-
-
 def _statevector(pure: QuantumCircuit) -> AerSampler:
     circuit, options = with_initial_statevector(pure), _STATEVECTOR
     seconds = _row_seconds(len(pure), pure.num_qubits)
@@ -220,12 +216,22 @@ def _matrix_product_state(circuit: QuantumCircuit) -> AerSampler:
     return AerSampler(line, seconds, 1e-4 if is_static else seconds, options=options)
 
 
-def _users_aer(compiled: QuantumCircuit, device: Device) -> AerSampler:
-    circuit, model = with_aer_states(compiled), device.noise_model
-    size, width = _size(circuit), len(active_qubits(circuit))
+def _users_aer(compiled: QuantumCircuit, device: Device) -> Sampler:
+    """The qubits keep their indices, under which a noise model knows them."""
+    circuit = with_aer_states(compiled)
+    if not device.is_noisy or len(active_qubits(circuit)) <= _CHEAP_QUBITS:
+        return _whole_on(device, circuit)
+    parts = (with_instructions(circuit, part.data) for part in independent_parts(circuit, 0))
+    measured = (part for part in parts if any(each.clbits for each in part.data))
+    return _ProductSampler(circuit, [[_whole_on(device, part)] for part in measured])
+
+
+def _whole_on(device: Device, circuit: QuantumCircuit) -> AerSampler:
+    size, width, model = _size(circuit), len(active_qubits(circuit)), device.noise_model
     # Under noise Aer holds a density matrix, unless single shots are quicker.
     row_seconds = _row_seconds(size, min(width * (1 + device.is_noisy), MAX_STATEVECTOR_QUBITS))
-    shot_seconds = 1e-6 if _is_pure(circuit) else _shot_seconds(size, min(width, _PLAIN_QUBITS))
+    is_pure = circuit.count_ops().keys().isdisjoint([KRAUS, "reset"]) and measures_last(circuit)
+    shot_seconds = 1e-6 if is_pure else _shot_seconds(size, min(width, _PLAIN_QUBITS))
     used = (qubit for each in circuit.data if each.name != "barrier" for qubit in each.qubits)
     options = {"noise_model": noise_on(model, {*indices_of(circuit, used)})} if model else {}
     return AerSampler(circuit, row_seconds, shot_seconds, options=options, simulator=device.backend)

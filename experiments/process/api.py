@@ -5,8 +5,9 @@ from typing import Any, Unpack
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import Instruction
-from qiskit.quantum_info import Operator
+from qiskit.quantum_info import Choi, Operator
 from qiskit.quantum_info.operators.channel.quantum_channel import QuantumChannel
+from qiskit.quantum_info.states.quantum_state import QuantumState
 
 from qdecide.circuits.process.readout import PARAMETERS
 from qdecide.circuits.transforms.structure import alone
@@ -48,8 +49,9 @@ def process_tomography(
     interval most. That first round takes half of the shots, or a tenth if a target is given.
 
     Args:
-        circuit: A circuit or its OpenQASM or QPY file, or a gate, or on a simulator one of Qiskit's
-            channels. A list of them is a sweep: one run on fixed qubits, with one calibration.
+        circuit: A circuit or its OpenQASM or QPY file, a gate or a unitary operator, or on a
+            simulator one of Qiskit's channels or Aer's errors. A list of them is a sweep: one run
+            on fixed qubits, with one calibration.
         qubits: Up to three indices into the circuit, of which the first becomes qubit 0. By default
             all. The other qubits start in 0, and are not measured.
         target: What the process should be, in any form that `ProcessEstimate.fidelity` takes; for a
@@ -146,8 +148,12 @@ def process_study(
 
 def _checked_circuit(given: Any, qubits: Sequence[int] | None) -> QuantumCircuit:
     if isinstance(given, Operator | QuantumChannel):
-        _check_size(given.num_qubits or 0)
-        target_state(given, given.num_qubits)
+        if not given.num_qubits:
+            raise InputError("the process must take qubits to as many qubits")
+        _check_size(given.num_qubits)
+        if not Choi(given).is_cptp():
+            raise InputError(f"the {type(given).__name__} is neither a unitary nor a channel")
+    if not isinstance(given, QuantumCircuit | QuantumState) and hasattr(given, "to_instruction"):
         given = given.to_instruction()
     circuit = alone(given) if isinstance(given, Instruction) else as_circuit(given)
     _check_size(user_process(circuit, qubits, keep_parameters=True).qubits)

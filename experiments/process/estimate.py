@@ -288,11 +288,11 @@ class ProcessEstimate:
     @property
     def headline(self) -> str:
         """One sentence on what was estimated, how, and from what."""
-        likelihood = self.choi_state.likelihood
+        pairs = len((likelihood := self.choi_state.likelihood).shots)
         return (
             f"{METHODS[self.choi_state.method]} of a {self.qubits}-qubit process, from "
-            f"{likelihood.total:,.0f} counts in {len(likelihood.shots):,} pairs of an input and a "
-            "setting."
+            f"{likelihood.total:,.0f} counts in {pairs:,} pair{'s' * (pairs > 1)} of an input and "
+            "a setting."
         )
 
     def __repr__(self) -> str:

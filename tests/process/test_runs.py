@@ -8,7 +8,16 @@ from process.oracles import damping, probabilities, sampled, untidy
 from qiskit import QuantumCircuit, qasm2
 from qiskit.circuit import Parameter
 from qiskit.circuit.library import CXGate, RXGate, SXGate
-from qiskit.quantum_info import PTM, Choi, Kraus, Operator, SuperOp, process_fidelity
+from qiskit.quantum_info import (
+    PTM,
+    Choi,
+    Kraus,
+    Operator,
+    Pauli,
+    SuperOp,
+    process_fidelity,
+    random_clifford,
+)
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import (
     NoiseModel,
@@ -175,6 +184,27 @@ def test_a_sweep_reaches_a_precision_and_its_folder_reopens(tmp_path):
         assert max(high - mean, mean - low) <= 0.01
         assert again.fidelity() == found.fidelity()
     assert "process fidelity" in repr(sweep)
+
+
+@pytest.mark.parametrize(
+    "given", [random_clifford(1, seed=2), Pauli("Y"), pauli_error([("X", 0.2), ("I", 0.8)])]
+)
+def test_operators_and_aers_errors_stand_for_a_circuit(given):
+    found = process_tomography(given, shots=3000, seed=1)
+    assert np.abs(found.choi - Choi(given).data).max() < 0.04
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        (Operator(np.diag([1, 0])), "neither a unitary nor a channel"),
+        (Operator(np.eye(3)), "qubits to as many qubits"),
+        (Kraus([np.eye(4, 2)]), "qubits to as many qubits"),
+    ],
+)
+def test_what_is_no_channel_of_qubits_is_refused(given, cause):
+    with pytest.raises(InputError, match=cause):
+        process_tomography(given)
 
 
 def test_four_qubits_are_refused():

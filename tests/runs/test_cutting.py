@@ -32,7 +32,7 @@ from qdecide.experiments.backends.device import find_device
 from qdecide.experiments.backends.prediction import Prediction, part_probabilities
 from qdecide.experiments.backends.samplers import Rows
 from qdecide.experiments.backends.simulation import local_sampler
-from qdecide.experiments.backends.tasks import to_integers
+from qdecide.experiments.backends.tasks import Task, to_integers
 
 DEVICE = "fake_nairobi"
 
@@ -206,6 +206,23 @@ def test_a_light_cone_keeps_the_state_of_its_qubits(seed):
 def test_a_chain_needs_about_as_many_qubits_at_once_as_it_has_layers(depth):
     chain = measured(brickwork(60, depth), range(60), "chain")
     assert reusing_qubits(finishing_early(chain)).num_qubits <= depth + 1
+
+
+def test_a_users_noisy_simulator_takes_the_parts_of_a_wide_circuit_apart():
+    circuit, noise = QuantumCircuit(25), NoiseModel()
+    circuit.x(range(0, 24, 2))
+    circuit.cx(range(0, 24, 2), range(1, 24, 2))
+    circuit.delay(16, [7, 24])
+    noise.add_quantum_error(amplitude_damping_error(0.25), "delay", [7])
+    noise.add_quantum_error(amplitude_damping_error(0.5), "x", [20])
+    device = find_device(AerSimulator(noise_model=noise))
+    sampler = local_sampler(device, compile_for(device, measured(circuit, range(24), "pairs")))
+    assert len(sampler.parts) == 12
+    (bits,) = sampler.sample([Task("", 4000)], np.random.default_rng(0))
+    ones, expected = bits.to_bool_array(order="little")[0], np.ones(24)
+    expected[[7, 20, 21]] = 0.75, 0.5, 0.5
+    np.testing.assert_allclose(ones.mean(axis=0), expected, atol=0.036)
+    assert (ones[:, 20] == ones[:, 21]).all()
 
 
 def test_qubits_that_write_or_test_one_bit_stay_together():
