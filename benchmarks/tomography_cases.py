@@ -178,7 +178,27 @@ def power_law(state: np.ndarray, rng: Rng) -> np.ndarray:
     return (vectors * values / values.sum()) @ vectors.conj().T
 
 
-# The kinds that were written once the tuning had ended.
+def gibbs(state: np.ndarray, rng: Rng) -> np.ndarray:
+    """A thermal state, from cold to warm, of random fields and couplings that favour the state."""
+    energy = -2 * state
+    for qubit in _qubits(state):
+        field, coupling = np.tensordot(rng.normal(0, 0.2, (2, 3)), [X, Y, Z], 1)
+        energy = energy + on(state, {qubit: field}) + on(state, {qubit: coupling, qubit - 1: X})
+    weights = expm(-_between(1, 5, rng) * energy)
+    return weights / np.trace(weights).real
+
+
+def local_depolarising(state: np.ndarray, rng: Rng) -> np.ndarray:
+    """Each qubit takes X, Y and Z errors, at a rate of its own from 0.05 to 5%."""
+    for qubit in _qubits(state):
+        rate = _between(0.0005, 0.05, rng)
+        state = reduce(lambda each, axis: flipped(each, {qubit: axis}, rate), (X, Y, Z), state)
+    return state
+
+
+# The kinds that were written once all tuning had ended.
+FRESH_NOISES = {"Gibbs": gibbs, "local depolarising": local_depolarising}
+# With those that were written after the first tuning, and took part in a second.
 UNSEEN_NOISES = {
     "collective dephasing": collective_dephasing,
     "failed preparation": failed_preparation,
@@ -186,7 +206,7 @@ UNSEEN_NOISES = {
     "Pauli strings": pauli_strings,
     "hot qubits": hot_qubits,
     "power law": power_law,
-}
+} | FRESH_NOISES
 
 
 def probabilities(state: np.ndarray, effects: np.ndarray) -> np.ndarray:

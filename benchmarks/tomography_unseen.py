@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from harness import Row
-from tomography_cases import NOISES, UNSEEN_NOISES, Case
-from tomography_study import column, coverage, losses, scored, widths
+from tomography_cases import FRESH_NOISES, NOISES, UNSEEN_NOISES, Case
+from tomography_study import column, coverage, loss_row, losses, scored, widths
 from tomography_trials import Cell, intervals, simulated, states
 
 
@@ -25,7 +25,10 @@ def rows() -> Iterator[Row]:
     found = scored(sources, intervals, {1: 20, 2: 10, 3: 10, 4: 5, 5: 3})
     yield from coverage(found)
     yield from widths(found)
-    yield from losses(scored(sources, states, {1: 10, 2: 5, 3: 3, 4: 1}))
+    found = scored(sources, states, {1: 10, 2: 5, 3: 3, 4: 1})
+    yield from losses(found)
+    fresh = {cell: trials for cell, trials in found.items() if cell.noise in FRESH_NOISES}
+    yield loss_row("The loss under the two kinds that took part in no tuning", fresh)
     for what, source, shots, trials in (
         ("10 shots a setting", simulated(NOISES["mixture"]), 10, 100),
         ("Half the settings", half_the_settings, 1000, 25),

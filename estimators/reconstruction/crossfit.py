@@ -26,6 +26,8 @@ from qdecide.estimators.statistics.interval import LEVEL, Interval
 
 # The counts added on the long side: between Jeffreys' half and the whole one of an exact interval.
 UNSEEN_COUNTS = 0.7
+# The shares of noise in a tangent at which it begins to show a kink, and does so wholly.
+KINK_NOISE = (0.1, 0.7)
 FOLDS = 5
 HEDGE = 0.5
 # The share of a variance that comes from the counts which the pilots expect, not those seen.
@@ -81,7 +83,7 @@ class Estimate:
         return replace(
             self,
             value=self.value + gap - unsure,
-            tied=np.minimum(noise, 1),
+            tied=np.interp(noise, KINK_NOISE, (0, 1)),
             bias_down=np.maximum(-unsure, 0),
             bias_up=np.maximum(unsure, 0),
         )
