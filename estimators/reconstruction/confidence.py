@@ -97,7 +97,7 @@ class Confidence:
             if high - low <= min(direct.high - direct.low, most - least) / 4:
                 low, high = least, most
             # The share of the correction that is due is unknown, and half of it is the safest.
-            mean = direct.mean - float(self._entropy.bias_up) / 2
+            mean = -float(self._entropy.value + self._entropy.bias_up / 2)
             floor = _binary_entropy(max(largest.mean, 0.5))
             ceiling = _binary_entropy(largest.mean) + (1 - largest.mean) * math.log(self.dim - 1)
             mean = np.clip(np.clip(mean, floor, ceiling), low, high)

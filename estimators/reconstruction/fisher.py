@@ -132,7 +132,8 @@ class Fisher:
         allowed = self.constraint(to_matrices(identity))
         matrix = to_coordinates(self.apply(allowed))
         # Forbidden directions get any stiffness, and unmeasured ones only enough to factor.
-        matrix += matrix.diagonal().max() * (identity * (1 + 1e-12) - to_coordinates(allowed))
+        stiffness = max(matrix.diagonal().max(), 1)
+        matrix += stiffness * (identity * (1 + 1e-12) - to_coordinates(allowed))
         factor: tuple[FloatArray, bool] = cho_factor(matrix, check_finite=False)
         return factor
 

@@ -451,7 +451,7 @@ class StateEstimate:
     def _function(self, function: StackFunction, level: float) -> tuple[FloatArray, Kind]:
         def checked(states: ComplexArray) -> FloatArray:
             found = np.real_if_close(np.asarray(function(states.copy())), 1e6)
-            if found.shape[:1] != (len(states),):
+            if found.shape[:1] != (len(states),) or not found.size:
                 raise InputError("the function must return a stack, with an entry for each state")
             return real_array("the function's values", found)
 

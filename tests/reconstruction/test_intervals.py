@@ -123,6 +123,11 @@ def test_a_mixed_target_is_covered_at_a_state_of_lower_rank():
     assert misses <= 6
 
 
+def test_even_counts_give_the_largest_entropy():
+    even = {label: {f"{bits:02b}": 100 for bits in range(4)} for label in oracles.labels(2)}
+    assert estimate_state(even, seed=1).entropy().mean == pytest.approx(np.log(4), abs=1e-4)
+
+
 def test_rare_errors_are_covered_at_every_rate():
     """The exact coverage of one qubit's error rate, summed over all likely counts."""
     plain = {"X": {"0": 50, "1": 50}, "Y": {"0": 50, "1": 50}}

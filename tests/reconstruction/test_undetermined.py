@@ -86,3 +86,8 @@ def test_the_default_state_takes_no_side_on_a_phase_that_was_not_measured():
     fits = [estimate_state(counts, method=each, seed=1).state for each in ("bayes", "hedged")]
     ours, hedged = relative_entropy(truth, fits)
     assert ours < 2 * hedged
+
+
+def test_settings_that_measure_nothing_allow_every_state():
+    found = estimate_state({"II": {"00": 10}}, seed=1)
+    assert found.purity()[1:] == pytest.approx((0.25, 1))
