@@ -246,7 +246,9 @@ class _Ascent:
                 highest = search.full(mixture.gradient, peaks.points, peaks.risks[0]).risks[0]
                 self._keep(mixture, highest)
             offered = peaks.points[peaks.risks > mixture.value]
-            offered = offered[: max(2 * len(mixture.points), LEAST_CANDIDATES)]
+            # A prior needs no more points than its operators have entries (Carathéodory).
+            useful = min(2 * len(mixture.points), mixture.operators.size)
+            offered = offered[: max(useful, LEAST_CANDIDATES)]
             mixture, watched = mixture.improved(offered), offered[:8]
 
     def solution(self) -> Solution:

@@ -11,6 +11,7 @@ from qdecide.estimators import (
     BayesEstimator,
     Design,
     InputError,
+    Povm,
     bloch_state,
     bloch_vector,
     exact_risk,
@@ -165,3 +166,12 @@ def test_theorem_4_the_search_lands_in_the_optimal_class():
 def test_bad_input_is_refused(call, cause):
     with pytest.raises(InputError, match=cause):
         call()
+
+
+def test_the_support_stays_small_where_many_priors_are_as_good():
+    # This measurement sees no phases, and the POVM's tiny noise hides that symmetry.
+    noise = oracles.random_povm(3, 3, np.random.default_rng(0)).effects
+    effects = (1 - 1e-7) * measurement_design("projective", 1, dim=3).effects + 1e-7 * noise
+    better = dominating_estimator(HedgedLikelihood(measurement_design(Povm(effects), 1), 0.3))
+    assert better.excess <= 1e-7
+    assert len(better.prior) < 700
