@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -131,16 +132,16 @@ def _completed(rows: Rows) -> Rows:
 
 def _of_settings(rows: Rows, reading: Reading) -> Dataset:
     """A record for each setting. All are checked at once, which is what keeps small fits quick."""
-    group = numbered(zip(rows["input"], rows["setting"], strict=True))
-    members = np.split(group.argsort(kind="stable"), np.bincount(group).cumsum()[:-1])
-    firsts = rows.take([each[0] for each in members])
+    order = (group := rows.settings()).argsort(kind="stable")
+    starts = [0, *np.bincount(group).cumsum().tolist()]
+    firsts = rows.take((first := order[starts[:-1]]).tolist())
     measurements = _widened(_measurements(firsts, reading), rows, reading)
     shapes = np.array([each.shape for each in measurements])
     (outcomes, parity), counts = outcome_table(rows, shapes, group, reading), _counts(rows, group)
     inputs = firsts.parsed("input", lambda label: input_of(label, shapes.shape[1], reading))
     (times, background), records = rows.watched(), []
-    is_uneven = np.bincount(group, times != times[[each[0] for each in members]][group]) > 0
-    for at, own in enumerate(members):
+    is_uneven = np.bincount(group, times != times[first][group]) > 0
+    for at, own in enumerate(order[start:end] for start, end in pairwise(starts)):
         fields: dict[str, Any] = {"prepared": inputs[at], "parity": parity}
         record = plain_record(measurements[at], outcomes[own], counts[own], **fields)
         if background is not None or is_uneven[at]:

@@ -13,6 +13,7 @@ from qdecide.estimators.text import quoted
 
 # Marks around and between letters, as in |H,V> or X⊗Z.
 _MARKS = re.compile(r"""[\s,;_/|<>⟨⟩⊗*()\[\]'"°$]+""")
+_FILLERS = re.compile(r"(?i)^counts for |^((meas|tomo)\w* |basis )+(?=[XYZI ]+$)| basis$")
 # The ways to name the six eigenstates. A label keeps to one way. Unlike R and L, which depend on
 # a convention, r and l are always (0 ± i 1)/√2.
 _STATE_WORDS = (
@@ -37,8 +38,9 @@ _OUTCOME_WORDS = (
     ("(?i:dark)|D", "(?i:bright)|B"),
     ("(?i:ground)|g", "(?i:excited)|e"),
     (r"(?i:trans\w*)|T", r"(?i:refl\w*)|R"),
-    ("(?i:up)|↑", "(?i:down)|↓"),
-    ("(?i:plus)", "(?i:minus)"),
+    ("(?i:up)|u|↑", "(?i:down)|d|↓"),
+    ("(?i:plus)|p", "(?i:minus)|m"),
+    ("(?i:false)", "(?i:true)"),
 )
 
 
@@ -53,7 +55,7 @@ def text_of(label: object) -> str:
     """
     text = " ".join(map(str, label)) if isinstance(label, tuple) else label
     text = unicodedata.normalize("NFKC", text) if isinstance(text, str) else ""
-    return _MARKS.sub(" ", text.replace("−", "-")).strip()
+    return _FILLERS.sub("", _MARKS.sub(" ", text.replace("−", "-"))).strip()
 
 
 def is_tuple(label: object) -> bool:
@@ -99,8 +101,9 @@ def state_letters(label: object) -> str | None:
         ('HD', 'Hl', 'VD')
     """
     text = text_of(label)
-    # A dash between every two letters only keeps them apart.
-    text = text[::2] if re.fullmatch("[A-Za-z](-[A-Za-hj-z])+", text) else text
+    # A dash between all letters, or all pairs of them, only keeps them apart.
+    if re.fullmatch("[A-Za-z](-[A-Za-hj-z])+|[A-Z]{2}(-[A-Z]{2})+", text):
+        text = text.replace("-", "")
     for way in _STATES:
         letters = [word.lastgroup or "?" for word in way.finditer(text)]
         if letters and "?" not in letters:

@@ -67,7 +67,10 @@ def digits_of(rows: Rows, width: int, base: int) -> tuple[list[str], bool]:
     Raises:
         InputError: If an outcome has none of these forms.
     """
-    is_signed = bool(re.search("[-+−]", "".join(map(str, {*rows["outcome"]}))))
+    text = "".join(map(str, outcomes := {*rows["outcome"]}))
+    if {*map(type, outcomes)} == {str} and all(outcomes) and not text.strip("0123456789"):
+        return list(rows["outcome"]), False
+    is_signed = bool(re.search("[-+−]", text))
 
     def digits(outcome: object) -> str:
         text = re.sub(r"[\s_]", "", text_of(outcome) if is_tuple(outcome) else str(outcome)).lower()

@@ -40,10 +40,8 @@ def with_projectors(rows: Rows, reading: Reading) -> Rows:
         InputError: If an outcome does not fit its analysers.
     """
     settings, outcomes = {*rows["setting"]}, {*rows.cells.get("outcome", ())}
-    if _are_states(outcomes, "[A-Za-z]") and not labels.worded_outcomes(outcomes):
-        are_ports = len(settings) > 1 and {*"".join(map(labels.text_of, outcomes))} <= {*"HV "}
-        if not are_ports:
-            return rows.having({"projector": rows.parsed("outcome", labels.state_letters)})
+    if _are_states(outcomes, "[A-Za-z]") and not _are_ports(outcomes, settings):
+        return rows.having({"projector": rows.parsed("outcome", labels.state_letters)})
     if not _are_states(settings, "[^0-9 ]"):
         return rows
     found = rows.parsed("setting", lambda label: labels.state_letters(label) or "")
@@ -168,12 +166,18 @@ def plate_kets(
 
 def _are_states(cells: set[Any], mark: str) -> bool:
     """Whether most cells name states, and some has a `mark` that shows it."""
-    if not any(re.search(mark, str(each)) for each in cells):
+    if not re.search(mark, "".join(map(str, cells))):
         return False
     states = [c for c in cells if not labels.setting_letters(c) and labels.state_letters(c)]
     return 2 * len(states) >= len(cells) and bool(
         re.search(mark, "".join(map(labels.text_of, states)))
     )
+
+
+def _are_ports(outcomes: set[Any], settings: set[Any]) -> bool:
+    """The same two letters under several settings name the ports of the polariser."""
+    letters = {*"".join(map(labels.text_of, outcomes))} - {" "}
+    return bool(labels.worded_outcomes(outcomes)) or (len(settings) > 1 and len(letters) < 3)
 
 
 def _poisson(rows: Rows) -> tuple[FloatArray, FloatArray, FloatArray | None]:

@@ -163,6 +163,8 @@ class Reading:
         Raises:
             InputError: If a qubit is out of range.
         """
+        if not (self.calibration or self.qubits or self.postselect) and self.qubit0 == "right":
+            return dataset
         calibration, width = self.calibration or dataset.calibration, len(dataset.dims)
         heralds = self.postselect or {}
         kept = qubit_indices(self.qubits or sorted({*range(width)} - {*heralds}) or [0], width)

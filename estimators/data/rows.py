@@ -46,12 +46,17 @@ class Rows:
 
     def take(self, rows: Sequence[int]) -> Self:
         """Return the rows at some indices."""
-        cells = {role: [each[row] for row in rows] for role, each in self.cells.items()}
+        cells = {role: [*map(each.__getitem__, rows)] for role, each in self.cells.items()}
         return replace(self, cells=cells)
 
     def having(self, cells: Mapping[Any, Sequence[Any]]) -> Self:
         """Return the rows with further cells, or with other ones under some roles."""
         return replace(self, cells={**self.cells, **cells})
+
+    def settings(self) -> IntArray:
+        """Return the number of each row's setting, with its input, in order of appearance."""
+        own = self["setting"]
+        return numbered(zip(self["input"], own, strict=True) if "input" in self else own)
 
     def groups(self, *roles: Hashable) -> list[list[int]]:
         """Return the indices of the rows that agree under some roles, in order of appearance."""
@@ -85,17 +90,18 @@ class Rows:
     def numbers(self, role: str) -> FloatArray:
         """Return the cells of a role as finite numbers."""
         cells = self[role]
-        kinds = {kind for kind in {*map(type, cells)} - {bool} if issubclass(kind, Real)}
-        self.require(
-            [type(cell) in kinds and abs(cell) < math.inf for cell in cells],
-            lambda row: f"a count must be a whole number from 0 up, not {quoted(cells[row])}",
-        )
+        kinds = {*map(type, cells)}
+        wrong = {kind for kind in kinds if kind is bool or not issubclass(kind, Real)}
+        own = [math.nan if type(cell) in wrong else cell for cell in cells] if wrong else cells
+        values = np.array(own)
+        reason = "a count must be a whole number from 0 up, not "
+        self.require(np.abs(values) < math.inf, lambda row: reason + quoted(cells[row]))
         # Python's own whole numbers may be too large for a float.
-        return np.array(cells, dtype=object).clip(-1e100, 1e100).astype(float)
+        return np.asarray(values.clip(-1e100, 1e100) if values.dtype == object else values, float)
 
     def shots(self, what: str) -> FloatArray:
         """Return the shots of each row's setting, of which a table may fill in one row alone."""
-        setting = numbered(zip(self["input"], self["setting"], strict=True))
+        setting = self.settings()
         own, most = np.array(self.cells.get("shots", 0), dtype=float), np.zeros(len(self))
         np.maximum.at(most, setting, own)
         reason = "and needs the number of shots: give shots= or --shots, or a column or key 'shots'"
@@ -134,8 +140,9 @@ def numbered(keys: Iterable[Hashable]) -> IntArray:
     Returns:
         The number of each.
     """
-    found: dict[Hashable, int] = {}
-    return np.array([found.setdefault(key, len(found)) for key in keys], dtype=np.int64)
+    own = list(keys)
+    numbers = {key: number for number, key in enumerate(dict.fromkeys(own))}
+    return np.fromiter(map(numbers.__getitem__, own), np.int64, len(own))
 
 
 def _by_outcome(setting: object, outcome: object, held: Any, qubit0: Side) -> Mapping[Any, Any]:

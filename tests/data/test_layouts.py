@@ -76,7 +76,68 @@ def frame(orient):
     )
 
 
+def noisy(heading, noise):
+    return lines(
+        f"basis,coincidences,{heading}", lambda p: f"{p},{seen(p) + noise(p)},{noise(p)}", ALL
+    )
+
+
+def matrix(cell, more=""):
+    return lines(f",H,V,D,A,R,L{more}", lambda a: ",".join([a, *map(str, cell(a))]), "HVDARL")
+
+
+def row_of(a, extra=0):
+    return [seen(a + b) + extra for b in "HVDARL"]
+
+
+def tomo_input(rows):
+    return f"tomo_input = np.array({rows})\nconf['Window'] = 0\nconf['Crosstalk'] = {np.eye(4).tolist()}"
+
+
+def photons(label):
+    return [complex(each) for letter in label for each in oracles.KETS[letter]]
+
+
 TWO_QUBITS = {
+    "Kwiat's one detector": tomo_input(
+        [[time_of(p), 0, 0, seen(p, time_of(p)), *photons(p)] for p in SIXTEEN]
+    ),
+    "Kwiat's two detectors": tomo_input(
+        [[1, 9, 9, 9, 9, *COUNTS[s].values(), *photons(oracles.projector(s, "00"))] for s in COUNTS]
+    ),
+    "a matrix with totals": matrix(lambda a: [*row_of(a), sum(row_of(a))], ",Total"),
+    "a matrix of accidentals": "Counts\n"
+    + matrix(lambda a: row_of(a, 900))
+    + "Accidentals\n"
+    + matrix(lambda a: [900] * 6),
+    "a row of times": "\n".join(
+        ",".join(map(str, row))
+        for row in zip(
+            ("basis", "counts", "seconds"),
+            *((p, seen(p, time_of(p)), time_of(p)) for p in ALL),
+            strict=True,
+        )
+    ),
+    "accidentals below": lines("basis,counts", lambda p: f"{p},{seen(p) + 900}", ALL)
+    + "Accidentals,900",
+    "expected accidentals": noisy("expected accidentals", lambda p: 900),
+    "a stated R": lines(
+        "# R = (H - iV)/√2\nbasis,counts",
+        lambda p: f"{p.translate({82: 'L', 76: 'R'})},{seen(p)}",
+        ALL,
+    ),
+    "merged headings": lines(
+        "Analyser,,Counts,,\nA,B,A,B,AB", lambda p: f"{p[0]},{p[1]},9{seen(p)},8765,{seen(p)}", ALL
+    ),
+    "a table for each setting": "".join(
+        lines(f"Basis {s}\noutcome,count", "{},{}".format, COUNTS[s].items()) for s in COUNTS
+    ),
+    "plus and minus": wide("basis,pp,pm,mp,mm"),
+    "pairs": json.dumps(list(COUNTS.items())),
+    "a setting in the metadata": json.dumps(
+        [{"metadata": {"basis": s}, "counts": COUNTS[s]} for s in COUNTS]
+    ),
+    "a loop's lists": lines("", lambda s: f"meas_{s}: {list(COUNTS[s].values())}", COUNTS),
     "angles as labels": spelt("H V +45 -45 R L", " "),
     "words": spelt("Horizontal Vertical Diagonal Antidiagonal Right Left", ", "),
     "eigenstates": spelt("Z+ Z- X+ X- Y+ Y-"),
@@ -239,17 +300,34 @@ def test_each_layout_gives_the_state(tmp_path, text, state):
     assert dataset.shots > SHOTS
 
 
-def noisy(heading, noise):
-    return lines(
-        f"basis,coincidences,{heading}", lambda p: f"{p},{seen(p) + noise(p)},{noise(p)}", ALL
-    )
-
-
 def role(name, role):
     return {"columns": {name: role}}
 
 
 DOUBTFUL = {
+    "a gate": (timed("gate"), "'gate'", role("gate", "exposure")),
+    "a time as on a clock": (
+        timed("time", lambda p: f"0:00:0{time_of(p)}"),
+        "'time'",
+        role("time", "exposure"),
+    ),
+    "from and to": (
+        timed("from,to", lambda p: f"9:{ALL.index(p) + 10}:00,9:{ALL.index(p) + 10}:0{time_of(p)}"),
+        "'from'",
+        {"columns": {"from": "start", "to": "end"}},
+    ),
+    "other counts": (
+        noisy("side peak counts", lambda p: 900),
+        "'side peak",
+        role("side peak counts", "background"),
+    ),
+    "tau in JSON": (
+        json.dumps(
+            {"counts": {p: seen(p, time_of(p)) for p in ALL}, "tau": {p: time_of(p) for p in ALL}}
+        ),
+        "'tau'",
+        role("tau", "exposure"),
+    ),
     "tau": (timed("tau"), "'tau'.*--column", role("tau", "exposure")),
     "noise": (noisy("noise", lambda p: 900 * time_of(p)), "'noise'", role("noise", "background")),
     "steady noise": (noisy("bruit", lambda p: 900), "'bruit'", role("bruit", "background")),

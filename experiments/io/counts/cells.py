@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
+from unicodedata import normalize
 
 from qdecide.estimators.data.labels import setting_letters, state_letters
 from qdecide.estimators.errors import InputError
@@ -14,7 +15,7 @@ from qdecide.estimators.text import quoted
 # printed dict of counts.
 _NUMBER = re.compile(
     r"""[='"|(\[]*[-+−]?(\.?\d([-+\d.,'’_\seij]*[\dij.])?|0x[\da-f]+|0b[01]+)"""
-    r"""\s*(%|°|(±|\+/-).*)?["'>⟩)\]]*|[-+−]+|{.*\d.*}""",
+    r"""\s*(%|°|\([\d.]+|(±|\+/-).*)?["'>⟩)\]]*|[-+−]+|{.*\d.*}""",
     re.IGNORECASE,
 )
 _GROUPED = re.compile(r"(-?[1-9]\d{0,2}([.,'’_\s])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?")
@@ -86,7 +87,9 @@ def parse_number(cell: Any, mark: str = "", *, is_count: bool = False) -> Any:
         return cell
     if cell.isdecimal() and len(cell) < 20:
         return int(cell)
-    text = re.sub(r"\s*(±|\+/-).*", "", cell.strip("='\"° ")).replace("−", "-")
+    text = re.sub(
+        r"\s*((±|\+/-).*|(?<=\d)\([\d.]+\))", "", normalize("NFKC", cell).strip("='\"° ")
+    ).replace("−", "-")
     text, scale = (text[:-1].strip(), 0.01) if text.endswith("%") else (text, 1)
     if (grouped := _GROUPED.fullmatch(text)) is not None:
         may_be_fraction = grouped[2] in ".," and text.count(grouped[2]) == 1 and not grouped[3]

@@ -23,10 +23,10 @@ from qdecide.experiments.io.counts.headings import (
 from qdecide.experiments.io.counts.table import Column, Table
 
 # A document starts with a bracket, perhaps after comments or the name of a variable.
-_START = re.compile(r"(\s*#.*\n)*\s*(\w+\s*=\s*)?(?=(\w+\(|\[\s*)*{|\[\s*[\[(\d])")
+_START = re.compile(r"(\s*(#|//|```).*\n)*\s*(\w+\s*=\s*)?(?=(\w+\(|\[\s*)*{|\[\s*[\[(\d])")
 # What a loop prints: some words with a setting among them, and its counts.
 _PRINTED = re.compile(
-    r"^([^{}\n]{1,200}?)[\s:=,>-]*?((?:Counter\()?{[^{}]*}\)?) *\r?$", re.MULTILINE
+    r"(?m)^([^{}\n]{1,200}?)[\s:=>-]{1,9}((?:Counter\()?{[^{}]*}\)?|\[[\d., ]+\]) *\r?$"
 )
 # These print around their value, as in np.int64(5), array([1, 2]) or Counter({...}).
 _WRAPPER = re.compile(r"(np\.)?(u?int\d*|float\d*|str_|array)|Counter|OrderedDict")
@@ -53,7 +53,7 @@ def is_document(text: str) -> bool:
 def printed_records(text: str) -> list[JsonObject]:
     """The settings and counts in lines such as `XZ {'00': 480}`, under the words around them."""
     records, title, end = [], "", 0
-    for line in _PRINTED.finditer(text) if "{" in text[:10_000] else ():
+    for line in _PRINTED.finditer(text) if re.search(r"[{\[]", text[:10_000]) else ():
         title, end = text[end : line.start()].strip().split("\n")[-1].strip() or title, line.end()
         parts = re.findall(r"[(\[].*[)\]]|[^\s:=,]+", line[1])
         if own := [part for part in parts if setting_letters(part) and part not in ("s", "is")]:
@@ -70,7 +70,7 @@ def parse_document(text: str) -> Any:
     """Read JSON, JSON Lines (as a list) or a printed Python value. Nothing in it is run."""
     if not text.strip():
         raise InputError("it is empty")
-    text = text[start.end() :] if (start := _START.match(text)) else text
+    text = text[start.end() :].rstrip("`\r\n") if (start := _START.match(text)) else text
     decoder, values = json.JSONDecoder(object_pairs_hook=JsonObject), list[Any]()
     try:
         end, length = 0, len(text.rstrip())
@@ -95,6 +95,8 @@ def _literal(node: ast.expr | None) -> Any:
         return JsonObject([*zip(map(_literal, node.keys), map(_literal, node.values), strict=True)])
     if isinstance(node, ast.List):
         return [_literal(item) for item in node.elts]
+    if isinstance(node, ast.Tuple):
+        return tuple(map(_literal, node.elts))
     if isinstance(node, ast.Call) and node.args and _WRAPPER.fullmatch(ast.unparse(node.func)):
         return _literal(node.args[0])
     return ast.literal_eval(node or "?")
@@ -154,6 +156,9 @@ class Document:
 
     def _object(self, value: JsonObject, row: _Row, name: str, has_setting: bool) -> Iterator[_Row]:
         pairs = [pair for pair in value.pairs if not self._is_calibration(*pair)]
+        if isinstance(metadata := value.get("metadata"), dict) and not has_setting:
+            own = [pair for pair in metadata.items() if self._has_setting(dict([pair]))]
+            pairs = [pair for pair in pairs if not own or pair[0] != "metadata"] + own
         roles = {key: self._role(key) for key, _ in pairs}
         nested = [pair for pair in pairs if _is_nested(pair[1])]
         inner = [pair for pair in nested if _has_data(pair[1])]
@@ -202,7 +207,8 @@ class Document:
         needed = {*NUMBER_ROLES} - {"exposure" * any(map(setting_letters, _labels(held)))}
         for other, item in ((k, _cell(x) if isinstance(x, dict) else x) for k, x in pairs):
             role = self._role(other)
-            if _is_nested(item) and _places(item) == _places(held) and (role or not has_data):
+            is_parallel = _is_nested(item) and _places(item) == _places(held)
+            if is_parallel and (role or not has_data or _are_numbers(item)):
                 beside[other] = item
             elif label_of(other) and str(other).isupper() and isinstance(item, dict):
                 raise InputError(f"the setting {quoted(other)} stands outside {name}")
@@ -211,7 +217,7 @@ class Document:
                 raise InputError(f"{quoted(other)} {reason}")
         roles = {self._role(other) for other in beside if other != key}
         is_labelled = {*roles, self._role(key)} & {"setting", "ket", "hwp"} or "outcome" in roles
-        if not roles or not (is_labelled or roles & {*NUMBER_ROLES}):
+        if not roles or not (is_labelled or roles & {*NUMBER_ROLES} or isinstance(held, dict)):
             is_named = self._role(key) in VALUE_ROLES
             yield from self._walk(held, row, _heading(key) if is_named else "value")
             return
@@ -256,7 +262,7 @@ class Document:
         return any(self._role(key) == "setting" and _is_label(row[key]) for key in row)
 
     def _role(self, key: Any) -> str:
-        return role_of(key, self._roles)
+        return "" if setting_letters(key) else role_of(key, self._roles)
 
 
 def _level(name: str, row: _Row) -> str:
@@ -316,7 +322,7 @@ def _is_outcome(key: Any, item: Any) -> bool:
 
 def _is_record(item: dict[Any, Any], given: Roles) -> bool:
     """Whether an object names its setting, beside a number or beside outcomes with theirs."""
-    roles = {role_of(key, given) for key in item}
+    roles = {role_of(key, given) for key in item if not setting_letters(key)}
     has_numbers = roles & {*VALUE_ROLES, "outcome", "shots"} or any(map(_is_label, item.values()))
     return bool(roles & {"setting", "ket", "hwp"} and has_numbers)
 

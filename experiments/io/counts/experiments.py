@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 
@@ -15,15 +16,17 @@ from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
 from qdecide.experiments.io.counts.calibrations import calibration_of
 from qdecide.experiments.io.counts.columns import rows_of, with_conventions
-from qdecide.experiments.io.counts.headings import words
+from qdecide.experiments.io.counts.headings import NUMBER_ROLES, role_of, words
 from qdecide.experiments.io.counts.roles import is_index, melt, named, plate_of, single, uses_of
 from qdecide.experiments.io.counts.table import Column, FileReading, Table
 
-# The headings of an index, and of single detectors.
+# The headings of an index and of single detectors, without any word for their values.
 _HARMLESS = re.compile(
-    r"|index|id|no|nr|row|unnamed.*|((s|d|n|ch|channel|det\w*|apd|spcm|snspd) )?(\d|[ab])"
-    r"|signal|idler|alice|bob"
+    r"(index|id|no|nr|row|unnamed.*|signal|idler|alice|bob)?"
+    r"|((s|d|n|ch|channel|det\w*|apd|spcm|snspd) )?(\d|[ab])"
 )
+_AMOUNT = re.compile(r"[-+]?\.?\d[\d.,]*([eE][-+]?\d+)?( ?([mµu]?s|min|k?Hz))?")
+_VALUE_WORDS = re.compile(r"\b(counts?|clicks|rates?|k?hz|cps|/ s)\b")
 
 
 def datasets_of(table: Table, reading: FileReading) -> dict[str, Dataset]:
@@ -63,6 +66,7 @@ def datasets_of(table: Table, reading: FileReading) -> dict[str, Dataset]:
     keys = list(zip(rows["input"], keys, strict=True)) if "input" in rows else keys
     rows = rows.having({**tags, "key": keys}).unpacked(side)
     chosen = _separating(rows, list(tags)) if tags else []
+    rows, chosen = _pivoted(rows, chosen, reading)
     unused = [column for column in unused if column not in chosen and column.role != "block"]
     shown = [c for c in unused if c.name and not c.is_stated and not is_index(c.sample[:4], 4)]
     names = ", ".join(quoted(column.name) for column in shown[:8] if table.lines)
@@ -91,10 +95,12 @@ def _are_shots(rows: Rows) -> bool:
 
 def _separating(rows: Rows, columns: list[Column]) -> list[Column]:
     """The columns under whose different values the same settings were measured again."""
-    keys: Sequence[Hashable] = list(zip(rows["key"], rows["outcome"], strict=True))
+    sizes = {column: len({*rows[column]}) for column in columns}
+    columns = [c for c in columns if 1 < sizes[c] < len(rows) or c.role == "experiment"]
+    keys: Sequence[Hashable] = [*zip(rows["key"], rows["outcome"], strict=True)] if columns else []
     chosen, are_shots, settings = [], _are_shots(rows), len({*rows["key"]})
     is_named = {column: column.role in ("experiment", "input") for column in columns}
-    for column in sorted(columns, key=lambda each: (not is_named[each], len({*rows[each]}))):
+    for column in sorted(columns, key=lambda each: (not is_named[each], sizes[each])):
         pairs, finer = {*zip(rows[column], rows["key"], strict=True)}, rows[column]
         coverage, widths = Counter(cell for cell, _ in pairs), {(c, len(str(s))) for c, s in pairs}
         # The number of a shot goes with every setting too, but with only one row of each.
@@ -110,6 +116,22 @@ def _separating(rows: Rows, columns: list[Column]) -> list[Column]:
             chosen.append(column)
             keys = finer
     return chosen
+
+
+def _pivoted(rows: Rows, chosen: list[Column], reading: FileReading) -> tuple[Rows, list[Column]]:
+    """Parts called "seconds" or "accidentals" are no experiments, but belong to the counts."""
+    names = rows[chosen[0]] if len(chosen) == 1 and "value" in rows else ()
+    roles = {name: role_of(name, reading.columns) for name in dict.fromkeys(names)}
+    extras = [name for name in roles if roles[name] in ("exposure", "background")]
+    if not extras or [roles[name] for name in roles if name not in extras] != ["count"]:
+        return rows, chosen
+    keys = list(zip(rows["key"], rows["outcome"], strict=True))
+    values = dict(zip(zip(names, keys, strict=True), rows.numbers("value"), strict=True))
+    kept, cells = [row for row, name in enumerate(names) if name not in extras], {}
+    for name in extras:
+        rows.require([(name, key) in values for key in keys], lambda _: "a part lacks this entry")
+        cells[roles[name]] = [values[name, keys[row]] for row in kept]
+    return rows.take(kept).having(cells), []
 
 
 def _check_repeats(rows: Rows, unused: list[Column], *, is_poisson: bool) -> None:
@@ -138,35 +160,54 @@ def _check_repeats(rows: Rows, unused: list[Column], *, is_poisson: bool) -> Non
 
 
 def _check_unused(rows: Rows, unused: list[Column], *, is_poisson: bool) -> None:
-    """Refuse an unknown column of numbers that would change the result as times or accidentals."""
-    may_be_timed = "exposure" not in rows and rows.kind == "count"
-    unknown = [c for c in unused if c.role in ("", "heralds", "outcome", "rate" * may_be_timed)]
-    unknown = [c for c in unknown if c.holds == "number" and not (c.is_stated or plate_of(c))]
-    if not (unknown := [each for each in unknown if not _HARMLESS.fullmatch(words(each.name))]):
+    """Refuse a column of numbers that would change the result as times or accidentals."""
+    if not (doubtful := _doubtful(rows, unused)):
         return
     values, groups = rows.numbers("value"), [slice(None)] if is_poisson else rows.groups("key")
     totals = [values[each].sum() for each in groups]
     # Settings with equal totals had a fixed number of shots.
     if not is_poisson and np.ptp(totals) <= 1e-3 * max(totals) + 0.02:
         return
-    for column in (each for each in unknown if not is_index(rows[each], len({*rows["key"]}))):
+    for column in doubtful:
         numbers = np.array([_rough(cell) for cell in rows[column]])
         # An error bar follows from the counts, and so does a share or a rate at equal times.
-        bases = [np.sqrt(values.clip(0))] + [values] * (not is_poisson or column.role == "rate")
+        bases = [np.sqrt(values.clip(0))] + [values] * (not is_poisson or column.role != "")
         follows = any(all(_is_multiple(numbers[g], base[g]) for g in groups) for base in bases)
         # One number for all rows matters only as a background, which has no other unit.
-        is_floor = 1 < numbers[0] < 1.5 * values.min() + 10 and column.name[-1:] not in ")]"
+        is_floor = is_poisson and 1 < numbers[0] < 1.5 * values.min() + 10
+        is_floor &= column.role != "experiment" and not re.search(r"(?i)[)\]]$|power", column.name)
         varies = any(np.ptp(numbers[each]) for each in groups)
-        if numbers.min() >= 0 and (not follows if varies else is_poisson and is_floor):
+        if numbers.min() >= 0 and (not follows if varies else is_floor):
             raise InputError(
-                f"the column {quoted(column.name)} may hold times, accidentals or a clock: "
-                "give it the role 'exposure', 'background' or 'ignore' with columns= or --column"
+                f"the column {quoted(column.name)} may hold times, accidentals or a clock: give it "
+                "the role 'exposure', 'background' or 'ignore' with columns= or --column"
             )
 
 
+def _doubtful(rows: Rows, unused: list[Column]) -> list[Column]:
+    """The columns of numbers that nothing shows to be harmless."""
+    harmless = ["ignore", "probability", "expectation", "input", *NUMBER_ROLES]
+    harmless += ["rate"] * ("exposure" in rows) + ["count"] * (rows.kind == "rate")
+    found = [c for c in unused if c.role not in harmless and not plate_of(c)]
+    found = [c for c in found if not c.is_stated or "noise" in c.name.lower()]
+    clocks = [c for c in found if c.mostly(lambda cell: re.search(r"\d:\d", str(cell)))]
+    # Two clocks may be a start and an end, and one that starts at zero a duration.
+    clocks = [c for c in clocks if len(clocks) > 1 or re.match("0+:", str(c.sample[-1]))]
+    found = [c for c in found if c.mostly(lambda cell: _AMOUNT.fullmatch(str(cell)))]
+    found = [c for c in found if not is_index(rows[c], len({*rows["key"]}))]
+    # The number of a run or of a job changes from one stretch of rows to the next.
+    found = [
+        c for c in found if c.role != "experiment" or len([*groupby(rows[c])]) > len({*rows[c]})
+    ]
+    names = {c: " ".join(_VALUE_WORDS.sub("", words(c.name)).split()) for c in found}
+    # A plain rate beside the counts shows their times.
+    names |= {c: "rate" for c in found if c.role == "rate" and not names[c]}
+    return clocks + [c for c in found if not _HARMLESS.fullmatch(names[c])]
+
+
 def _rough(cell: str) -> float:
-    """The first number in a cell, whichever its decimal mark."""
-    number = re.search(r"-?\d{1,99}([.,]\d*)?(e[-+]?\d\d?)?", cell)
+    """The digits of a cell as a number, whichever its decimal mark."""
+    number = re.search(r"-?\d{1,99}([.,]\d*)?(e[-+]?\d\d?)?", re.sub(r".*\s(?=\d+:)|:", "", cell))
     return float(number[0].replace(",", ".")) if number else 0
 
 

@@ -14,8 +14,8 @@ _ROLE_WORDS = {
     "heralds": "heralds?|triggers?",
     "ignore": r"err(or)?s?|std\w*|sd|sem|sigma$|uncertaint\w+|unc|variance|singles?|net|true"
     r"|(?!uncorrected)\w*corrected|subtracted|mitigated|normali[sz]ed|theor\w*|ideal|fit(ted)?"
-    r"|predicted|expected(?! val)|residuals?|visibility|delay|dead|window|(time)?stamp|calibration"
-    r"|date|elapsed|temp|temperature?|humidity|wavelength|voltage|position",
+    r"|predicted|expected(?! val)|residuals?|visibility|contrast|car|snr|delay|dead|(time)?stamp"
+    r"|window(?! m?s)|calibration|date|temp|temperature?|humidity|wavelength|voltage|position",
     "qubit0": r"^qubit 0$|endian\w*|(bit|qubit) order(ing)?",
     "circular": "circular",
     "bright": "^bright( state)?$",
@@ -74,13 +74,14 @@ _SECONDS = {
 _HERTZ = {"hz|cps": 1.0, "khz|kcps": 1e3, "mhz|mcps": 1e6}
 # A value's name and unit may stand around the label that heads its column, as in P(01) or N_HV.
 _AROUND = re.compile(
-    r"^(p|n|cc?|counts?|coinc\w*?|rate|prob\w*?|pop\w*?)[ _(]+|^(p|n|counts?)(?=[-+\d↑↓])"
+    r"^(p|n|cc?|counts?|coinc\w*?|rate|prob\w*?|pop\w*?)[ _(]+|^([pnc]|counts?)(?=[-+\d↑↓])"
     r"|^(?-i:[NC](?=[HVDARLT]+$)|P(?=[ge]+$))|\)? *[(\[](%|k?hz|cps)[)\]]$|[ _]counts?$|\)$",
     re.IGNORECASE,
 )
 _OUTCOME = re.compile(r"[0-9][0-9 ]*|0x[0-9a-f]+|0b[01]+|([-+−]1?)+")
 
 
+@lru_cache(maxsize=2**12, typed=True)
 def words(name: object) -> str:
     """A heading's words and numbers in lower case, with single spaces between them."""
     spaced = re.sub("(?<=[a-z]{2})(?=[A-Z][a-z])", " ", str(name))
@@ -97,6 +98,8 @@ def _implied_role(name: str) -> str:
     if is_number(name):
         return ""
     text, is_rate = words(name), hertz_of(name) is not None
+    # Accidentals are the same whether they were measured or worked out.
+    text = re.sub("expected|predicted|theor|fit", "", text) if "accid" in text else text
     found = [
         role
         for role, each in _ROLE_WORDS.items()
@@ -156,4 +159,4 @@ def spread(header: Sequence[str]) -> tuple[str, dict[int, str]]:
         name in ("0", "1", "e", "g", "bright", "excited") and len(header[at]) > 1
         for at, name in heads.items()
     )
-    return role, heads if len(heads) > 1 or is_lone else {}
+    return role, heads if len({*heads.values()}) > 1 or is_lone else {}

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from itertools import pairwise
+from itertools import accumulate, pairwise, zip_longest
 
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
@@ -27,6 +27,7 @@ _WORDS = "|".join(word for choices in CONVENTIONS.values() for word in choices)
 _STATEMENT = re.compile(
     rf"(?i)([a-z][^:=]*?)(?: is)?(?: on| at)?(?: the)?[:= ]+([\d.,]+(?: ?[a-zµμ]+)?|{_WORDS})"
 )
+_CIRCULAR = re.compile(r"\bR\W{0,3}=[^HL]{0,15}H[>⟩ ]*([-+−]) *[ij]")
 _UNIT = re.compile(r"[(\[]\D*[)\]]|%|°|deg\w*|counts|cts|s|#")
 _CORE_ROLES = {"setting", "ket", "outcome", "input", "hwp", "qwp", "shots", *VALUE_ROLES}
 _BREAKS = ("header", "title", "gap")
@@ -112,13 +113,15 @@ def tables_of(rows: Iterable[Row], separator: str, roles: Roles) -> list[Table]:
         if is_text or _statement(cells, roles):
             above.append((line, cells))
         elif header and _are_units(cells):
-            units = [re.sub(r"^[-(\[]+|[)\]]$", "", cell) for cell in cells] + [""] * len(header)
-            header = [
-                name + f" ({unit})" * bool(unit) for name, unit in zip(header, units, strict=False)
-            ]
+            units = [re.sub(r"^[-(\[]*|[)\]]$", "", cell) for cell in cells]
+            header = _joined(header, [unit and f"({unit})" for unit in units])
         elif is_again or _is_header(cells, roles, may_be_bare=bool(above or not body)):
             header = cells
-        elif not _is_entry(cells, bool(header or body)):
+        elif "" in header[1:] and len(cells) >= len(header) and not any(map(is_number, cells)):
+            # A merged heading stands above the names of its columns.
+            upper = accumulate(header + [""] * len(cells), lambda left, name: name or left)
+            header = _joined([*upper][: len(cells)], cells)
+        elif not _is_entry(cells, bool(header or body) or _heads(above, cells, roles)):
             above.append((line, cells))
         elif body and not header and body.is_remark(cells):
             above.append((line, cells))
@@ -138,10 +141,9 @@ def tables_of(rows: Iterable[Row], separator: str, roles: Roles) -> list[Table]:
             body.add(line, cells, separator)
             header, above = [], []
     for each in bodies.values():
-        # A convention or the shots, stated below the last row, are about the whole file.
+        # What is stated below the last row is about the whole file.
         for name, value in _statements(above, roles):
-            if headings.role_of(name, roles) in (*CONVENTIONS, "shots"):
-                each.marks.setdefault(name, {0: value})
+            each.marks.setdefault(name, {0: value})
     notes = (f"These rows have no label, and were skipped: {quoted(skipped)}.",) * bool(skipped)
     return [_table(each, separator, roles, notes) for each in bodies.values()]
 
@@ -175,6 +177,17 @@ def _are_units(cells: list[str]) -> bool:
     return any(
         _UNIT.fullmatch(c) or headings.seconds_of(f"t {c}") or headings.hertz_of(c) for c in cells
     )
+
+
+def _joined(upper: list[str], lower: list[str]) -> list[str]:
+    return [" ".join(pair).strip() for pair in zip_longest(upper, lower, fillvalue="")]
+
+
+def _heads(above: list[Row], cells: list[str], roles: Roles) -> bool:
+    """Whether the row just above is as long as this one, and names a column of values."""
+    names = above[-1][1] if above and len(above[-1][1]) == len(cells) else []
+    is_named = any(headings.role_of(name, roles) in VALUE_ROLES for name in names)
+    return is_named and not any(map(is_number, names)) and all(map(is_number, cells))
 
 
 def _is_entry(cells: list[str], has_header: bool) -> bool:
@@ -247,6 +260,8 @@ def _text(cells: list[str]) -> str:
 
 def _statement(cells: list[str], roles: Roles) -> tuple[str, str] | None:
     """The name and the value in a line such as "shots: 1000", which holds for the rows below."""
+    if sign := _CIRCULAR.search(_text(cells)[:200]):
+        return "circular", "plus" if sign[1] == "+" else "minus"
     match = _STATEMENT.fullmatch(_text(cells)[:200])
     if match is None or len(match[1].split()) > 4 or any(map(label_of, cells[:-1])):
         return None

@@ -47,6 +47,8 @@ def melt(table: Table) -> None:
             corner.role = "setting"
         elif not state_letters(head) and role != "outcome" and not named(rest, "outcome"):
             corner.role = "outcome" if len(corner.cells) > 1 else corner.role
+    for column in rest if role == "setting" else ():
+        column.role = "ignore" if words(column.name) in ("total", "sum") else column.role
     name = "the headings"
     if rest and "\\" in rest[0].name:
         # A corner such as "Bob\\Alice" names the rows, and then the columns.
@@ -169,7 +171,8 @@ def _labels(free: list[Column]) -> list[Column]:
     if found and not found[0].is_certain:
         # Each qubit has a column, and not all their headings need be known.
         return [each for each in ones if each in (*found, *unnamed)]
-    headed = [each for each in named(free, "setting") if not each.is_stated]
+    # A table for each setting may stand under its name.
+    headed = [c for c in named(lettered, "block") + named(free, "setting") if not c.is_stated]
     return found or ([] if any(map(plate_of, free)) else headed[:1])
 
 
@@ -250,6 +253,7 @@ def _settle_times(free: list[Column], *, needs_times: bool) -> None:
             rises = len(keys) > 3 and all(a < b for a, b in pairwise(keys))
             is_clock = rises or column.mostly(lambda cell: re.search(r"\d[-:/]\d", str(cell)))
             column.role = "exposure" if needs_times and not is_clock else ""
+            column.role = "ignore" if rises and "elapsed" in column.name.lower() else column.role
         elif column.role in ("start", "end") and (column.is_stated or not needs_times):
             column.role = ""
 

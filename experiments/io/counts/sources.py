@@ -16,6 +16,7 @@ from qdecide.experiments.io.counts.headings import Roles
 from qdecide.experiments.io.counts.layout import distinct, tables_of
 from qdecide.experiments.io.counts.qiskit_results import are_experiment_records, experiment_datasets
 from qdecide.experiments.io.counts.table import FileReading, Table
+from qdecide.experiments.io.counts.tomo_input import TOMO_INPUT, tomo_table
 from qdecide.experiments.io.files import PathLike, as_path, read_limited, read_text
 
 MAX_FILE_MEGABYTES = 100
@@ -38,6 +39,8 @@ def file_datasets(path: PathLike, reading: FileReading) -> dict[str, Dataset]:
     with naming(path):
         if isinstance(content, bytes):
             return _of_tables(_workbook_tables(content, roles), reading)
+        if TOMO_INPUT.search(content):
+            return _of_tables([tomo_table(content)], reading)
         if _is_document(path, content):
             return _of_document(documents.parse_document(content), reading)
         if records := documents.printed_records(content):
@@ -131,9 +134,10 @@ def _of_document(content: Any, reading: FileReading) -> dict[str, Dataset]:
         index = ["", *content.get("index", range(len(content["data"])))]
         rows = zip(index, [content["columns"], *content["data"]], strict=False)
         content = [[name, *row] if isinstance(row, list) else row for name, row in rows]
-    are_rows = isinstance(content, list) and all(isinstance(row, list | tuple) for row in content)
-    if are_rows and not any(isinstance(cell, dict) for row in content for cell in row):
-        return _of_tables(tables_of(grids.numbered(content), "", reading.columns), reading)
+    if isinstance(content, list) and {*map(type, content)} <= {list, tuple}:
+        if not all(len(row) == 2 and isinstance(row[1], dict | list) for row in content):
+            return _of_tables(tables_of(grids.numbered(content), "", reading.columns), reading)
+        content = documents.JsonObject([(str(label), counts) for label, counts in content])
     document = documents.Document(content, reading.columns)
     saved = [each for each in document.calibrations if is_calibration(each)]
     # In its documented place, even a malformed one is meant to apply.
