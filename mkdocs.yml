@@ -43,6 +43,8 @@ nav:
       - tutorials/certify.md
       - tutorials/delays-and-chain.md
       - tutorials/gate.md
+      - tutorials/spreadsheet.md
+      - tutorials/qiskit-experiments.md
       - tutorials/schur.md
       - tutorials/own-experiment.md
       - tutorials/hardware-run.md

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from data.oracles import RHO, born, labels
+from data.oracles import KETS, RHO, born, labels, projector
 from data.test_laboratories import (
     ALL,
     CONFUSION,
@@ -91,11 +91,12 @@ def row_of(a, extra=0):
 
 
 def tomo_input(rows):
-    return f"tomo_input = np.array({rows})\nconf['Window'] = 0\nconf['Crosstalk'] = {np.eye(4).tolist()}"
+    conf = f"conf['Window'] = 0\nconf['Crosstalk'] = {np.eye(4).tolist()}"
+    return f"tomo_input = np.array({rows})\n{conf}"
 
 
 def photons(label):
-    return [complex(each) for letter in label for each in oracles.KETS[letter]]
+    return [complex(each) for letter in label for each in KETS[letter]]
 
 
 TWO_QUBITS = {
@@ -103,7 +104,7 @@ TWO_QUBITS = {
         [[time_of(p), 0, 0, seen(p, time_of(p)), *photons(p)] for p in SIXTEEN]
     ),
     "Kwiat's two detectors": tomo_input(
-        [[1, 9, 9, 9, 9, *COUNTS[s].values(), *photons(oracles.projector(s, "00"))] for s in COUNTS]
+        [[1, 9, 9, 9, 9, *COUNTS[s].values(), *photons(projector(s, "00"))] for s in COUNTS]
     ),
     "a matrix with totals": matrix(lambda a: [*row_of(a), sum(row_of(a))], ",Total"),
     "a matrix of accidentals": "Counts\n"
