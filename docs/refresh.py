@@ -20,6 +20,9 @@ _BLOCK = re.compile(r"(```python\n(.*?)```\n)(\s*```text\n.*?```\n)?", re.DOTALL
 
 def run_blocks(text: str) -> str:
     """Run a page's blocks as one script in the current folder, and fill in their output."""
+    for file in Path(__file__).parent.glob("tutorials/*"):
+        if file.suffix in (".csv", ".json"):  # The data that the tutorials read.
+            shutil.copy(file, ".")
     script = Path("blocks.py")
     script.write_text(
         "".join(f"{code}print(end='\\f')\n" for _, code, _ in _BLOCK.findall(text)),
