@@ -12,18 +12,19 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array, eye_array, hstack, vstack
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, row_chunks, trace
+from qdecide.estimators.choi import trace_neutral
 from qdecide.estimators.coordinates import to_coordinates, to_matrices
 from qdecide.estimators.data.calibration import Detector
-from qdecide.estimators.data.dataset import Dataset
-from qdecide.estimators.data.effects import CellEffects, gram_rank, span, tensor_products
-from qdecide.estimators.data.limits import (
+from qdecide.estimators.data.dataset import (
     MAX_OUTCOMES,
     MAX_PROCESS_QUBITS,
     MAX_PRODUCT_POVM_QUBITS,
     MAX_QUBITS,
+    Dataset,
     check_effects,
     check_qubits,
 )
+from qdecide.estimators.data.effects import CellEffects, gram_rank, span, tensor_products
 from qdecide.estimators.data.records import CountRecord, outcome_rows
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.measurement import LETTER_OF, Preparation
@@ -328,18 +329,13 @@ def _rank_of_slopes(cells: Cells, input_dim: int) -> int:
     def totals(values: FloatArray) -> FloatArray:
         return np.asarray(np.add.reduceat(values, starts, axis=1)[:, settings])
 
-    def allowed(directions: FloatArray) -> FloatArray:
-        """Remove what would change the trace, or a process's partial trace."""
-        blocks = directions.reshape(-1, *(input_dim, dim // input_dim) * 2)
-        means = np.einsum("saibi->sab", blocks) * (input_dim / dim)
-        return directions - np.kron(means, np.eye(dim // input_dim)).reshape(directions.shape)
-
     def forward(directions: FloatArray) -> FloatArray:
-        changes = effects.probabilities(to_matrices(allowed(directions)))
+        changes = effects.probabilities(trace_neutral(to_matrices(directions), input_dim))
         return changes - shares * totals(changes)
 
     def backward(weights: FloatArray) -> FloatArray:
-        return allowed(to_coordinates(effects.combination(weights - totals(shares * weights))))
+        matrices = effects.combination(weights - totals(shares * weights))
+        return to_coordinates(trace_neutral(matrices, input_dim))
 
     first, second = (forward, backward) if dim**2 <= len(settings) else (backward, forward)
     gram = np.eye(min(dim**2, len(settings)))

@@ -8,21 +8,29 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.checks import one_of, qubit_indices, require_type, whole_number
 from qdecide.estimators.data.calibration import Calibration
-from qdecide.estimators.data.limits import check_total
 from qdecide.estimators.data.records import CountRecord
 from qdecide.estimators.data.stored import records_to_json
 from qdecide.estimators.errors import InputError
-from qdecide.estimators.measurements.design import Design
-from qdecide.estimators.measurements.measurement import LETTER_OF, Measurement
-from qdecide.estimators.measurements.povm import Povm
+from qdecide.estimators.measurements.measurement import Measurement
 from qdecide.estimators.text import quoted
 
 # The end of a label at which qubit 0 stands. Qiskit's is the right.
 Side: TypeAlias = Literal["right", "left"]
 LabelledCounts: TypeAlias = dict[str, dict[str, int]]
+# How large a reconstruction may be. A dataset itself may have any width.
+MAX_QUBITS = 8
+# One POVM on each qubit, such as the SIC, has only 4^n outcomes where the Paulis have 6^n.
+MAX_PRODUCT_POVM_QUBITS = 10
+MAX_PROCESS_QUBITS = 3
+MAX_DIM = 2**MAX_QUBITS
+# Outcomes of all settings together. Those of eight qubits fit, with or without identity letters.
+MAX_OUTCOMES = 2**24
+# The most entries in a list of effects (128 MB): all 7776 Pauli effects of five qubits fit.
+MAX_EFFECT_ENTRIES = 2**23
+# Beyond this, a log-likelihood's rounding error nears one nat.
+MAX_COUNTS = 10**13
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,7 +68,10 @@ class Dataset:
         if self.calibration is not None:
             require_type("calibration", self.calibration, Calibration)
         one_of("qubit0", self.qubit0, ("right", "left"))
-        check_total(self.shots)
+        if not (total := self.shots):
+            raise InputError("there are no counts")
+        if total > MAX_COUNTS:
+            raise InputError(f"the counts add up to more than the limit of {MAX_COUNTS:.0e}")
         if len(kinds := {(each.measurement.dims, _inputs(each)) for each in self.records}) > 1:
             (dims, inputs), (other_dims, other_inputs), *_ = kinds
             raise InputError(
@@ -248,60 +259,6 @@ class Dataset:
                 tallies[label][key] += count
         return {label: dict(sorted((+tallies[label]).items())) for label in sorted(tallies)}
 
-    def design(self) -> tuple[Design, FloatArray]:
-        """Describe the counts of one system as the Bayesian and minimax estimators take them.
-
-        Returns:
-            The design, with Pauli settings in the order X, Y, Z, and its vector of counts.
-
-        Raises:
-            InputError: If the data are of several systems or calibrated, or the shots differ.
-        """
-        is_partial = any(record.exposures is not None for record in self.records)
-        if len(self.dims) > 1 or self.calibration is not None or self.is_process or is_partial:
-            raise InputError(
-                "the minimax estimator takes one qubit, under Pauli settings or a Povm, "
-                "and no calibration"
-            )
-        tables: dict[Povm, Any] = defaultdict(int)
-        for record in self.records:
-            tables[record.measurement.parts[0]] += record.table()
-        settings = tuple(sorted(tables, key=lambda povm: LETTER_OF.get(povm, "")))
-        if len(shots := {int(table.sum()) for table in tables.values()}) > 1:
-            raise InputError("the minimax estimator needs equally many shots in each setting")
-        return Design(settings, shots.pop()), np.concatenate([tables[each] for each in settings])
-
-    def counts_for(self, design: Design) -> FloatArray:
-        """Arrange the counts for an estimator that was made for a certain design.
-
-        Args:
-            design: The estimator's design.
-
-        Returns:
-            The vector of counts, in the order of its settings.
-
-        Raises:
-            InputError: If the data have other settings or other numbers of shots.
-        """
-        own, counts = self.design()
-        tables = np.split(counts, np.cumsum([len(povm) for povm in own.settings[:-1]]))
-        found = [
-            table
-            for wanted in design.settings
-            for povm, table in zip(own.settings, tables, strict=True)
-            if povm.effects.shape == wanted.effects.shape
-            and np.allclose(povm.effects, wanted.effects)
-        ]
-        if not len(found) == len(own.settings) == len(design.settings):
-            raise InputError(
-                "the estimator was made for another measurement than that of the counts"
-            )
-        if own.shots != design.shots:
-            raise InputError(
-                f"the estimator takes {design.copies} copies, and there are {own.copies}"
-            )
-        return np.concatenate(found)
-
     def to_json(self) -> dict[str, Any]:
         """Return the records and the calibration as plain values, which the file readers take."""
         saved = self.calibration and self.calibration.model_dump(mode="json", exclude_none=True)
@@ -338,3 +295,21 @@ def _inputs(record: CountRecord) -> tuple[int, ...]:
 
 def _tag(record: CountRecord, name: str) -> Hashable:
     return record.round if name == "round" else record.tags.get(name)
+
+
+def check_qubits(qubits: int, most: int = MAX_QUBITS) -> None:
+    """Refuse a state or a process that is too large to reconstruct."""
+    if qubits > most:
+        raise InputError(
+            f"tomography of this kind takes at most {most} qubits, not {qubits}: choose some with "
+            "qubits= or --qubits, or measure marginals with marginal_tomography"
+        )
+
+
+def check_effects(count: int, dim: int) -> None:
+    """Refuse a list of effects that is too large to hold as matrices."""
+    if count * dim**2 > MAX_EFFECT_ENTRIES:
+        raise InputError(
+            f"at most {MAX_EFFECT_ENTRIES // dim**2:,} effects can be listed in dimension {dim}, "
+            f"not {count:,}: give Pauli counts, product kets, or one POVM for each qubit"
+        )

@@ -9,7 +9,7 @@ import numpy as np
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, dagger, trace
 from qdecide.estimators.checks import complex_array, positive_matrices
-from qdecide.estimators.data.limits import MAX_DIM, MAX_QUBITS, check_effects
+from qdecide.estimators.data.dataset import MAX_DIM, MAX_QUBITS, check_effects
 from qdecide.estimators.data.records import CountRecord, amounts, count_array
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.measurement import LETTERS, Measurement

@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 
 from qdecide.estimators.checks import one_of, qubit_indices, require_type, whole_number
 from qdecide.estimators.data.calibration import Calibration
-from qdecide.estimators.data.dataset import Dataset, Side
-from qdecide.estimators.data.limits import MAX_COUNTS
+from qdecide.estimators.data.dataset import MAX_COUNTS, Dataset, Side
 from qdecide.estimators.data.records import CountRecord, count_array
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import MEASUREMENT_NAMES, Design, measurement_design

@@ -88,12 +88,9 @@ def transfer_intervals(choi: StateEstimate, level: float) -> FloatArray:
     """
     crossfit, size = choi.crossfit, len(choi.state)
     errors = transfer_matrices(shot_noise(crossfit)).reshape(-1, size, size)
-    variance = (errors**2).mean(axis=0) + sum(transfer_matrices(s) ** 2 for s in crossfit.shifts())
-    step = (errors**3).mean(axis=0) / np.maximum(variance, 1e-300)
-    # So few draws show only a strong skew.
-    step *= step**2 > 40 / len(errors) * variance
+    shifts = np.array([transfer_matrices(shift) for shift in crossfit.shifts()])
     value = transfer_matrices(crossfit.unbiased.mean(axis=0))
-    ends = Estimate(value, variance, step, step).ends(level, -1, 1)
+    ends = Estimate.of_draws(value, errors, shifts).ends(level, -1, 1)
     generic = to_matrices(np.random.default_rng(0).standard_normal(size**2))
     is_open = np.abs(transfer_matrices(unmeasured_part(crossfit, generic))) > 1e-5
     ends[0, is_open] = transfer_matrices(choi.state)[is_open]

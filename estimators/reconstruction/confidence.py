@@ -10,7 +10,7 @@ from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger
 from qdecide.estimators.loss import shannon_terms
 from qdecide.estimators.progress import report_progress
 from qdecide.estimators.reconstruction.crossfit import FOLDS, CrossFit, Estimate, normal_quantile
-from qdecide.estimators.reconstruction.fisher import inner, traceless
+from qdecide.estimators.reconstruction.fisher import Fisher, inner, traceless
 from qdecide.estimators.reconstruction.point_fits import nearest_state
 from qdecide.estimators.reconstruction.quantities import (
     Quantity,
@@ -52,13 +52,84 @@ class Confidence:
         elif quantity.witness is largest_eigenvalue:
             found = self._largest
         else:
-            found = convex_estimate(self.crossfit, self.part, quantity.witness)
+            found = self._convex(quantity.witness)
         interval = found.interval(level, quantity.least, quantity.most)
         return self._towards_boundary(interval, quantity, level) if quantity.has_cusps else interval
 
     def function_ends(self, function: StackFunction, level: float) -> FloatArray:
         """The estimate, both ends and the standard error of any function, along a first axis."""
-        return _function_ends(self.crossfit, self.part, function, self._noise, level)
+        estimate, flat = self._linearised(function)
+        fit = self.part.reduce(self.crossfit.state)
+        # The function's range is unknown, but the mean can keep to values that states do give.
+        tried = function(_varied_states(fit, self.part.reduce(self.crossfit.unbiased)))
+        least, most = tried.min(axis=0), tried.max(axis=0)
+        # A function that is flat at its least value, as the negativity is, goes no lower.
+        floor = np.where((tried[:2] == least).all(axis=0), least, -np.inf)
+        (mean, low, high), std = estimate.ends(level, floor), estimate.std
+        # Noise can carry both ends past all the values that states give, as for |ρ01| at zero.
+        low, high = np.minimum(low, most), np.maximum(high, least)
+        if np.any(is_blind := (flat > 0) & (least < most)):
+            # A flat tangent says nothing of a jump or a kink nearby, so a bootstrap looks for one.
+            drawn = nearest_state(fit + self.part.reduce(self._noise).reshape(-1, *fit.shape))
+            values = function(drawn + _INSIDE * (fit - drawn))
+            below, above = np.quantile(values, [(1 - level) / 2, (1 + level) / 2], axis=0)
+            # A difference across a jump is huge, so the ends keep to the values that were seen.
+            low = np.where(is_blind, np.clip(low, np.minimum(least, below), below), low)
+            high = np.where(is_blind, np.clip(high, above, np.maximum(most, above)), high)
+            std = np.where(is_blind, (high - low) / (2 * normal_quantile(level)), std)
+        return np.array([mean.clip(least, most).clip(low, high), low, high, std])
+
+    def _convex(self, witness: Witness) -> Estimate:
+        """Estimate a convex function by the witnesses at the pilots.
+
+        Each witness meets counts that it has not seen, so their estimate can only fall short, by
+        the gap between the function and the tangent at a pilot. That gap grows with the square of
+        the pilot's error, and the jackknife measures it. The gap that the hedge leaves is added.
+        """
+        crossfit, part = self.crossfit, self.part
+        states = part.reduce(np.array([crossfit.state, crossfit.most_likely, *crossfit.pilots]))
+        tangents = witness(states)
+        central, folds = tangents[0], tangents[2:]
+        lower = crossfit.estimate(part.embed(folds))
+        gap = FOLDS * inner(central - folds, states[0]).mean() + inner(
+            tangents[1] - central, states[1]
+        )
+        scatter, size = purity(traceless(folds - central)).mean(), purity(traceless(central))
+        found = lower.debiased(gap, scatter, size)
+
+        # Two standard errors up, in the direction in which the data say least about the function.
+        direction = part.reduce(crossfit.fishers[0].solve(part.embed(central)))
+        scale = 2 * np.sqrt(lower.variance) / max(inner(direction, central), 1e-300)
+        far = nearest_state(states[0] + scale * direction)
+        return replace(found, bend=float(inner(witness(far) - central, far)) / 4)
+
+    def _linearised(self, function: StackFunction) -> tuple[Estimate, FloatArray]:
+        """Estimate any function as `_convex` does, with finite differences for the tangents.
+
+        A function may have thousands of values, so their errors come from the slopes along draws of
+        the shot noise. The second result counts the pilots at which the function is flat.
+        """
+        crossfit, part = self.crossfit, self.part
+        state, pilots = part.reduce(crossfit.state), part.reduce(crossfit.pilots)
+        likely = 0.99 * part.reduce(crossfit.most_likely) + 0.01 * state
+        values = function(np.array([state, likely, *pilots]))
+        noise = part.reduce(self._noise)
+        ahead = np.stack(
+            [part.reduce(crossfit.unbiased), np.broadcast_to(state, pilots.shape)], axis=1
+        )
+        along = np.concatenate([ahead - pilots[:, None], noise], axis=1)
+        slopes = np.array([_slopes(function, *each) for each in zip(pilots, along, strict=True)])
+        errors = slopes[:, 2:].reshape(-1, *values.shape[1:])
+
+        shifts = [part.reduce(shift) for shift in crossfit.shifts()]
+        along = np.array([likely - state, *shifts, *noise.reshape(-1, *state.shape)])
+        to_likely, moved, central = np.split(_slopes(function, state, along), [1, 1 + len(shifts)])
+        gap = FOLDS * (values[0] - values[2:] - slopes[:, 1]).mean(axis=0)
+        gap += values[1] - values[0] - to_likely[0]
+
+        lower = Estimate.of_draws((values[2:] + slopes[:, 0]).mean(axis=0), errors, moved)
+        scatter, size = ((errors - central) ** 2).mean(axis=0), (central**2).mean(axis=0)
+        return lower.debiased(gap, scatter, size), (slopes == 0).all(axis=1).sum(axis=0)
 
     def _towards_boundary(self, found: Interval, quantity: Quantity, level: float) -> Interval:
         """At a cusp the jackknife corrects too little. The most likely state often lies on one."""
@@ -105,11 +176,11 @@ class Confidence:
 
     @cached_property
     def _largest(self) -> Estimate:
-        return convex_estimate(self.crossfit, self.part, largest_eigenvalue)
+        return self._convex(largest_eigenvalue)
 
     @cached_property
     def _entropy(self) -> Estimate:
-        return convex_estimate(self.crossfit, self.part, negative_entropy)
+        return self._convex(negative_entropy)
 
     @cached_property
     def _purity(self) -> Estimate:
@@ -130,36 +201,13 @@ def _binary_entropy(probability: float) -> float:
     return float(shannon_terms(np.array([probability, 1 - probability])).sum())
 
 
-def convex_estimate(crossfit: CrossFit, part: Subsystem, witness: Witness) -> Estimate:
-    """Estimate a convex function of `part` by the witnesses at the pilots.
-
-    Each witness meets counts that it has not seen, so their estimate can only fall short, by the
-    gap between the function and the tangent at a pilot. That gap grows with the square of the
-    pilot's error, and the jackknife measures it. The gap that the hedge leaves is added.
-    """
-    states = part.reduce(np.array([crossfit.state, crossfit.most_likely, *crossfit.pilots]))
-    tangents = witness(states)
-    central, folds = tangents[0], tangents[2:]
-    lower = crossfit.estimate(part.embed(folds))
-    gap = FOLDS * inner(central - folds, states[0]).mean() + inner(tangents[1] - central, states[1])
-    found = lower.debiased(
-        gap, purity(traceless(folds - central)).mean(), purity(traceless(central))
-    )
-
-    # Two standard errors up, along the direction in which the data say least about the function.
-    direction = part.reduce(crossfit.fishers[0].solve(part.embed(central)))
-    scale = 2 * np.sqrt(lower.variance) / max(inner(direction, central), 1e-300)
-    far = nearest_state(states[0] + scale * direction)
-    return replace(found, bend=float(inner(witness(far) - central, far)) / 4)
-
-
 def purity_estimate(crossfit: CrossFit, part: Subsystem) -> Estimate:
     """An unbiased estimate of the purity of `part`.
 
     Plain least squares makes the folds' estimates independent, so products of different ones are
     unbiased. A term with the mean zero then trades its weights for the best ones.
     """
-    plain = crossfit.fisher(crossfit.state, uniform=True)
+    plain = Fisher(crossfit.likelihood, crossfit.state, uniform=True)
     residuals = crossfit.residuals(plain.probabilities)
     pooled = residuals.mean(axis=0)
     mean = part.reduce(crossfit.state + plain.solve(plain.score(pooled)))
@@ -173,32 +221,6 @@ def purity_estimate(crossfit: CrossFit, part: Subsystem) -> Estimate:
     return crossfit.with_errors(float(value) + crossfit.weigh(control), control + others, slopes)
 
 
-def _function_ends(
-    crossfit: CrossFit, part: Subsystem, function: StackFunction, noise: ComplexArray, level: float
-) -> FloatArray:
-    """The estimate, both ends and the standard error of a function of `part`."""
-    estimate, flat = _linearised(crossfit, part, function, noise)
-    fit = part.reduce(crossfit.state)
-    # The function's range is unknown, but the mean can keep to values that states do give.
-    tried = function(_varied_states(fit, part.reduce(crossfit.unbiased)))
-    least, most = tried.min(axis=0), tried.max(axis=0)
-    # A function that is flat at its least value, as the negativity is, goes no lower.
-    floor = np.where((tried[:2] == least).all(axis=0), least, -np.inf)
-    (mean, low, high), std = estimate.ends(level, floor), estimate.std
-    # Noise can carry both ends past all the values that states give, as for |ρ01| at zero.
-    low, high = np.minimum(low, most), np.maximum(high, least)
-    if np.any(is_blind := (flat > 0) & (least < most)):
-        # A flat tangent says nothing of a jump or a kink nearby, so a bootstrap looks for one.
-        drawn = nearest_state(fit + part.reduce(noise).reshape(-1, *fit.shape))
-        values = function(drawn + _INSIDE * (fit - drawn))
-        below, above = np.quantile(values, [(1 - level) / 2, (1 + level) / 2], axis=0)
-        # A difference across a jump is huge, so the ends keep to the values that were seen.
-        low = np.where(is_blind, np.clip(low, np.minimum(least, below), below), low)
-        high = np.where(is_blind, np.clip(high, above, np.maximum(most, above)), high)
-        std = np.where(is_blind, (high - low) / (2 * normal_quantile(level)), std)
-    return np.array([mean.clip(least, most).clip(low, high), low, high, std])
-
-
 def _varied_states(fit: ComplexArray, unbiased: ComplexArray) -> ComplexArray:
     """Two states near the maximally mixed one, then those at the edges of what was seen."""
     mixed, folds = np.eye(len(fit)) / len(fit), nearest_state(unbiased)
@@ -207,48 +229,11 @@ def _varied_states(fit: ComplexArray, unbiased: ComplexArray) -> ComplexArray:
     return np.asarray(states + _INSIDE * (fit - states))
 
 
-def _linearised(
-    crossfit: CrossFit,
-    part: Subsystem,
-    function: StackFunction,
-    noise: ComplexArray,
-) -> tuple[Estimate, FloatArray]:
-    """Estimate any function as `convex_estimate` does, with finite differences for the tangents.
-
-    A function may have thousands of values, so their errors come from the slopes along `noise`,
-    which holds draws of the error of the whole matrix, the same number for each fold. The second
-    result counts the pilots at which the function is flat.
-    """
-    state, pilots = part.reduce(crossfit.state), part.reduce(crossfit.pilots)
-    likely = 0.99 * part.reduce(crossfit.most_likely) + 0.01 * state
-    values = function(np.array([state, likely, *pilots]))
-    noise = part.reduce(noise)
-    ahead = np.stack([part.reduce(crossfit.unbiased), np.broadcast_to(state, pilots.shape)], axis=1)
-    along = np.concatenate([ahead - pilots[:, None], noise], axis=1)
-    slopes = np.array([_slopes(function, *each) for each in zip(pilots, along, strict=True)])
-    errors = slopes[:, 2:].reshape(-1, *values.shape[1:])
-
-    shifts = [part.reduce(shift) for shift in crossfit.shifts()]
-    along = np.array([likely - state, *shifts, *noise.reshape(-1, *state.shape)])
-    to_likely, moved, central = np.split(_slopes(function, state, along), [1, 1 + len(shifts)])
-    gap = FOLDS * (values[0] - values[2:] - slopes[:, 1]).mean(axis=0)
-    gap += values[1] - values[0] - to_likely[0]
-
-    # The factor is about that by which Student's t widens an interval from so few draws.
-    variance = (errors**2).mean(axis=0) * (1 + 2.5 / len(errors)) + (moved**2).sum(axis=0)
-    step = (errors**2 / np.maximum(variance, 1e-300) * errors).mean(axis=0)
-    # So few draws show only a strong skew.
-    step *= step**2 > 40 / len(errors) * variance
-    lower = Estimate((values[2:] + slopes[:, 0]).mean(axis=0), variance, step, step)
-    scatter, size = ((errors - central) ** 2).mean(axis=0), (central**2).mean(axis=0)
-    return lower.debiased(gap, scatter, size), (slopes == 0).all(axis=1).sum(axis=0)
-
-
 def shot_noise(crossfit: CrossFit) -> ComplexArray:
     """Draws of the unbiased estimate's error, of shape (folds, draws, d, d)."""
     means, rng = crossfit.likelihood.expected_counts(crossfit.state), crossfit.generator(1)
     count = int(np.clip(2**19 // len(crossfit.state) ** 2, 30, 400)) // FOLDS
-    draws = []
+    draws: list[ComplexArray] = []
     for fisher in crossfit.fishers:
         report_progress("Drawing the shot noise", len(draws), FOLDS)
         counts = rng.gamma(means, size=(count, len(means)))

@@ -8,7 +8,6 @@ others. The operator C may come from that fit too.
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
 from zlib import crc32
 
 import numpy as np
@@ -20,7 +19,7 @@ from qdecide.estimators.coordinates import to_coordinates, to_matrices
 from qdecide.estimators.data.calibration import each_state_shift, varied_detectors
 from qdecide.estimators.data.likelihood import Likelihood
 from qdecide.estimators.progress import report_progress
-from qdecide.estimators.reconstruction.fisher import Constraint, Fisher, inner, setting_sums
+from qdecide.estimators.reconstruction.fisher import Fisher, inner, setting_sums
 from qdecide.estimators.reconstruction.point_fits import maximum_likelihood
 from qdecide.estimators.statistics.interval import LEVEL, Interval
 
@@ -34,8 +33,6 @@ HEDGE = 0.5
 PILOTS_SHARE = 0.3
 # Beyond this dimension a fit takes a minute, and a calibration's shifts are too large to keep.
 LARGE_DIM = 256
-# Maps counts, and a state to start from if one is known, to a state of full rank.
-Fit: TypeAlias = Callable[[Likelihood, ComplexArray | None], ComplexArray]
 
 
 @dataclass(frozen=True)
@@ -65,6 +62,16 @@ class Estimate:
     bias_up: FloatArray | float = 0.0
     tied: FloatArray | float = 0.0
     bend: float = 0.0
+
+    @classmethod
+    def of_draws(cls, value: FloatArray, errors: FloatArray, shifts: FloatArray) -> "Estimate":
+        """Take the moments from a stack of draws of the error, and one of a calibration's."""
+        # The factor is about that by which Student's t widens an interval from so few draws.
+        variance = (errors**2).mean(axis=0) * (1 + 2.5 / len(errors)) + (shifts**2).sum(axis=0)
+        step = (errors**2 / np.maximum(variance, 1e-300) * errors).mean(axis=0)
+        # So few draws show only a strong skew.
+        step *= step**2 > 40 / len(errors) * variance
+        return cls(value, variance, step, step)
 
     def debiased(self, gap: FloatArray, scatter: FloatArray, size: FloatArray) -> "Estimate":
         """Add the jackknife's correction to an estimate from the pilots' tangents.
@@ -137,13 +144,6 @@ def _inside(value: FloatArray, margin: FloatArray, least: FloatArray | float) ->
     return np.asarray(value + margin + beyond**2 / np.maximum(beyond + margin, 1e-300))
 
 
-def hedged_fit(likelihood: Likelihood, start: ComplexArray | None) -> ComplexArray:
-    """The fit that the weights come from, unless another is given."""
-    if not likelihood.total:
-        return np.eye(likelihood.dim).astype(np.complex128) / likelihood.dim
-    return maximum_likelihood(likelihood, hedge=HEDGE, tolerance=0.01 * likelihood.dim, start=start)
-
-
 class CrossFit:
     """Counts dealt into folds, with a pilot fit for each that has not seen it.
 
@@ -151,8 +151,6 @@ class CrossFit:
 
     Args:
         likelihood: The counts and their effects.
-        fit: Makes the pilots. They must obey the constraint, and have full rank.
-        constraint: The orthogonal projection on the directions in which the state may move.
         shifts: Maps the state to how each of a calibration's sources of error would move it. The
             default is that of the likelihood's detectors.
     """
@@ -160,21 +158,18 @@ class CrossFit:
     def __init__(
         self,
         likelihood: Likelihood,
-        fit: Fit = hedged_fit,
-        constraint: Constraint | None = None,
         shifts: Callable[[ComplexArray], Iterable[ComplexArray]] | None = None,
     ) -> None:
-        self.likelihood, self._fit, self._constraint = likelihood, fit, constraint
-        self._shifts = shifts or self._detector_shifts
+        self.likelihood, self._shifts = likelihood, shifts or self._detector_shifts
 
     @cached_property
     def state(self) -> ComplexArray:
-        """The fit to all the counts."""
-        return self._fit(self.likelihood, None)
+        """The hedged fit to all the counts."""
+        return _hedged_fit(self.likelihood, None)
 
     @cached_property
     def most_likely(self) -> ComplexArray:
-        """The maximum likelihood state, whatever `fit` and `constraint` are."""
+        """The maximum likelihood state."""
         return maximum_likelihood(self.likelihood)
 
     @cached_property
@@ -192,14 +187,14 @@ class CrossFit:
         for fold in self.folds:
             report_progress("Fitting the folds", len(found), FOLDS)
             others = self.likelihood.with_counts((self.likelihood.counts - fold).clip(0))
-            found.append(self._fit(others, self.state))
+            found.append(_hedged_fit(others, self.state))
         report_progress("Fitting the folds", FOLDS, FOLDS)
         return np.array(found)
 
     @cached_property
     def fishers(self) -> list[Fisher]:
         """The Fisher information of all the shots, at each pilot."""
-        return [self.fisher(pilot) for pilot in self.pilots]
+        return [Fisher(self.likelihood, pilot) for pilot in self.pilots]
 
     @cached_property
     def unbiased(self) -> ComplexArray:
@@ -224,10 +219,6 @@ class CrossFit:
     def calibration_variance(self, operator: ComplexArray) -> float:
         """The variance that the calibration's errors give Tr(C ρ)."""
         return sum(float(np.vdot(shift, operator).real) ** 2 for shift in self.shifts())
-
-    def fisher(self, state: ComplexArray, *, uniform: bool = False) -> Fisher:
-        """The Fisher information of all the shots, at any state."""
-        return Fisher(self.likelihood, state, constraint=self._constraint, uniform=uniform)
 
     def estimate(self, operators: ComplexArray) -> Estimate:
         """Estimate Tr(C ρ), for one Hermitian matrix C, or the mean over one for each fold.
@@ -294,8 +285,8 @@ class CrossFit:
             return None
         blur = HEDGE * dim / (dim + likelihood.total)
         pilot = (1 - blur) * self.most_likely + blur * np.eye(dim) / dim
-        unfolded = CrossFit(likelihood, lambda *_: pilot, self._constraint, self._shifts)
-        unfolded.most_likely = self.most_likely
+        unfolded = CrossFit(likelihood, self._shifts)
+        unfolded.most_likely, unfolded.pilots = self.most_likely, np.array([pilot] * FOLDS)
         return unfolded
 
     def _detector_shifts(self, state: ComplexArray) -> Iterable[ComplexArray]:
@@ -304,7 +295,7 @@ class CrossFit:
         is_tilted = detectors[0].measures_bases and not likelihood.dataset.has_labels
         if not is_tilted or likelihood.undetermined:
             return each_state_shift(state, detectors)
-        fisher, before = self.fisher(self.state), likelihood.effects.probabilities(state)
+        fisher, before = Fisher(likelihood, self.state), likelihood.effects.probabilities(state)
         varied = [likelihood.under(each) for part in varied_detectors(detectors) for each in part]
         changes = [fisher.shots * (before - each.effects.probabilities(state)) for each in varied]
         return list(fisher.solve(fisher.score(np.array(changes)))) if changes else []
@@ -339,3 +330,9 @@ def unmeasured_part(crossfit: CrossFit, operator: ComplexArray) -> ComplexArray:
     measured, _ = cg(normal, apply(wanted), rtol=1e-11, atol=1e-13 * size)
     rest = wanted - measured
     return to_matrices(rest * (np.linalg.norm(rest) > 1e-6 * size))
+
+
+def _hedged_fit(likelihood: Likelihood, start: ComplexArray | None) -> ComplexArray:
+    if not likelihood.total:
+        return np.eye(likelihood.dim).astype(np.complex128) / likelihood.dim
+    return maximum_likelihood(likelihood, hedge=HEDGE, tolerance=0.01 * likelihood.dim, start=start)

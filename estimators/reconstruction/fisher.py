@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from qdecide.estimators.arrays import ComplexArray, FloatArray, trace
+from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.choi import trace_neutral
 from qdecide.estimators.coordinates import to_coordinates, to_matrices
 from qdecide.estimators.data.likelihood import Likelihood
@@ -26,10 +26,7 @@ RAREST = 1e-7
 
 def traceless(matrices: ComplexArray) -> ComplexArray:
     """The constraint on every state: its trace stays 1."""
-    dim = matrices.shape[-1]
-    result = matrices.copy()
-    np.einsum("...ii->...i", result)[...] -= trace(matrices)[..., None] / dim
-    return result
+    return trace_neutral(matrices, 1)
 
 
 def inner(first: ComplexArray, second: ComplexArray) -> FloatArray:

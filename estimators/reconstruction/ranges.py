@@ -33,9 +33,10 @@ STAGE_RATIO = 5.0
 
 @dataclass(frozen=True, eq=False)
 class Ranges:
-    """Ranges over the likelihood region. What the settings do measure keeps its own interval.
+    """Ranges over the region of states that a likelihood ratio test does not reject.
 
-    `state` is the estimate of `part`, whose values stand as the means.
+    What the settings do measure keeps its own interval. `state` is the estimate of `part`, whose
+    values stand as the means.
     """
 
     crossfit: CrossFit
@@ -58,7 +59,7 @@ class Ranges:
     def function_ends(self, function: StackFunction, level: float) -> FloatArray:
         """Nothing is known of the function, so it is only tried on states all over the region."""
         if level not in self._explored:
-            self._explored[level] = self._explore(Region(self.crossfit, level))
+            self._explored[level] = self._explore(level)
         values = function(self._explored[level])
         low, high = values.min(axis=0), values.max(axis=0)
         return np.array([values[0], low, high, (high - low) / (2 * normal_quantile(level))])
@@ -85,18 +86,17 @@ class Ranges:
 
     def _ends(self, quantity: Quantity, level: float, starts: int = 1) -> FloatArray:
         """The least and the most of a convex function of the whole state."""
-        region, witness = Region(self.crossfit, level), quantity.witness
-        width = quantity.most - quantity.least
+        witness, width = quantity.witness, quantity.most - quantity.least
         # The fits are in the region too, should a search stall at a kink.
         fits = np.array([self.crossfit.state, self.crossfit.most_likely])
         values = inner(witness(fits), fits)
-        low = min(-region.highest(lambda state: -witness(state), width), *values)
-        high = max(region.highest(witness, width, starts), *values)
+        low = min(-self._highest(lambda state: -witness(state), width, level), *values)
+        high = max(self._highest(witness, width, level, starts), *values)
         variance = self.crossfit.calibration_variance(witness(fits[0]))
         margin = normal_quantile(level) * variance**0.5
         return np.array([low - margin, high + margin]).clip(quantity.least, quantity.most)
 
-    def _explore(self, region: "Region") -> ComplexArray:
+    def _explore(self, level: float) -> ComplexArray:
         """The estimate, the purest and the least pure states, others on the edge, and midpoints."""
         directions = _generic(
             len(self.state), 24 if self.crossfit.likelihood.dim <= QUICK_DIM else 2
@@ -106,11 +106,60 @@ class Ranges:
             lambda state: -squared_norm(state),
             *(lambda _, each=each: each for each in (*directions, *-directions)),
         ]
-        edge = [region.extreme_state(self._embedded(each), 1) for each in tangents]
+        edge = [[*self._search(self._embedded(each), 1, level, 0)][-1][1] for each in tangents]
         states = np.array([self.state, *self.part.reduce(np.array(edge))])
         # Users' functions need not be defined on the boundary.
         states += 1e-9 * (self.part.reduce(self.crossfit.state) - states)
         return np.concatenate([states, (states + np.roll(states, 1, axis=0)) / 2])
+
+    def _highest(self, witness: Witness, width: float, level: float, starts: int = 1) -> float:
+        """The most that a function takes in the region, given by its tangents and its whole range.
+
+        Any reward r for the function f gives the bound f + (allowed - lost)/r, from the state that
+        maximises the log-likelihood plus r f, and loses `lost` nats. That is certain for a concave
+        f. A convex one has local maxima, so it takes several `starts`.
+        """
+        searches = (self._search(witness, width, level, start) for start in range(starts))
+        return max(min(bound for bound, _ in search) for search in searches)
+
+    def _search(
+        self, witness: Witness, width: float, level: float, start: int
+    ) -> Iterator[tuple[float, ComplexArray]]:
+        """Bounds and their states, under rewards that fall until the state enters the region.
+
+        Coming from outside, the state crosses the unmeasured directions while that is still easy.
+        """
+        likelihood, centre = self.crossfit.likelihood, self.crossfit.state
+        best = likelihood.evaluate(self.crossfit.most_likely)[0]
+        # The nats by which the true state may fall below the most likely one.
+        allowed = float(gammaincinv(max(self._fitted, 1) / 2, level))
+        pure = projectors(haar_vectors(likelihood.dim, (), np.random.default_rng(start)))
+        if likelihood.input_dim > 1:
+            pure = nearest_channel(pure, likelihood.input_dim)
+        state, blur = (0.9 * pure + 0.1 * centre if start else 0.1 * pure + 0.9 * centre), 0.0
+        reward = max(likelihood.total, 100 * allowed) / width
+        first = reward
+        while True:
+            state = maximum_likelihood(
+                likelihood,
+                tolerance=1e-2 * allowed**0.5 + 1e-5 * reward * width,
+                start=(1 - blur) * state + blur * centre,
+                bonus=lambda each, reward=reward: reward * witness(each),  # type: ignore[misc]
+            )
+            lost = float(best - likelihood.evaluate(state)[0])
+            yield float(inner(witness(state), state)) + (allowed - lost) / reward, state
+            done = np.log(first / reward)
+            left = np.log(max(lost / allowed / 1.3, 1)) / 2
+            report_progress("Searching the states that the data allow", done, done + left)
+            if not left or reward * width < allowed / 10:
+                return
+            reward /= min((lost / allowed) ** 0.5 * 1.05, STAGE_RATIO)
+            # An eigenvalue that has reached zero could not grow again.
+            blur = 0.05
+
+    @cached_property
+    def _fitted(self) -> float:
+        return fitted_parameters(self.crossfit.likelihood, self.crossfit.most_likely)
 
 
 def _generic(dim: int, count: int) -> ComplexArray:
@@ -126,8 +175,6 @@ def _range(mean: float, low: float, high: float, level: float) -> Interval:
 
 def unmeasured_parameters(crossfit: CrossFit, part: Subsystem) -> int:
     """How many parameters of a part of the state the settings do not measure."""
-    if not part.qubits or not crossfit.likelihood.undetermined:
-        return crossfit.likelihood.undetermined
     dataset = crossfit.likelihood.dataset
     if len(dataset.dims) == part.width and not crossfit.likelihood.cells.is_listed:
         return Likelihood.of(replace(dataset, calibration=None).marginal(part.qubits)).undetermined
@@ -143,68 +190,3 @@ def unmeasured_parameters(crossfit: CrossFit, part: Subsystem) -> int:
         if np.linalg.norm(rest) <= 1e-5 * size_before:
             return len(remainders)
         remainders.append(rest / np.linalg.norm(rest))
-
-
-@dataclass(frozen=True, eq=False)
-class Region:
-    """The states that a likelihood ratio test does not reject."""
-
-    crossfit: CrossFit
-    level: float
-
-    def highest(self, witness: Witness, width: float, starts: int = 1) -> float:
-        """The most that a function takes in the region, given by its tangents and its whole range.
-
-        Any reward r for the function f gives the bound f + (allowed - lost)/r, from the state that
-        maximises the log-likelihood plus r f, and loses `lost` nats. That is certain for a concave
-        f. A convex one has local maxima, so it takes several `starts`.
-        """
-        searches = (self._search(witness, width, start) for start in range(starts))
-        return max(min(bound for bound, _ in search) for search in searches)
-
-    def extreme_state(self, witness: Witness, width: float) -> ComplexArray:
-        """A state near the edge of the region, where the function is about highest."""
-        *_, (_, state) = self._search(witness, width, 0)
-        return state
-
-    def _search(
-        self, witness: Witness, width: float, start: int
-    ) -> Iterator[tuple[float, ComplexArray]]:
-        """Bounds and their states, under rewards that fall until the state enters the region.
-
-        Coming from outside, the state crosses the unmeasured directions while that is still easy.
-        """
-        likelihood, centre = self.crossfit.likelihood, self.crossfit.state
-        pure = projectors(haar_vectors(likelihood.dim, (), np.random.default_rng(start)))
-        if likelihood.input_dim > 1:
-            pure = nearest_channel(pure, likelihood.input_dim)
-        state, blur = (0.9 * pure + 0.1 * centre if start else 0.1 * pure + 0.9 * centre), 0.0
-        reward = max(likelihood.total, 100 * self._allowed) / width
-        first = reward
-        while True:
-            state = maximum_likelihood(
-                likelihood,
-                tolerance=1e-2 * self._allowed**0.5 + 1e-5 * reward * width,
-                start=(1 - blur) * state + blur * centre,
-                bonus=lambda each, reward=reward: reward * witness(each),  # type: ignore[misc]
-            )
-            lost = self._best - float(likelihood.evaluate(state)[0])
-            yield float(inner(witness(state), state)) + (self._allowed - lost) / reward, state
-            done = np.log(first / reward)
-            left = np.log(max(lost / self._allowed / 1.3, 1)) / 2
-            report_progress("Searching the states that the data allow", done, done + left)
-            if not left or reward * width < self._allowed / 10:
-                return
-            reward /= min((lost / self._allowed) ** 0.5 * 1.05, STAGE_RATIO)
-            # An eigenvalue that has reached zero could not grow again.
-            blur = 0.05
-
-    @cached_property
-    def _best(self) -> float:
-        return float(self.crossfit.likelihood.evaluate(self.crossfit.most_likely)[0])
-
-    @cached_property
-    def _allowed(self) -> float:
-        """The nats by which the true state may fall below the most likely one."""
-        fitted = fitted_parameters(self.crossfit.likelihood, self.crossfit.most_likely)
-        return float(gammaincinv(max(fitted, 1) / 2, self.level))

@@ -328,7 +328,10 @@ class StateEstimate:
     @cached_property
     def undetermined(self) -> int:
         """How many of the state's d² - 1 parameters the settings do not measure."""
-        return unmeasured_parameters(self.crossfit, self.part)
+        whole = self.likelihood.undetermined
+        return (
+            unmeasured_parameters(self.crossfit, self.part) if whole and self.part.qubits else whole
+        )
 
     @cached_property
     def goodness(self) -> Goodness:

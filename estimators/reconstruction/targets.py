@@ -132,14 +132,6 @@ def qubit_count(states: ComplexArray) -> int:
     return dim.bit_length() - 1
 
 
-def check_quantities(qubits: int, target: Any, observables: Sequence[str]) -> None:
-    """Refuse a target or an observable that fits no state of this size, before one is estimated."""
-    if target is not None:
-        target_matrix(target, 2**qubits)
-    for observable in observables:
-        observable_matrix(observable, 2**qubits)
-
-
 def target_root(target: ComplexArray) -> ComplexArray:
     """A matrix R for which R R† is the target, with one column if that is pure."""
     values, vectors = np.linalg.eigh(target)

@@ -14,7 +14,7 @@ from qdecide.circuits.transforms.structure import alone
 from qdecide.circuits.transforms.user import user_process
 from qdecide.estimators.checks import one_of
 from qdecide.estimators.data.calibration import Calibration
-from qdecide.estimators.data.limits import MAX_PROCESS_QUBITS
+from qdecide.estimators.data.dataset import MAX_PROCESS_QUBITS
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.process.estimate import PROCESS_METHODS
 from qdecide.estimators.reconstruction.priors import DEFAULT_PRIOR

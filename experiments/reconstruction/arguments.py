@@ -22,12 +22,11 @@ from qdecide.estimators.checks import (
     whole_number,
 )
 from qdecide.estimators.data.calibration import Calibration
-from qdecide.estimators.data.limits import MAX_OUTCOMES, MAX_PRODUCT_POVM_QUBITS, check_qubits
+from qdecide.estimators.data.dataset import MAX_OUTCOMES, MAX_PRODUCT_POVM_QUBITS, check_qubits
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import measurement_design
 from qdecide.estimators.measurements.povm import Povm
-from qdecide.estimators.reconstruction.estimate import checked_method
-from qdecide.estimators.reconstruction.methods import checked_draws
+from qdecide.estimators.reconstruction.estimate import checked_draws, checked_method
 from qdecide.estimators.reconstruction.priors import DEFAULT_PRIOR, spectral_prior
 from qdecide.estimators.reconstruction.targets import observable_matrix, target_matrix, target_root
 from qdecide.estimators.text import quoted

@@ -14,8 +14,8 @@ from qdecide.circuits.reconstruction.readout import BasisReadout, PovmReadout, R
 from qdecide.circuits.transforms.structure import with_values
 from qdecide.estimators.arrays import ComplexArray, FloatArray
 from qdecide.estimators.data.calibration import Calibration, Detector
+from qdecide.estimators.data.dataset import MAX_QUBITS
 from qdecide.estimators.data.effects import span
-from qdecide.estimators.data.limits import MAX_QUBITS
 from qdecide.estimators.design.bases import pauli_angles
 from qdecide.estimators.design.optimal import Question, steadied
 from qdecide.estimators.measurements.povm import Povm

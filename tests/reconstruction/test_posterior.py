@@ -12,7 +12,7 @@ from qdecide.estimators import (
     relative_entropy,
 )
 from qdecide.estimators.measurements.measurement import Measurement
-from qdecide.estimators.reconstruction import ConvergenceError, EstimateWarning
+from qdecide.estimators.reconstruction import ConvergenceError, EstimateWarning, Minimax
 from qdecide.estimators.reconstruction.priors import PRIORS
 from qdecide.estimators.reconstruction.sampler import mixing
 from qdecide.estimators.states import haar_unitaries
@@ -172,6 +172,21 @@ def test_a_prior_function_is_used_and_checked():
         estimate_state(counts, prior=lambda values: (towards_mixed(values)[0], values))
     with pytest.raises(InputError, match="order"):
         estimate_state(counts, prior=lambda values: (values[..., 0], values))
+
+
+def test_a_solved_estimator_takes_only_the_counts_that_it_was_made_for():
+    solved = estimators.minimax_estimator("pauli", 6)
+    counts = {"Z": {"0": 1, "1": 1}, "X": {"0": 2}, "Y": {"1": 2}}
+    found = estimate_state(counts, method=Minimax(solved))
+    assert np.allclose(found.state, solved.estimate([2, 0, 0, 2, 1, 1]))
+    for wrong, cause in (
+        ({"Z": {"0": 6}}, "another measurement"),
+        ({letter: {"0": 3} for letter in "XYZ"}, "takes 6 copies, and there are 9"),
+        (counts | {"X": {"0": 3}}, "equally many shots"),
+        ({"ZZ": {"00": 6}}, "takes one qubit"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            estimate_state(wrong, method=Minimax(solved))
 
 
 def test_minimax_gets_the_counts_in_its_own_order():

@@ -153,7 +153,7 @@ def _method(name: str, file: Path | None, measurement: str | None) -> tuple[Any,
     measured = None if measurement is None else options.measurement_or_file(measurement)
     if file is None:
         return name, measured
-    from qdecide.estimators.reconstruction.methods import Minimax
+    from qdecide.estimators.reconstruction.estimate import Minimax
     from qdecide.experiments.minimax.files import load_estimator
 
     if name not in ("bayes", "minimax"):
