@@ -13,9 +13,9 @@ from .bayes.risk import exact_risk as exact_risk
 from .clustering.classical import cluster_symbols as cluster_symbols
 from .clustering.decision import Decision as Decision
 from .clustering.decision import MisfitWarning as MisfitWarning
-from .clustering.decision import decide_clustering as decide_clustering
 from .clustering.distribution import guess_distribution as guess_distribution
 from .clustering.distribution import sample_guesses as sample_guesses
+from .clustering.evidence import decide_clustering as decide_clustering
 from .clustering.guessing import Guessing as Guessing
 from .clustering.guessing import optimal_guessing as optimal_guessing
 from .clustering.source import sorting_order as sorting_order

@@ -6,7 +6,10 @@ and are short enough for today's devices.
 
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
 from qiskit import ClassicalRegister, QuantumCircuit
+from qiskit.primitives import BitArray
 from qiskit.quantum_info import Operator
 
 from qdecide.circuits.bits import qubits_for
@@ -43,7 +46,7 @@ def block_circuit(sizes: Sequence[int], dim: int, *, on_line: bool) -> QuantumCi
     for size in sizes:
         own = range(first, first := first + size * width)
         circuit.barrier(own)
-        circuit.compose(_measurement(size, width, on_line), own, own, inplace=True)
+        circuit.compose(block_measurement(size, width, on_line=on_line), own, own, inplace=True)
     return circuit
 
 
@@ -53,7 +56,15 @@ def _bit_gates(size: int) -> QuantumCircuit:
     return next(found, QuantumCircuit(1))
 
 
-def _measurement(size: int, width: int, on_line: bool) -> QuantumCircuit:
+def swap_test_fails(shots: BitArray, width: int) -> NDArray[np.bool_]:
+    """Tell whether each shot of a block of two has found an odd number of singlets."""
+    bits = shots.to_bool_array(order="little")[..., : 2 * width]
+    # The short circuit takes a singlet to a 1 on its first qubit and a 0 on its second.
+    return np.asarray(np.logical_xor.reduce(bits[..., ::2] & ~bits[..., 1::2], axis=-1))
+
+
+def block_measurement(size: int, width: int, *, on_line: bool) -> QuantumCircuit:
+    """Build the measurement of one block, whose systems have `width` qubits each."""
     circuit = QuantumCircuit(size * width, size * width)
     # For each qubit, the clbit that will hold its reading.
     clbits = [size * bit + system for system in range(size) for bit in range(width)]

@@ -1,4 +1,4 @@
-"""How likely a user's guesses are under each clustering, whatever the two states may be.
+"""The decision from guesses of the optimal measurement, whatever the two states may be.
 
 The measurement treats all orders of the systems alike. So under a clustering, a guess's probability
 depends only on its cell: its size, and how many systems it shares with the smaller cluster. Two
@@ -12,14 +12,22 @@ models give the cells' probabilities:
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
-from scipy.special import comb, gammaln, logsumexp
+from scipy.special import chdtrc, comb, gammaln, logit, logsumexp
 
-from qdecide.estimators.arrays import FloatArray, IntArray
+from qdecide.estimators.arrays import FloatArray, IntArray, row_chunks
+from qdecide.estimators.checks import number_between, real_array
+from qdecide.estimators.clustering.costs import CostFunction
+from qdecide.estimators.clustering.decision import FALSE_ALARM, Clustering, Decision, most_probable
 from qdecide.estimators.clustering.distribution import guess_tables
+from qdecide.estimators.clustering.guessing import MAX_GUESSING_SYSTEMS, guess_sizes
+from qdecide.estimators.clustering.source import canonical, checked_size, smaller_as_ones, together
+from qdecide.estimators.errors import InputError
+from qdecide.estimators.statistics.interval import LEVEL, Interval
 
 # The prior is that of random states, but for this weight on each of two allowances: an overlap that
 # is rare in the dimension, and the tolerant model where no noise is expected.
@@ -32,8 +40,81 @@ _COARSE_EDGES = np.sin(np.linspace(0, np.pi / 2, 25)) ** 2
 _FINE_EDGES = np.sin(np.linspace(0, np.pi / 2, 193)) ** 2
 
 
+def decide_clustering(
+    guesses: ArrayLike, *, dim: int = 2, cost: CostFunction = "error", noise: float = 0
+) -> Decision:
+    """Combine guesses of the optimal measurement, all for the same systems, into one decision.
+
+    The most frequent guess is no answer, since overlapping states most often give a single cluster.
+    Every split in two is equally likely beforehand, and the two states are taken as random. Where
+    the guesses rule out any two states, the confidence is close to 0.
+
+    Args:
+        guesses: One guess in each row, as `clustering_circuit` decodes them, of up to 64 systems.
+        dim: The dimension of each system.
+        cost: The cost that the measurement was made for, as in `optimal_guessing`.
+        noise: The share of trials that an error of the device is expected to strike.
+
+    Returns:
+        The most probable clustering, with its confidence.
+
+    Raises:
+        InputError: If `guesses` is no table of zeros and ones, or an argument is out of range.
+
+    Examples:
+        >>> from qdecide.estimators import sample_guesses
+        >>> decision = decide_clustering(sample_guesses([0, 1, 0, 1], 0.7, trials=2000))
+        >>> decision.best, decision.confidence > 0.999
+        ((0, 1, 0, 1), True)
+    """
+    table = real_array("guesses", guesses)
+    if table.ndim != 2 or not table.size or not np.isin(table, (0, 1)).all():
+        raise InputError("guesses must be one or more rows, with a 0 or a 1 for each system")
+    systems, dim = checked_size(table.shape[1], dim, MAX_GUESSING_SYSTEMS)
+    noise, sizes = number_between("noise", noise, 0, 1), guess_sizes(systems, dim, cost)
+    distinct, counts = np.unique(canonical(table.astype(np.int64)), axis=0, return_counts=True)
+    return decide_from_counts(distinct, counts, dim, sizes, noise)
+
+
+def decide_from_counts(
+    guesses: IntArray, counts: IntArray, dim: int, sizes: Sequence[int], noise: float
+) -> Decision:
+    """Decide as `decide_clustering` does, from distinct guesses and how often each came."""
+    guesses = smaller_as_ones(guesses)
+    model = cache(partial(_CellModel, guesses, dim, sizes, noise))
+
+    def log_weights(counts: FloatArray, clusterings: IntArray) -> FloatArray:
+        clusterings, logs = smaller_as_ones(clusterings), np.zeros(len(clusterings))
+        own = clusterings.sum(axis=1)
+        for size in np.unique(own).tolist():
+            pure, tolerant = model(size).evidence(clusterings[own == size], counts)
+            logs[own == size] = np.logaddexp(pure.total, tolerant.total)
+        return logs
+
+    def leaders(counts: FloatArray) -> tuple[dict[Clustering, float], IntArray]:
+        found = most_probable(partial(log_weights, counts), together(guesses, counts))
+        return found, smaller_as_ones(np.array(list(found)[:1]))
+
+    found, labels = leaders(weights := counts.astype(float))
+    dispersion, p_value = model(labels.sum()).dispersion(labels, weights)
+    evenness = min(10 * p_value / FALSE_ALARM, 1)
+    if noise and dispersion > 1:
+        # A device's errors favour some places in the circuit, which no number of trials averages
+        # out. So the counts are scaled down to the scatter that they show within the cells.
+        found, labels = leaders(weights := weights / dispersion)
+    elif not noise:
+        # Without those errors, any two states leave the cells even.
+        found = {each: probability * evenness for each, probability in found.items()}
+    (best, confidence), *others = found.items()
+    pure, tolerant = model(labels.sum()).evidence(labels, weights)
+    log_bayes_factor = pure.total[0] - tolerant.total[0] - logit(model(0).pure_prior)
+    fits = bool(evenness == 1 and log_bayes_factor > np.log(FALSE_ALARM))
+    overlap = _overlap_interval(pure, tolerant) if any(best) else None
+    return Decision(best, confidence, dict(others), overlap, fits)
+
+
 @dataclass(frozen=True)
-class OverlapEvidence:
+class _Evidence:
     """The log of prior times likelihood under one model, for each interval of the squared overlap.
 
     Attributes:
@@ -51,22 +132,27 @@ class OverlapEvidence:
 
 
 @dataclass(frozen=True)
-class CellModel:
+class _CellModel:
     """The two models, for the clusterings whose smaller cluster has one size.
 
     Attributes:
-        size: The size of the smaller cluster.
-        systems: The number of systems.
-        dim: Their dimension, which sets the prior of the overlap.
+        guesses: The distinct guesses. In these and in the clusterings, the smaller cluster is 1.
+        dim: The systems' dimension, which sets the prior of the overlap.
         sizes: The size that the measurement guesses in each shape.
         noise: The share of trials that an error is expected to strike.
+        size: The size of the smaller cluster.
     """
 
-    size: int
-    systems: int
+    guesses: IntArray
     dim: int
     sizes: Sequence[int]
     noise: float
+    size: int
+
+    @property
+    def systems(self) -> int:
+        """The number of systems."""
+        return int(self.guesses.shape[1])
 
     @property
     def pure_prior(self) -> float:
@@ -87,7 +173,31 @@ class CellModel:
         ways = comb(self.size, shared) * comb(self.systems - self.size, guessed - shared)
         return self._by_cell(ways / (1 + (2 * guessed == self.systems)))
 
-    def pure(self, counts: FloatArray) -> OverlapEvidence:
+    def evidence(self, clusterings: IntArray, counts: FloatArray) -> tuple[_Evidence, _Evidence]:
+        """Weigh clusterings under the pure and the tolerant model."""
+        rows = [
+            np.bincount(cells, counts, len(self.members))
+            for chunk in row_chunks(len(clusterings), len(counts))
+            for cells in self._cells_under(clusterings[chunk])
+        ]
+        return self._pure(np.array(rows)), self._tolerant(np.array(rows))
+
+    def dispersion(self, clustering: IntArray, counts: FloatArray) -> tuple[float, float]:
+        """Give Pearson's statistic for even cells, over its degrees of freedom, and its p-value."""
+        (cells,) = self._cells_under(clustering)
+        totals = np.bincount(cells, counts, len(self.members))
+        means = totals / np.maximum(self.members, 1)
+        # The statistic follows its law only where a few counts are expected.
+        is_full = means >= 2
+        freedom, kept = (self.members[is_full] - 1).sum(), is_full[cells]
+        statistic = max((counts[kept] ** 2 / means[cells[kept]]).sum() - totals[is_full].sum(), 0)
+        return (statistic / freedom, float(chdtrc(freedom, statistic))) if freedom else (1, 1)
+
+    def _cells_under(self, clusterings: IntArray) -> IntArray:
+        shared = clusterings.astype(np.float32) @ self.guesses.T.astype(np.float32)
+        return self.cells(self.guesses.sum(axis=1), shared.astype(int))
+
+    def _pure(self, counts: FloatArray) -> _Evidence:
         """Weigh each row of cell counts under the pure model."""
         edges = _FINE_EDGES
         while True:
@@ -97,13 +207,11 @@ class CellModel:
             row, peak = np.unravel_index(logs.argmax(), logs.shape)
             first, last = max(int(peak) - 4, 0), min(int(peak) + 5, len(edges) - 1)
             if np.ptp(logs[row, first:last]) < 0.5 or edges[last] - edges[first] < 1e-11:
-                return OverlapEvidence(
-                    edges, logs + self._log_masses(edges) + np.log(self.pure_prior)
-                )
+                return _Evidence(edges, logs + self._log_masses(edges) + np.log(self.pure_prior))
             finer = np.linspace(edges[first], edges[last], 65)
             edges = np.concatenate([edges[:first], finer, edges[last + 1 :]])
 
-    def tolerant(self, counts: FloatArray) -> OverlapEvidence:
+    def _tolerant(self, counts: FloatArray) -> _Evidence:
         """Weigh each row of cell counts under the tolerant model."""
         log_priors, weights = self._dirichlet_weights
         # Clusterings share most of their counts, so each distinct one is looked at once.
@@ -116,7 +224,7 @@ class CellModel:
         strengths = weights.sum(axis=0)
         logs += gammaln(strengths) - gammaln(strengths + counts[0].sum()) + log_priors
         by_overlap = logsumexp(logs.reshape(len(counts), len(_COARSE_EDGES) - 1, -1), axis=2)
-        return OverlapEvidence(_COARSE_EDGES, by_overlap)
+        return _Evidence(_COARSE_EDGES, by_overlap)
 
     @cached_property
     def _dirichlet_weights(self) -> tuple[FloatArray, FloatArray]:
@@ -150,3 +258,21 @@ class CellModel:
     def _log_masses(self, edges: FloatArray) -> FloatArray:
         above = (1 - _ALLOWANCE) * (1 - edges) ** (self.dim - 1) + _ALLOWANCE * (1 - edges)
         return np.asarray(np.log(np.maximum(-np.diff(above), 1e-300)))
+
+
+def _overlap_interval(*models: _Evidence) -> Interval:
+    """The mean overlap, between the ends of the densest 95% of its square, which can reach 0."""
+    edges = np.unique(np.concatenate([model.edges for model in models]))
+    total = logsumexp([model.total for model in models])
+    masses = np.diff(
+        sum(
+            np.interp(edges, model.edges, np.r_[0, np.exp(model.logs[0] - total).cumsum()])
+            for model in models
+        )
+    )
+    densest = np.argsort(-masses / np.diff(edges))
+    kept = densest[: np.searchsorted(masses[densest].cumsum(), LEVEL) + 1]
+    low, high = np.sqrt(edges[[kept.min(), kept.max() + 1]]).tolist()
+    overlaps = np.sqrt((edges[1:] + edges[:-1]) / 2)
+    mean = float(masses @ overlaps)
+    return Interval(mean, low, high, float(masses @ (overlaps - mean) ** 2) ** 0.5, "credible")

@@ -1,5 +1,7 @@
 """The source, which puts each system in one of a few unknown states, and lists of labels."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -85,10 +87,10 @@ def clustering_index(labels: IntArray) -> IntArray:
     return np.asarray(canonical(labels)[..., 1:] @ (1 << np.arange(labels.shape[-1] - 1)))
 
 
-def together(guesses: IntArray, counts: IntArray) -> IntArray:
+def together(guesses: IntArray, counts: NDArray[Any]) -> FloatArray:
     """Count, at `[i, j]`, the guesses that put systems i and j in one cluster."""
     signs = 1 - 2 * guesses
-    return np.asarray(((counts * signs.T) @ signs + counts.sum()) // 2)
+    return np.asarray(((counts * signs.T) @ signs + counts.sum()) / 2)
 
 
 def sorting_order(guess: ArrayLike) -> tuple[int, ...]:
@@ -107,8 +109,12 @@ def sorting_order(guess: ArrayLike) -> tuple[int, ...]:
         >>> sorting_order((0, 1, 1, 0, 1))
         (1, 2, 4, 0, 3)
     """
-    smaller = smaller_as_ones(canonical(checked_labels("guess", guess)))
-    return tuple(np.argsort(smaller, kind="stable").tolist())
+    return by_cluster(canonical(checked_labels("guess", guess)))
+
+
+def by_cluster(labels: IntArray) -> tuple[int, ...]:
+    """Sort the systems of any number of clusters, from the largest cluster down."""
+    return tuple(np.lexsort([labels, -np.bincount(labels)[labels]]).tolist())
 
 
 def mean_states(systems: int, dim: int) -> FloatArray:

@@ -21,7 +21,7 @@ from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.estimators.statistics.seeds import Seed, generator, recorded_seed
 from qdecide.experiments.clustering.baselines import BaselineStudy
 from qdecide.experiments.clustering.experiment import ClusteringStudy
-from qdecide.experiments.clustering.fields import MAX_PREPARED_DIM
+from qdecide.experiments.clustering.limits import MAX_PREPARED_DIM
 from qdecide.experiments.clustering.result import ClusteringResult
 from qdecide.experiments.clustering.variants import AUTO, OPTIMAL, variant_names
 from qdecide.experiments.provenance import Provenance

@@ -16,9 +16,8 @@ from qdecide.estimators.clustering.success import clustering_success
 from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.tasks import Block, Task
-from qdecide.experiments.clustering.fields import PreparedDim, Systems
+from qdecide.experiments.clustering.limits import PreparedDim, Systems, local_draw_seconds
 from qdecide.experiments.clustering.result import ClusteringResult
-from qdecide.experiments.clustering.simulation_cost import local_draw_seconds
 from qdecide.experiments.clustering.variants import with_source
 from qdecide.experiments.provenance import Provenance
 from qdecide.experiments.runs.experiment import Choices, Study, vector_parameters

@@ -17,9 +17,8 @@ from qdecide.estimators.schema import Record
 from qdecide.estimators.statistics.measured import Measured
 from qdecide.experiments.backends.compiling import compile_for
 from qdecide.experiments.backends.device import Device
-from qdecide.experiments.clustering.fields import Probability
+from qdecide.experiments.clustering.limits import Probability, noisy_block_seconds
 from qdecide.experiments.clustering.placement import Chip
-from qdecide.experiments.clustering.simulation_cost import noisy_block_seconds
 from qdecide.experiments.runs.experiment import vector_parameters
 
 BLOCKS = "blocks"

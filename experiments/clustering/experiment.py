@@ -28,14 +28,16 @@ from qdecide.experiments.backends.compiling import compile_for
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.tasks import Block, Task, to_integers
 from qdecide.experiments.clustering.blocks import Blocks
-from qdecide.experiments.clustering.fields import PreparedDim, Probability, Systems
-from qdecide.experiments.clustering.result import ClusteringResult
-from qdecide.experiments.clustering.simulation_cost import (
+from qdecide.experiments.clustering.limits import (
+    PreparedDim,
+    Probability,
+    Systems,
     block_draw_seconds,
     check_simulable,
     draw_seconds,
     method_for,
 )
+from qdecide.experiments.clustering.result import ClusteringResult
 from qdecide.experiments.clustering.variants import (
     AUTO,
     OPTIMAL,

@@ -28,9 +28,8 @@ from qdecide.estimators.errors import InputError
 from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.tasks import Block, Task, to_integers
-from qdecide.experiments.clustering.fields import Systems
+from qdecide.experiments.clustering.limits import Systems, check_simulable, draw_seconds, method_for
 from qdecide.experiments.clustering.result import SurvivalResult
-from qdecide.experiments.clustering.simulation_cost import check_simulable, draw_seconds, method_for
 from qdecide.experiments.clustering.variants import with_source
 from qdecide.experiments.provenance import Provenance
 from qdecide.experiments.runs.experiment import Choices, Study, vector_parameters

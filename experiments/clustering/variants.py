@@ -33,8 +33,8 @@ from qdecide.experiments.clustering.blocks import (
     block_sizes,
     placed_blocks,
 )
+from qdecide.experiments.clustering.limits import check_simulable, is_within
 from qdecide.experiments.clustering.placement import Chip
-from qdecide.experiments.clustering.simulation_cost import check_simulable, is_within
 from qdecide.experiments.runs.experiment import vector_parameters
 
 AUTO, OPTIMAL = "auto", "optimal"

@@ -7,10 +7,14 @@ from qiskit.quantum_info import DensityMatrix, Kraus, Statevector, random_statev
 from support.brute import clusterings
 
 from qdecide.estimators import InputError, bloch_vector, sample_guesses
-from qdecide.estimators.clustering.decision import MisfitWarning, decide_clustering
+from qdecide.estimators.clustering.decision import MisfitWarning
 from qdecide.estimators.clustering.distribution import product_guess_probabilities
+from qdecide.estimators.clustering.evidence import decide_clustering
 from qdecide.estimators.clustering.source import clustering_index
-from qdecide.experiments import analyse, cluster_circuits, resume
+from qdecide.estimators.clustering.swap_tests import SwapTests
+from qdecide.experiments import analyse, cluster_circuits, input_study, plan, resume
+from qdecide.circuits.assembly import ready_qubits
+from qiskit.circuit.library import real_amplitudes
 
 
 def qubit(tilt, turn=0.0):
@@ -81,10 +85,13 @@ def test_the_most_frequent_guess_is_not_the_answer(qdecide, tmp_path):
     assert found["overlap"]["mean"] == pytest.approx(0.5**0.5, abs=0.03)
 
 
-def test_three_states_are_said_not_to_fit():
+def test_three_states_are_told_apart_and_said_not_to_fit():
     with pytest.warns(MisfitWarning, match="more than two"):
         found = cluster_circuits([qubit(0), qubit(3), qubit(0), qubit(2, 1), qubit(0)], seed=1)
-    assert not found.fits
+    assert (found.best, found.order, found.overlap) == ((0, 1, 0, 2, 0), (0, 2, 4, 1, 3), None)
+    assert found.confidence > 0.99
+    guesses = [guess for guess, x in found.guesses.items() for _ in range(round(4000 * x.mean))]
+    assert decide_clustering(guesses).confidence < 1e-3
 
 
 @pytest.mark.parametrize("truth", [(0, 0, 0, 0), (0, 0, 1, 0), (0, 1, 0, 1)])
@@ -108,6 +115,66 @@ def test_a_devices_bias_is_not_taken_for_a_cluster(truth, tmp_path):
     assert found.best == analyse(tmp_path).best == truth
     assert found.confidence > 0.9
     assert sum(each.mean for each in found.guesses.values()) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("truth", [(0, 1, 1, 0, 1, 0), (0, 0, 1, 0, 0, 0, 0), (0, 0)])
+def test_close_states_on_a_device_from_the_default_trials(truth):
+    """The optimal circuit for six has 267 CZ there, and its guesses are close to noise."""
+    sources = [qubit(0.7, 2.0), qubit(1.5, 1.6)]
+    found = cluster_circuits([sources[label] for label in truth], backend="fake_torino", seed=1)
+    assert (found.best, found.trials, bool(found.guesses)) == (truth, 4000, len(truth) < 7)
+    assert found.confidence > 0.9
+    overlap = abs(Statevector(sources[0]).inner(Statevector(sources[1])))
+    assert found.overlap.mean == pytest.approx(overlap, abs=0.03) if any(truth) else found.fits
+
+
+def test_swap_tests_run_on_the_same_qubits_and_measure_the_distances():
+    circuits = [real_amplitudes(2, reps=1).assign_parameters([1, 2, 0.5, x]) for x in (0, 1.2)]
+    labels = (0, 1, 1, 0, 1, 0)
+    study = input_study([circuits[label] for label in labels])
+    ready = plan(study, 4000, backend="fake_boston", seed=1)
+    assert len({tuple(ready_qubits(each)) for each in ready.compiled}) == 1
+    assert ready.run().best == labels
+    states = np.array([DensityMatrix(circuits[label]).data for label in labels])
+    exact = np.linalg.norm(states[:, None] - states, axis=(2, 3)) ** 2
+    np.testing.assert_allclose(plan(study, 90_000, seed=1).run().distances, exact, atol=0.06)
+
+
+def test_a_cost_that_guesses_only_halves_still_finds_an_odd_system():
+    circuits = [qubit(0), qubit(0), qubit(2), qubit(0)]
+    assert cluster_circuits(circuits, cost="hamming", seed=1).best == (0, 0, 1, 0)
+
+
+def swap_tests(bloch, trials, rng):
+    shots = np.full((len(bloch),) * 2, trials // len(bloch))
+    failed = np.triu(rng.binomial(shots, (1 - bloch @ bloch.T).clip(min=0) / 4))
+    return SwapTests(failed + np.triu(failed, 1).T, shots, 2)
+
+
+def test_the_confidence_holds_where_each_system_has_its_own_noise():
+    rng, found = np.random.default_rng(1), []
+    for _ in range(200):
+        labels, pair = rng.integers(2, size=6), rng.normal(size=(2, 3))
+        bloch = (pair / np.linalg.norm(pair, axis=1)[:, None])[labels] * rng.uniform(0.7, 1, (6, 1))
+        decision = swap_tests(bloch, 300, rng).decide(0)
+        found.append((decision.confidence, decision.best == named(labels)))
+    said, right = np.transpose(found)
+    assert abs(said.mean() - right.mean()) < 4.5 * (said * (1 - said)).sum() ** 0.5 / 200
+    assert right[said > 0.9].mean() > 0.9
+
+
+@pytest.mark.parametrize("kinds", [1, 2, 4])
+def test_swap_tests_of_many_systems(kinds):
+    rng = np.random.default_rng(kinds)
+    labels = np.r_[:kinds, rng.integers(kinds, size=20 - kinds)]
+    states = np.array([[0, 0, 1], [0.6, 0, 0.8], [0, 1, 0], [0, -0.8, 0.6]])
+    found = swap_tests(states[labels] * rng.uniform(0.8, 0.95, (20, 1)), 40_000, rng).decide(0)
+    assert found.best == tuple(labels)
+
+
+def test_states_that_differ_only_in_purity_are_two_clusters():
+    bloch = np.array([[0, 0, 0.9], [0, 0, 0.4]])[[0, 1, 1, 0, 1]]
+    assert swap_tests(bloch, 40_000, np.random.default_rng(1)).decide(0).best == (0, 1, 1, 0, 1)
 
 
 def test_states_of_any_dimension_as_inputs():

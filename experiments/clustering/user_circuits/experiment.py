@@ -1,33 +1,43 @@
 """The study that clusters systems which a user's own circuits prepare."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Annotated, ClassVar
+from itertools import combinations_with_replacement
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, NonNegativeInt, PrivateAttr
 from qiskit import QuantumCircuit
 from qiskit.primitives import BitArray
 
-from qdecide.circuits.assembly import append_on, prepared
+from qdecide.circuits.assembly import append_on, prepared, ready_qubits
 from qdecide.circuits.bits import qubits_for
+from qdecide.circuits.clustering.blocks import block_measurement, swap_test_fails
 from qdecide.circuits.clustering.measurement import ClusteringCircuit, circuit_for_sizes
 from qdecide.circuits.clustering.survival import EstimatingCircuit, estimating_circuit
-from qdecide.estimators.arrays import ComplexArray, FloatArray
-from qdecide.estimators.clustering.decision import Clustering, decide_from_counts, varied_orders
-from qdecide.estimators.clustering.distribution import exact_guess_probabilities
+from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
+from qdecide.estimators.clustering.decision import Clustering, Decision
+from qdecide.estimators.clustering.distribution import MAX_DENSE_SYSTEMS, exact_guess_probabilities
+from qdecide.estimators.clustering.evidence import decide_from_counts
 from qdecide.estimators.clustering.source import MAX_DIM, canonical, clustering_index, together
 from qdecide.estimators.clustering.survivors import cluster_state, direction_moments
+from qdecide.estimators.clustering.swap_tests import SwapTests
+from qdecide.estimators.progress import report_progress
 from qdecide.estimators.statistics.measured import share
 from qdecide.experiments.backends.compiling import compile_for, total_error
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.prediction import ideal_state
 from qdecide.experiments.backends.tasks import Block, Task, to_integers
-from qdecide.experiments.clustering.fields import Probability
-from qdecide.experiments.clustering.simulation_cost import check_simulable, method_for
+from qdecide.experiments.clustering.limits import (
+    Probability,
+    check_simulable,
+    is_simulable,
+    is_within,
+    method_for,
+)
+from qdecide.experiments.clustering.placement import Chip
 from qdecide.experiments.clustering.user_circuits.result import InputResult
 from qdecide.experiments.io.circuit_files import CircuitField
 from qdecide.experiments.provenance import Provenance
@@ -35,8 +45,10 @@ from qdecide.experiments.runs.experiment import Choices, Experiment, Study
 
 # A system of more qubits takes too long to diagonalise.
 _MAX_EXACT_QUBITS = 10
-# The share of shots that errors are taken to strike, where there may be noise of unknown size.
-_UNKNOWN_NOISE = 0.1
+# On a device, the guesses of a wider optimal circuit are only noise.
+_MAX_NOISY_WIDTH = 11
+# The most shots in a block of a swap test that only stands by.
+_STANDBY_SHOTS = 1000
 
 
 class InputStudy(Study[InputResult]):
@@ -60,142 +72,214 @@ class InputStudy(Study[InputResult]):
 
     @cached_property
     def measurement(self) -> ClusteringCircuit:
-        """The circuit, without the preparation."""
+        """The optimal circuit, without the preparation."""
         if self.estimate:
             return estimating_circuit(len(self.sources))
         return circuit_for_sizes(len(self.sources), 2**self.qubits, self.sizes)
 
     def resolve(self, device: Device, budget: int) -> "InputExperiment":
-        check_simulable(len(self.sources), 2**self.qubits, device)
-        noise = _UNKNOWN_NOISE * (
-            self.may_be_mixed or (device.is_noisy and not device.is_calibrated)
+        size, has_cost = (
+            (len(self.sources), 2**self.qubits),
+            self.sizes != (*range(len(self.sizes)),),
         )
-        orders = varied_orders(len(self.sources)) if device.is_noisy else []
-        compiled = InputExperiment(study=self, orders=orders).compile(device)
-        if device.is_calibrated:
-            noise = 1 - (1 - noise) * math.exp(-total_error(compiled["order 0"], device.target))
-        experiment = InputExperiment(study=self, orders=orders, noise=noise)
-        experiment._compiled = compiled
+        if self.estimate or has_cost:
+            check_simulable(*size, device)
+            guessing = True
+        elif device.is_noisy:
+            guessing = is_within(_MAX_NOISY_WIDTH, *size) and self._fits(device)
+        else:
+            guessing = is_simulable(*size, device)
+        is_plain = guessing and not (device.is_noisy or self.may_be_mixed or has_cost)
+        on_line = self.qubits > 1 and Chip(device.target).needs_routing
+        swap_test = block_measurement(2, self.qubits, on_line=on_line)
+        compiled = self._compiled_tests(swap_test, device)
+        errors = max(total_error(each, device.target) for each in compiled.values())
+        experiment = InputExperiment(
+            study=self,
+            orders=[list(range(len(self.sources)))] * guessing,
+            swap_tests="stand by" if is_plain else "decide",
+            noise=min(errors, 1),
+        )
+        experiment._tests = compiled
         return experiment
 
     def expectation(self) -> str:
         return f"a clustering of {len(self.sources)} systems"
 
-    def circuit(self, order: Sequence[int]) -> QuantumCircuit:
-        """Build the whole circuit, with the system `order[i]` at place i of the measurement."""
-        sources, inputs = [self.sources[system] for system in order], self.qubits * len(order)
-        source = QuantumCircuit(sum(each.num_qubits for each in sources))
+    def circuit(
+        self, systems: Sequence[int], measurement: QuantumCircuit, width: int = 0
+    ) -> QuantumCircuit:
+        """Prepare some systems, each on at least `width` qubits, and measure them."""
+        sources, inputs = [self.sources[system] for system in systems], self.qubits * len(systems)
+        source = QuantumCircuit(sum(max(each.num_qubits, width) for each in sources))
         spare = iter(range(inputs, source.num_qubits))
         for first, each in zip(range(0, inputs, self.qubits), sources, strict=True):
-            others = [next(spare) for _ in range(each.num_qubits - self.qubits)]
-            append_on(source, each, [*range(first, first + self.qubits), *others])
-        return prepared(source, self.measurement.circuit, inputs)
+            others = [next(spare) for _ in range(max(each.num_qubits, width) - self.qubits)]
+            append_on(
+                source, each, [*range(first, first + self.qubits), *others][: each.num_qubits]
+            )
+        return prepared(source, measurement, inputs)
 
     def ideal_states(self) -> ComplexArray | None:
         """Compute the systems' states without noise, if possible. No decision sees them."""
         if self.qubits > _MAX_EXACT_QUBITS:
             return None
-        states = [ideal_state(each, 2**self.qubits) for each in self.sources]
-        return None if any(state is None for state in states) else np.array(states)
+        distinct = {id(each): each for each in self.sources}
+        states = {key: ideal_state(each, 2**self.qubits) for key, each in distinct.items()}
+        if any(state is None for state in states.values()):
+            return None
+        return np.array([states[id(each)] for each in self.sources])
+
+    @property
+    def pairs(self) -> dict[str, tuple[int, int]]:
+        """The two systems of each swap test, under the name of its circuit."""
+        pairs = combinations_with_replacement(range(len(self.sources)), 2)
+        return {f"swap {first} {second}": (first, second) for first, second in pairs}
+
+    def _fits(self, device: Device) -> bool:
+        spare = sum(each.num_qubits - self.qubits for each in self.sources)
+        return self.measurement.circuit.num_qubits + spare <= (device.target.num_qubits or np.inf)
+
+    def _compiled_tests(self, test: QuantumCircuit, device: Device) -> dict[str, QuantumCircuit]:
+        """Put all tests on the same qubits, so that the device's errors favour no system."""
+        sources, width = self.sources, max(each.num_qubits for each in self.sources)
+        hardest = max(range(len(sources)), key=lambda i: (sources[i].num_qubits, sources[i].size()))
+        placed = compile_for(device, self.circuit([hardest] * 2, test, width), optimise=False)
+        layout, firsts = ready_qubits(placed), [*map(id, sources)]
+
+        @cache
+        def compiled(*pair: int) -> QuantumCircuit:
+            circuit = self.circuit(pair, test, width)
+            return compile_for(device, circuit, layout=layout, optimise=False, at_barrier=True)
+
+        tests = {}
+        for done, (name, pair) in enumerate((pairs := self.pairs).items(), 1):
+            # A circuit that is given several times is transpiled once.
+            tests[name] = compiled(*(firsts.index(firsts[system]) for system in pair))
+            report_progress("Transpiling the swap tests", done, len(pairs))
+        return tests
 
 
 @dataclass(frozen=True)
 class _Score:
-    """The guesses in each order of the systems, and the moments of any estimates of the state."""
+    """The guesses, the moments of their estimates, and the failures and shots of the swap tests."""
 
-    counts: list[Counter[Clustering]]
+    trials: int
+    counts: Counter[Clustering]
     moments: FloatArray
+    tests: IntArray
 
 
 class InputExperiment(Experiment[_Score, InputResult]):
-    """Each shot is one guess.
+    """A trial is one shot of the optimal circuit, and swap tests on as many copies again.
 
     Attributes:
-        orders: The orders in which the systems enter the measurement, in equal shares of the shots.
-            A device's errors favour some places, and must not favour some systems. Without any, the
-            systems enter as they were given.
-        noise: The share of shots that an error is expected to strike.
+        orders: The orders in which the systems enter the optimal circuit, in equal shares of the
+            trials. There are none where it does not run. A folder may leave the given order unsaid.
+        swap_tests: Whether they decide, or stand by for guesses that two pure states do not fit.
+            Older folders have none.
+        noise: The share of the deciding shots that an error of the device may strike.
     """
 
     kind: ClassVar[str] = "cluster-inputs"
 
     study: InputStudy
     orders: list[list[NonNegativeInt]] = Field(default_factory=list)
+    swap_tests: Literal["none", "stand by", "decide"] = "none"
     noise: Probability = 0
-    # The circuits, where counting their errors has transpiled them already.
-    _compiled: dict[str, QuantumCircuit] | None = PrivateAttr(None)
+    _tests: dict[str, QuantumCircuit] = PrivateAttr(default_factory=dict)
 
-    @property
-    def _named_orders(self) -> dict[str, list[int]]:
-        orders = self.orders or [list(range(len(self.study.sources)))]
-        return {f"order {index}": order for index, order in enumerate(orders)}
+    @cached_property
+    def _orders(self) -> dict[str, list[int]]:
+        given = [list(range(len(self.study.sources)))] * (self.swap_tests == "none")
+        return {f"order {index}": order for index, order in enumerate(self.orders or given)}
+
+    @cached_property
+    def _pairs(self) -> dict[str, tuple[int, int]]:
+        return {} if self.swap_tests == "none" else self.study.pairs
 
     def simulation_method(self) -> str:
-        return method_for(self.study.measurement)
+        return method_for(self.study.measurement) if self._orders else "statevector"
 
     def circuits(self) -> dict[str, QuantumCircuit]:
-        return {name: self.study.circuit(order) for name, order in self._named_orders.items()}
+        study, test = self.study, block_measurement(2, self.study.qubits, on_line=False)
+        return self._optimal() | {n: study.circuit(pair, test) for n, pair in self._pairs.items()}
 
     def compile(self, device: Device) -> dict[str, QuantumCircuit]:
-        if self._compiled is not None:
-            return self._compiled
-        # Orders that differ only in the places of one repeated circuit are transpiled once.
-        identities = [id(source) for source in self.study.sources]
-        firsts = [identities.index(each) for each in identities]
-        compiled = cache(
-            lambda order: compile_for(device, self.study.circuit(order), optimise=False)
-        )
-        return {
-            name: compiled(tuple(firsts[system] for system in order))
-            for name, order in self._named_orders.items()
-        }
+        optimal = self._optimal().items()
+        return {n: compile_for(device, each, optimise=False) for n, each in optimal} | self._tests
 
     def block(self, size: int, choices: Choices, rng: np.random.Generator) -> Block:
-        names = list(self._named_orders)[:size]
-        return Block([Task(name, len(range(i, size, len(names)))) for i, name in enumerate(names)])
+        names, shots = list(self._orders)[:size], -(-size // len(self.study.sources))
+        if self.swap_tests == "stand by":
+            shots = min(shots, _STANDBY_SHOTS)
+        tasks = [Task(name, len(range(i, size, len(names)))) for i, name in enumerate(names)]
+        return Block(
+            tasks + [Task(name, shots) for name in self._pairs], {"trials": np.array(size)}
+        )
 
     def score(self, block: Block, shots: Sequence[BitArray]) -> _Score:
-        measurement = self.study.measurement
-        counts = [Counter[Clustering]() for _ in self._named_orders]
-        moments = np.zeros((len(self.study.sizes), 4, 4))
-        for own, order, bits in zip(counts, self._named_orders.values(), shots, strict=False):
+        study, counts = self.study, Counter[Clustering]()
+        moments = np.zeros((len(study.sizes), 4, 4))
+        tests = np.zeros((2, len(study.sources), len(study.sources)), dtype=np.int64)
+        for task, bits in zip(block.tasks, shots, strict=True):
+            if pair := self._pairs.get(task.circuit):
+                failed = swap_test_fails(bits, study.qubits).sum()
+                tests[:, pair, pair[::-1]] = [[failed], [bits.num_shots]]
+                continue
+            measurement = study.measurement
             read = bits.slice_bits(range(measurement.circuit.num_clbits))
             outcomes, repeats = np.unique_counts(to_integers(read))
-            guesses = canonical(measurement.guesses(outcomes)[:, np.argsort(order)])
+            places = np.argsort(self._orders[task.circuit])
+            guesses = canonical(measurement.guesses(outcomes)[:, places])
             for guess, count in zip(guesses.tolist(), repeats.tolist(), strict=True):
-                own[tuple(guess)] += count
+                counts[tuple(guess)] += count
             if isinstance(measurement, EstimatingCircuit):
                 moments += direction_moments(guesses, measurement.directions(outcomes), repeats)
-        return _Score(counts, moments)
+        return _Score(counts.total() or int(block.metadata["trials"]), counts, moments, tests)
 
     def conclude(self, scores: Sequence[_Score], provenance: Provenance) -> InputResult:
-        study, nothing = self.study, Counter[Clustering]()
-        by_order = [sum(own, nothing) for own in zip(*(x.counts for x in scores), strict=True)]
-        pooled = sum(by_order, nothing)
-        ranked, trials = sorted(pooled, key=lambda guess: (-pooled[guess], guess)), pooled.total()
-        guesses = np.array(ranked)
-        counts = np.array([[own[guess] for guess in ranked] for own in by_order if own])
-        decision = decide_from_counts(guesses, counts, 2**study.qubits, study.sizes, self.noise)
-        pairs, states = together(guesses, counts.sum(axis=0)), study.ideal_states()
-        probabilities = None if states is None else exact_guess_probabilities(states, study.sizes)
+        study, pooled = self.study, sum((each.counts for each in scores), Counter[Clustering]())
+        ranked = sorted(pooled, key=lambda guess: (-pooled[guess], guess))
+        guesses, counts = np.array(ranked), np.array([pooled[guess] for guess in ranked])
+        failed, shots = np.sum([each.tests for each in scores], axis=0)
+        tests, trials = SwapTests(failed, shots, 2**study.qubits), sum(x.trials for x in scores)
+        decision = self._decision(guesses, counts, tests)
+        if ranked:
+            joined, shots = together(guesses, counts), trials
+        else:
+            joined = np.where(np.eye(len(shots)), shots, shots - failed)
+        is_small = len(study.sources) <= MAX_DENSE_SYSTEMS
+        states = study.ideal_states() if study.estimate or (ranked and is_small) else None
         exact = state = None
-        if probabilities is not None:
-            exact = dict(
-                zip(ranked, probabilities[clustering_index(guesses)].tolist(), strict=True)
-            )
-        if study.estimate:
+        if (
+            states is not None
+            and (known := exact_guess_probabilities(states, study.sizes)) is not None
+        ):
+            exact = dict(zip(ranked, known[clustering_index(guesses)].tolist(), strict=True))
+        if study.estimate and max(decision.best) < 2:
             moments = np.sum([score.moments for score in scores], axis=0)
             state = cluster_state(moments, np.array(decision.best), states)
         return InputResult(
             **vars(decision),
+            distances=4 * tests.gaps if self._pairs else None,
             guesses={guess: share(pooled[guess], trials) for guess in ranked},
-            together=pairs / trials,
-            together_stderr=np.array(
-                [[share(n, trials).stderr for n in row] for row in pairs.tolist()]
-            ),
+            together=joined / shots,
+            together_stderr=np.vectorize(lambda k, n: share(k, n).stderr)(joined, shots),
             exact=exact,
+            trials=trials,
             provenance=provenance,
             names=tuple(each.name for each in study.sources),
             dropped=study.dropped,
             state=state,
         )
+
+    def _optimal(self) -> dict[str, QuantumCircuit]:
+        study, orders = self.study, self._orders.items()
+        return {name: study.circuit(order, study.measurement.circuit) for name, order in orders}
+
+    def _decision(self, guesses: IntArray, counts: IntArray, tests: SwapTests) -> Decision:
+        if self.swap_tests == "decide":
+            return tests.decide(self.noise)
+        found = decide_from_counts(guesses, counts, tests.dim, self.study.sizes, self.noise)
+        return found if found.fits or not self._pairs else replace(tests.decide(0), fits=False)

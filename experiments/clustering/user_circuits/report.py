@@ -1,15 +1,15 @@
 """How the guesses for a user's own systems are shown."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from qdecide.estimators.arrays import FloatArray
 from qdecide.experiments.clustering.user_circuits.result import MISFIT, InputResult
-from qdecide.experiments.report.comparison import run_line
-from qdecide.experiments.report.content import Cell, Section, Table
+from qdecide.experiments.report.content import Section, Table
 from qdecide.experiments.report.presenting import section_of, summary_of
 
-_SHOWN_GUESSES = 10
+_SHOWN_GUESSES = 5
 
 
 @summary_of.register
@@ -36,11 +36,12 @@ def input_summary(result: InputResult) -> dict[str, Any]:
             }
             for guess, found in result.guesses.items()
         ],
+        "distances": result.distances,
         "together": result.together,
         "together_stderr": result.together_stderr,
         "order": result.order,
         "dropped_measurements": result.dropped,
-        "trials": next(iter(result.guesses.values())).trials,
+        "trials": result.trials,
         "backend": result.provenance.backend,
         "seed": result.provenance.seed,
     }
@@ -49,35 +50,35 @@ def input_summary(result: InputResult) -> dict[str, Any]:
 @section_of.register
 def input_section(result: InputResult) -> Section:
     """Lay out the result for the terminal and the report."""
-    names, exact = result.names, result.exact or {}
-    ranking = {result.best: result.confidence, **result.runners_up}
+    ranking, exact = {result.best: result.confidence, **result.runners_up}, result.exact or {}
     clusterings = [(_spaced(labels), round(share, 6)) for labels, share in ranking.items()]
-    columns = ("labels", "share", "stderr", "exact")
-    rows = [
-        (_spaced(guess), found.mean, found.stderr, exact.get(guess))
-        for guess, found in result.guesses.items()
+    tables = [
+        Table("clusterings", "Most probable clusterings", ("labels", "probability"), clusterings)
     ]
-    pairs: list[tuple[Cell, ...]] = [
-        (i, name, *row)
-        for i, (name, row) in enumerate(zip(names, result.together.round(3).tolist(), strict=True))
-    ]
-    error = result.together_stderr.max()
-    caption = f"How often a guess put two systems together, each ± {error:.3f} or less"
-    return Section(
-        "Clustering your systems",
-        [
-            *_findings(result),
-            Table(
-                "clusterings", "Most probable clusterings", ("labels", "probability"), clusterings
-            ),
+    if result.distances is not None:
+        caption = "Squared Hilbert-Schmidt distances, from the swap tests"
+        tables.append(_by_pair("distances", caption, result.names, result.distances))
+    if result.guesses:
+        columns, error = ("labels", "share", "stderr", "exact"), result.together_stderr.max()
+        rows = [
+            (_spaced(guess), found.mean, found.stderr, exact.get(guess))
+            for guess, found in result.guesses.items()
+        ]
+        caption = f"How often a guess put two systems together, each ± {error:.3f} or less"
+        tables += [
             Table(
                 "likeliest-guesses", "Most frequent single guesses", columns, rows[:_SHOWN_GUESSES]
             ),
             Table("guesses", "Every guess", columns, rows, shown=False),
-            Table("together", caption, ("system", "circuit", *map(str, range(len(names)))), pairs),
-            run_line(next(iter(result.guesses.values())), result.provenance),
-        ],
-    )
+            _by_pair("together", caption, result.names, result.together),
+        ]
+    run = f"{result.trials:,} trials on {result.provenance.backend}, seed {result.provenance.seed}."
+    return Section("Clustering your systems", [*_findings(result), *tables, run])
+
+
+def _by_pair(name: str, caption: str, names: Sequence[str], matrix: FloatArray) -> Table:
+    rows = [(i, names[i], *row) for i, row in enumerate(matrix.round(3).tolist())]
+    return Table(name, caption, ("system", "circuit", *map(str, range(len(names)))), rows)
 
 
 def _findings(result: InputResult) -> Iterator[str]:

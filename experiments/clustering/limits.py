@@ -1,9 +1,12 @@
-"""What it takes to simulate a clustering circuit, which decides how many shots share a draw.
+"""The limits of a clustering run, and the times that decide how many shots share a draw.
 
 The times are formulas and are never measured, so that a seed decides a run on any machine.
 """
 
 from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field
 
 from qdecide.circuits.bits import qubits_for
 from qdecide.circuits.clustering.local import LocalCircuit
@@ -12,6 +15,7 @@ from qdecide.circuits.clustering.measurement import (
     checked_circuit_size,
     circuit_width,
 )
+from qdecide.circuits.schur.transform import MAX_QUBITS
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.backends.device import Device
 
@@ -20,28 +24,32 @@ MAX_SIMULATED_QUBIT_SYSTEMS = 16
 MAX_SIMULATED_WIDTH = 24
 # What a further row of parameters costs on a device.
 _DEVICE_ROW_SECONDS = 2e-3
+# A general state of a system takes about twice as many gates and parameters as it has levels.
+MAX_PREPARED_DIM = 256
+
+Systems = Annotated[int, Field(ge=2, le=MAX_QUBITS)]
+PreparedDim = Annotated[int, Field(ge=2, le=MAX_PREPARED_DIM)]
+Probability = Annotated[float, Field(ge=0, le=1)]
+
+
+def is_simulable(systems: int, dim: int, device: Device, kinds: int = 2) -> bool:
+    """Tell, before the optimal circuit is built, whether it is within what Aer can finish."""
+    if not device.is_builtin_simulator:
+        return True
+    if (dim, kinds) == (2, 2):
+        return systems <= MAX_SIMULATED_QUBIT_SYSTEMS
+    return is_within(MAX_SIMULATED_WIDTH, systems, dim, kinds)
 
 
 def check_simulable(systems: int, dim: int, device: Device, kinds: int = 2) -> None:
-    """Refuse, before it is built, an optimal circuit that does not exist or Aer cannot finish."""
+    """Refuse an optimal circuit that does not exist, or that Aer cannot finish."""
     checked_circuit_size(systems, dim, kinds)
-    if not device.is_builtin_simulator:
-        return
-    if (dim, kinds) == (2, 2):
-        fits, limit = (
-            systems <= MAX_SIMULATED_QUBIT_SYSTEMS,
-            f"{MAX_SIMULATED_QUBIT_SYSTEMS} systems",
-        )
-    else:
-        fits, limit = (
-            is_within(MAX_SIMULATED_WIDTH, systems, dim, kinds),
-            f"a circuit of {MAX_SIMULATED_WIDTH} qubits",
-        )
-    if not fits:
+    if not is_simulable(systems, dim, device, kinds):
         raise InputError(
             f"the optimal circuit for {systems} systems of dimension {dim} cannot be simulated: "
-            f"the limit is {limit}; for random systems, --without-circuits samples the exact "
-            "distribution, and --circuit blocks takes up to 16 of dimension up to 64"
+            f"the limit is {MAX_SIMULATED_QUBIT_SYSTEMS} qubits in two states, or else a circuit "
+            f"of {MAX_SIMULATED_WIDTH} qubits; for random systems, --without-circuits samples the "
+            "exact distribution, and --circuit blocks takes up to 16 of dimension up to 64"
         )
 
 
