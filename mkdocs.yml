@@ -45,6 +45,7 @@ nav:
       - tutorials/gate.md
       - tutorials/spreadsheet.md
       - tutorials/qiskit-experiments.md
+      - tutorials/cluster.md
       - tutorials/schur.md
       - tutorials/own-experiment.md
       - tutorials/hardware-run.md

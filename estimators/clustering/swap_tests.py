@@ -7,6 +7,7 @@ each two. The model is linear, and its unknowns are normal and integrated out. H
 differ, and how far the states scatter within a cluster, is averaged over a few noise models.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,6 +29,11 @@ _GAP_MEAN, _GAP_STD = 0.1, 0.15
 # first weight here. Each cluster past the second multiplies the weight by the other.
 _SINGLE, _FURTHER = 0.05, 0.2
 _OVERLAP_DRAWS = 20_000
+
+
+def shots_of_test(trials: int, systems: int, *, is_self_test: bool) -> int:
+    """Give each pair one in N of the trials. A self-test enters N gaps, so it gets more."""
+    return -(-trials // systems) * (math.isqrt(systems) if is_self_test else 1)
 
 
 @dataclass(frozen=True)
@@ -95,7 +101,8 @@ class SwapTests:
         identity. With those come its product with the rates, and their log evidence.
         """
         first, second = cells = np.triu_indices(len(self.shots))
-        gaps = self.gaps[cells].clip(min=0)
+        # A weight that followed its own test's shot noise would favour the models with scatter.
+        gaps = (self.gaps - 3 * np.sqrt(self._variances))[cells].clip(min=0)
         # A scattered state moves its gap to a far one much more than to a near one.
         offsets = _SCATTERS * (first != second)
         weights = 1 / (self._variances[cells] + offsets * (_SCATTERS + 2 * gaps))
@@ -118,24 +125,28 @@ class SwapTests:
         )
         precision = (own + _GAP_STD**-2)[..., None] * np.eye(count) - explained @ explained.mT
         covariance, pulls = np.linalg.inv(precision), pulls + _GAP_MEAN / _GAP_STD**2
-        means, least = np.matvec(covariance, pulls), self._least_gaps(is_split=count < 2)
-        kept = log_ndtr((means - least) / np.sqrt(np.linalg.diagonal(covariance)))
+        means, least = np.matvec(covariance, pulls), self._least_gaps(between)
+        margins = (means - least) / np.sqrt(np.linalg.diagonal(covariance))
+        # Further clusters would fit any fault of the model, so each must show its own gaps.
+        kept = np.where((margins > 0) | (count < 2), log_ndtr(margins), -1e15)
         kept -= log_ndtr((_GAP_MEAN - least) / _GAP_STD)
         terms = kept + (means * pulls - (_GAP_MEAN / _GAP_STD) ** 2) / 2 - np.log(_GAP_STD)
         logs = logs + terms.sum(axis=2) - np.linalg.slogdet(precision)[1] / 2
         return np.asarray(logsumexp(logs, axis=1))
 
-    def _least_gaps(self, *, is_split: bool) -> FloatArray:
-        """Where each model cuts off the prior, since unequal noise alone leaves such gaps."""
-        # The largest of N standard normal numbers is near the root of 2 ln N.
-        rates = self._rates.diagonal()
-        errors = np.sqrt(2 * np.log(len(rates)) * self._variances.diagonal())
-        ends = np.array([(rates + errors).min(), (rates - errors).max()])
-        longest, shortest = np.sqrt((1 - 2 * ends - 1 / self.dim).clip(min=0))
-        # White noise leaves this gap between the purest and the most mixed copy of one state.
-        radial = max(longest - shortest, 0) ** 2 / 4
-        least = min(0.7 * radial, 0.02) if is_split else min(6 * radial, 0.06)
-        return np.asarray(np.maximum(least, (3 if is_split else 8) * _SCATTERS))
+    def _least_gaps(self, between: FloatArray) -> FloatArray:
+        """Where the prior of each gap is cut off, since unequal noise alone leaves such gaps."""
+        squares = (1 - 2 * self._rates.diagonal() - 1 / self.dim).clip(min=0)
+        # The gap that white noise leaves between two copies of one state, with its shot noise.
+        radial = (np.sqrt(squares) - np.sqrt(squares)[:, None]) ** 2 / 4
+        variances = self._variances.diagonal() / squares.clip(min=0.1) / 4
+        if between.shape[1] > 1:
+            means = between @ radial[np.triu_indices(len(radial))] / between.sum(axis=2)
+            least = (6 * means).clip(0.03 * self.gaps.max(), 0.06)
+            return np.asarray(np.maximum(least[:, None], 8 * _SCATTERS))
+        # Two states may differ in purity alone, so this stays below the largest such gap.
+        clear = (np.sqrt(radial) - 3 * np.sqrt(variances + variances[:, None])).max().clip(min=0)
+        return np.asarray(np.maximum(min(0.7 * clear**2, 0.02), 3 * _SCATTERS))
 
     def _overlap(self, labels: IntArray) -> Interval:
         """White noise shortens the two clusters' mean Bloch vectors, and keeps their angle."""

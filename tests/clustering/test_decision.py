@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit, qasm2
+from qiskit.circuit.library import real_amplitudes
 from qiskit.quantum_info import DensityMatrix, Kraus, Statevector, random_statevector
 from support.brute import clusterings
 
+from qdecide.circuits.assembly import ready_qubits
 from qdecide.estimators import InputError, bloch_vector, sample_guesses
 from qdecide.estimators.clustering.decision import MisfitWarning
 from qdecide.estimators.clustering.distribution import product_guess_probabilities
@@ -13,8 +15,6 @@ from qdecide.estimators.clustering.evidence import decide_clustering
 from qdecide.estimators.clustering.source import clustering_index
 from qdecide.estimators.clustering.swap_tests import SwapTests
 from qdecide.experiments import analyse, cluster_circuits, input_study, plan, resume
-from qdecide.circuits.assembly import ready_qubits
-from qiskit.circuit.library import real_amplitudes
 
 
 def qubit(tilt, turn=0.0):

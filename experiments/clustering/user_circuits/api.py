@@ -40,8 +40,9 @@ def cluster_circuits(
 ) -> InputResult:
     """Find which of your systems share a state, and how sure that is.
 
-    Each trial prepares every system once, and one collective measurement gives a guess. The result
-    is the most probable clustering, given all the guesses.
+    In each trial one collective measurement of all the systems gives a guess, and about N/2 pairs
+    take a swap test. The guesses decide for two pure states without noise. Otherwise the swap tests
+    do, which allow for mixed states and for more than two.
 
     Args:
         circuits: For each system, the circuit that prepares it, an OpenQASM or QPY file, or its
@@ -50,7 +51,7 @@ def cluster_circuits(
             By default all do.
         cost: The cost that each single guess minimises, as in `optimal_guessing`.
         estimate: Whether the same circuit also estimates the larger cluster's state, for qubits.
-        trials: The number of guesses.
+        trials: The number of trials.
         **options: The backend, seed, folder, executor and progress, as `RunOptions` describes.
 
     Returns:
@@ -60,7 +61,7 @@ def cluster_circuits(
         InputError: If an argument is wrong, the systems differ in dimension, or they are too many.
 
     Warns:
-        MisfitWarning: If two pure states do not explain the guesses.
+        MisfitWarning: If two pure states do not explain the trials.
 
     Examples:
         >>> zero, plus = QuantumCircuit(1), QuantumCircuit(1)

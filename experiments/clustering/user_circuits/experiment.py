@@ -23,7 +23,7 @@ from qdecide.estimators.clustering.distribution import MAX_DENSE_SYSTEMS, exact_
 from qdecide.estimators.clustering.evidence import decide_from_counts
 from qdecide.estimators.clustering.source import MAX_DIM, canonical, clustering_index, together
 from qdecide.estimators.clustering.survivors import cluster_state, direction_moments
-from qdecide.estimators.clustering.swap_tests import SwapTests
+from qdecide.estimators.clustering.swap_tests import SwapTests, shots_of_test
 from qdecide.estimators.progress import report_progress
 from qdecide.estimators.statistics.measured import share
 from qdecide.experiments.backends.compiling import compile_for, total_error
@@ -47,8 +47,8 @@ from qdecide.experiments.runs.experiment import Choices, Experiment, Study
 _MAX_EXACT_QUBITS = 10
 # On a device, the guesses of a wider optimal circuit are only noise.
 _MAX_NOISY_WIDTH = 11
-# The most shots in a block of a swap test that only stands by.
-_STANDBY_SHOTS = 1000
+# The most trials in a block that have swap tests, where those only stand by.
+_STANDBY_TRIALS = 10_000
 
 
 class InputStudy(Study[InputResult]):
@@ -138,7 +138,9 @@ class InputStudy(Study[InputResult]):
 
     def _fits(self, device: Device) -> bool:
         spare = sum(each.num_qubits - self.qubits for each in self.sources)
-        return self.measurement.circuit.num_qubits + spare <= (device.target.num_qubits or np.inf)
+        return bool(
+            self.measurement.circuit.num_qubits + spare <= (device.target.num_qubits or np.inf)
+        )
 
     def _compiled_tests(self, test: QuantumCircuit, device: Device) -> dict[str, QuantumCircuit]:
         """Put all tests on the same qubits, so that the device's errors favour no system."""
@@ -171,7 +173,7 @@ class _Score:
 
 
 class InputExperiment(Experiment[_Score, InputResult]):
-    """A trial is one shot of the optimal circuit, and swap tests on as many copies again.
+    """A trial is one shot of the optimal circuit, and an equal share of the swap tests.
 
     Attributes:
         orders: The orders in which the systems enter the optimal circuit, in equal shares of the
@@ -210,13 +212,14 @@ class InputExperiment(Experiment[_Score, InputResult]):
         return {n: compile_for(device, each, optimise=False) for n, each in optimal} | self._tests
 
     def block(self, size: int, choices: Choices, rng: np.random.Generator) -> Block:
-        names, shots = list(self._orders)[:size], -(-size // len(self.study.sources))
-        if self.swap_tests == "stand by":
-            shots = min(shots, _STANDBY_SHOTS)
+        names, systems = list(self._orders)[:size], len(self.study.sources)
         tasks = [Task(name, len(range(i, size, len(names)))) for i, name in enumerate(names)]
-        return Block(
-            tasks + [Task(name, shots) for name in self._pairs], {"trials": np.array(size)}
-        )
+        tested = size if self.swap_tests == "decide" else min(size, _STANDBY_TRIALS)
+        tasks += [
+            Task(name, shots_of_test(tested, systems, is_self_test=first == second))
+            for name, (first, second) in self._pairs.items()
+        ]
+        return Block(tasks, {"trials": np.array(size)})
 
     def score(self, block: Block, shots: Sequence[BitArray]) -> _Score:
         study, counts = self.study, Counter[Clustering]()

@@ -6,7 +6,7 @@ from typing import Any
 
 from qdecide.estimators.arrays import FloatArray
 from qdecide.experiments.clustering.user_circuits.result import MISFIT, InputResult
-from qdecide.experiments.report.content import Section, Table
+from qdecide.experiments.report.content import Cell, Section, Table
 from qdecide.experiments.report.presenting import section_of, summary_of
 
 _SHOWN_GUESSES = 5
@@ -77,7 +77,9 @@ def input_section(result: InputResult) -> Section:
 
 
 def _by_pair(name: str, caption: str, names: Sequence[str], matrix: FloatArray) -> Table:
-    rows = [(i, names[i], *row) for i, row in enumerate(matrix.round(3).tolist())]
+    rows: list[tuple[Cell, ...]] = [
+        (i, names[i], *row) for i, row in enumerate(matrix.round(3).tolist())
+    ]
     return Table(name, caption, ("system", "circuit", *map(str, range(len(names)))), rows)
 
 
