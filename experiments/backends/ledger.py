@@ -104,7 +104,7 @@ class Ledger:
         self.work, self.record = work, read_jobs(work.folder)
         self._folder, self._store, self._circuits = work.folder, work.store, circuits
         self._block, self._missing = lru_cache(maxsize=8)(work.block), dict.fromkeys(work.indices)
-        self._jobs = [job for job in self.record.jobs if self._is_needed(job)]
+        self._jobs = list(filter(self._is_needed, self.record.jobs))
         for job in list(self._jobs):
             if job.state == "done" and not self._shots_file(job).exists():
                 job.state = "sent"
@@ -121,8 +121,8 @@ class Ledger:
         self._add(pack((i, self._block(i)) for i in self._missing if i not in taken))
 
     def jobs(self, *states: str) -> list[Job]:
-        """The jobs in any of these states, or all of them."""
-        return [job for job in self._jobs if job.state in states or not states]
+        """The jobs in any of these states, of those whose blocks are not yet all delivered."""
+        return [job for job in self._jobs if job.state in states]
 
     def save(self) -> None:
         """Write the jobs as they now are."""
@@ -157,11 +157,13 @@ class Ledger:
     def deliver(self) -> None:
         """Store and score, once each, the blocks all of whose jobs are done."""
         waiting = {index for job in self._jobs if job.state != "done" for index in job.blocks}
+        if not (whole := [index for index in self._missing if index not in waiting]):
+            return
         places, read = defaultdict(list), lru_cache(maxsize=4)(self._read_shots)
         for job in self.jobs("done"):
             for name, piece in zip(self._sizes(job), job.packed.pieces, strict=True):
                 places[piece.block].append((job.number, name, piece))
-        for index in [index for index in self._missing if index not in waiting]:
+        for index in whole:
             block = self._block(index)
             shots = [self._empty(task.circuit, task.rows, task.shots) for task in block.tasks]
             for number, name, piece in places[index]:
@@ -175,6 +177,7 @@ class Ledger:
         for job in self.jobs("done"):
             if not self._is_needed(job):
                 self._shots_file(job).unlink(missing_ok=True)
+        self._jobs = list(filter(self._is_needed, self._jobs))
 
     def _is_needed(self, job: Job) -> bool:
         return any(index in self._missing for index in job.blocks)

@@ -84,5 +84,5 @@ class PaidRunner(Runner):
 
     def _mark_sent(self, ledger: Ledger, job: Job, name: str) -> None:
         ledger.update(job, state="sent", id=name)
-        total, unsent = len(ledger.jobs()), len(ledger.jobs(*UNSENT))
+        total, unsent = len(ledger.record.jobs), len(ledger.jobs(*UNSENT))
         report_progress(f"Sending jobs to {self._backend.name}", total - unsent, total)

@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -49,14 +49,10 @@ def presented(result: object) -> tuple[Section, dict[str, Any]]:
 
 def show_plans(plans: Sequence[Plan[Any]], *, as_json: bool) -> None:
     """Print what some runs on one device would take."""
-    summary = {
-        "jobs": sum(each.cost.jobs for each in plans),
-        "shots": sum(each.cost.shots for each in plans),
+    total = _total([each.cost for each in plans])
+    summary = asdict(total) | {
         "two_qubit_gates": [gates for each in plans for gates in each.cost.two_qubit_gates],
-        "device_seconds": sum(each.cost.device_seconds or 0 for each in plans),
-        "circuits": sum(each.cost.circuits or 0 for each in plans) or None,
-        "is_forecast": any(each.cost.is_forecast for each in plans),
-        "remaining_seconds": next((each.cost.remaining_seconds for each in plans), None),
+        "device_seconds": total.device_seconds or 0,
         "expected": "; ".join(each.expected for each in plans),
     }
     tables = [_plan_table(each, each.cost) for each in plans]
@@ -67,10 +63,9 @@ def confirm(plans: Sequence[tuple[Plan[Any], Cost]], *, yes: bool) -> None:
     """Show what is about to be sent, and stop unless the user agrees."""
     screen = console(stderr=True)
     show(Section("Plan", [_plan_table(*each) for each in plans]), screen)
-    seconds = sum(cost.device_seconds or 0 for _, cost in plans)
-    for ready, cost in plans:
+    for ready, _ in plans:
         # One account pays for them all.
-        ready.runner.check(replace(cost, device_seconds=cost.device_seconds and seconds))
+        ready.runner.check(_total([cost for _, cost in plans]))
     if yes:
         return
     screen.print(f"Send it to {plans[0][0].device.name}? [y/N] ", end="")
@@ -90,6 +85,10 @@ def resumable(folder: Path | None) -> Iterator[None]:
         else:
             note("Stopped. Only a run with --out can be resumed.")
         raise
+
+
+def _total(costs: Sequence[Cost]) -> Cost:
+    return sum(costs[1:], costs[0]) if costs else Cost(0, 0, (), None)
 
 
 def _plan_table(ready: Plan[Any], cost: Cost) -> Table:

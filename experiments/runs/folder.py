@@ -157,5 +157,6 @@ def as_damage(path: Path) -> Iterator[None]:
         yield
     except QdecideError:
         raise
-    except (LookupError, ValueError, CircuitError) as error:
-        raise InputError(f"{path} is damaged: its files contradict each other ({error})") from error
+    except (LookupError, TypeError, ValueError, CircuitError) as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise InputError(f"{path} is damaged, or its experiment has changed ({cause})") from error
