@@ -67,12 +67,13 @@ def estimate_section(
         (drawing.element_label(estimate, *place), Interval(*real), Interval(*imag))
         for place, (real, imag) in zip(places, ends.T, strict=True)
     ]
+    caption = "Its largest elements" + ", in this one fit" * bool(np.isnan(ends).any())
     heading = f"estimate [{estimate.legend}]"
     parts: list[str | Table | Plot] = [
         estimate.headline(),
         *estimate.notes,
         Table("summary", "The state (entropy in nats)", ("what", heading), list(figures.items())),
-        Table("largest-elements", "Its largest elements", ("element", "real", "imag"), largest),
+        Table("largest-elements", caption, ("element", "real", "imag"), largest),
         Plot(
             "matrix",
             "The density matrix.",
