@@ -3,10 +3,9 @@
 Nothing here changes the probability of any outcome. Noise must be written into the circuit first.
 """
 
-from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import lru_cache
-from heapq import heappop, heappush
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -26,6 +25,7 @@ from qdecide.circuits.transforms.structure import (
 from qdecide.estimators.arrays import FloatArray
 from qdecide.estimators.transfer_matrices import kraus_operators, transfer_matrix
 
+_CHANNELS = (KRAUS, "reset", "unitary")
 _RESET = np.array([[[1, 0], [0, 0]], [[0, 1], [0, 0]]], dtype=complex)
 
 
@@ -92,8 +92,7 @@ def finishing_early(circuit: QuantumCircuit) -> QuantumCircuit:
     """Reorder a circuit so that few qubits are between their first and last instruction at once.
 
     The next qubit to be finished is always the one that needs the fewest qubits to be started. A
-    shallow chain is so swept from one end to the other, whatever its length. Before a gate joins
-    two groups of qubits, all that can be done inside each group is done.
+    shallow chain is so swept from one end to the other, whatever its length.
 
     Args:
         circuit: A circuit without control flow or barriers.
@@ -101,33 +100,6 @@ def finishing_early(circuit: QuantumCircuit) -> QuantumCircuit:
     Returns:
         The same instructions, in an order that gives the same outcomes.
     """
-    return with_instructions(circuit, _joining_late(_by_light_cones(circuit)))
-
-
-def reusing_qubits(circuit: QuantumCircuit) -> QuantumCircuit:
-    """Reset each qubit after its last instruction, and let it stand for one that starts later.
-
-    Args:
-        circuit: A circuit without control flow or barriers, best from `finishing_early`.
-
-    Returns:
-        A circuit with the same outcomes, on as few qubits as this order of instructions allows.
-    """
-    last = {qubit: index for index, each in enumerate(circuit.data) for qubit in each.qubits}
-    places: dict[Qubit, Qubit] = defaultdict(Qubit)
-    free: list[Qubit] = []
-    instructions = []
-    for position, instruction in enumerate(circuit.data):
-        for qubit in instruction.qubits:
-            if qubit not in places and free:
-                places[qubit] = free.pop()
-                instructions.append(CircuitInstruction(Reset(), [places[qubit]]))
-        instructions.append(instruction.replace(qubits=[places[q] for q in instruction.qubits]))
-        free += [places[qubit] for qubit in instruction.qubits if last[qubit] == position]
-    return on_qubits(circuit, dict.fromkeys(places.values()), instructions)
-
-
-def _by_light_cones(circuit: QuantumCircuit) -> list[CircuitInstruction]:
     instructions = list(circuit.data)
     last: dict[Qubit | Clbit, int] = {}
     parents: list[list[int]] = []
@@ -157,41 +129,30 @@ def _by_light_cones(circuit: QuantumCircuit) -> list[CircuitInstruction]:
                 due.add(position)
                 stack += parents[position]
         order |= dict.fromkeys(sorted(due))
-    return [instructions[position] for position in order]
+    return with_instructions(circuit, (instructions[position] for position in order))
 
 
-def _joining_late(instructions: list[CircuitInstruction]) -> Iterator[CircuitInstruction]:
-    bits = [bits_of(instruction) for instruction in instructions]
-    queues: dict[Qubit | Clbit, deque[int]] = defaultdict(deque)
-    for position, own in enumerate(bits):
-        for bit in own:
-            queues[bit].append(position)
-    groups: dict[Qubit, frozenset[Qubit]] = {}
+def reusing_qubits(circuit: QuantumCircuit) -> QuantumCircuit:
+    """Reset each qubit after its last instruction, and let it stand for one that starts later.
 
-    def is_due(position: int) -> bool:
-        return all(queues[bit] and queues[bit][0] == position for bit in bits[position])
+    Args:
+        circuit: A circuit without control flow or barriers, best from `finishing_early`.
 
-    def take(position: int) -> CircuitInstruction:
-        for bit in bits[position]:
-            queues[bit].popleft()
-        return instructions[position]
-
-    for position, instruction in enumerate(instructions):
-        if not is_due(position):
-            continue
-        joined = {groups.get(qubit, frozenset([qubit])): None for qubit in instruction.qubits}
-        if len(joined) > 1:
-            for group in joined:
-                waiting = sorted(queues[qubit][0] for qubit in group if queues[qubit])
-                while waiting:
-                    inner = instructions[first := heappop(waiting)]
-                    if is_due(first) and group.issuperset(inner.qubits):
-                        yield take(first)
-                        for qubit in filter(queues.get, inner.qubits):
-                            heappush(waiting, queues[qubit][0])
-            union = frozenset[Qubit]().union(*joined)
-            groups |= dict.fromkeys(union, union)
-        yield take(position)
+    Returns:
+        A circuit with the same outcomes, on as few qubits as this order of instructions allows.
+    """
+    last = {qubit: index for index, each in enumerate(circuit.data) for qubit in each.qubits}
+    places: dict[Qubit, Qubit] = defaultdict(Qubit)
+    free: list[Qubit] = []
+    instructions = []
+    for position, instruction in enumerate(circuit.data):
+        for qubit in instruction.qubits:
+            if qubit not in places and free:
+                places[qubit] = free.pop()
+                instructions.append(CircuitInstruction(Reset(), [places[qubit]]))
+        instructions.append(instruction.replace(qubits=[places[q] for q in instruction.qubits]))
+        free += [places[qubit] for qubit in instruction.qubits if last[qubit] == position]
+    return on_qubits(circuit, dict.fromkeys(places.values()), instructions)
 
 
 def fused(circuit: QuantumCircuit, width: int) -> QuantumCircuit:
@@ -250,11 +211,7 @@ def fused_channels(circuit: QuantumCircuit) -> QuantumCircuit:
     open_runs: dict[Qubit, tuple[list[CircuitInstruction], set[Qubit]]] = {}
     for instruction in tracked(circuit, "Merging gates"):
         qubits = set(instruction.qubits)
-        is_channel = instruction.is_standard_gate() or instruction.name in (
-            KRAUS,
-            "reset",
-            "unitary",
-        )
+        is_channel = instruction.is_standard_gate() or instruction.name in _CHANNELS
         if not is_channel or instruction.is_parameterized() or len(qubits) > 2:
             runs.append([instruction])
             for qubit in qubits:
@@ -327,19 +284,12 @@ def on_a_line(circuit: QuantumCircuit) -> QuantumCircuit:
     Returns:
         A circuit with the same outcomes.
     """
-    joint = [
-        instruction
-        for instruction in circuit.data
-        if instruction.name != "barrier" and len(instruction.qubits) > 1
-    ]
-    chain = list(
-        dict.fromkeys([*(q for instruction in joint for q in instruction.qubits), *circuit.qubits])
-    )
+    instructions = [each for each in circuit.data if each.name != "barrier"]
+    joint = (qubit for each in instructions if len(each.qubits) > 1 for qubit in each.qubits)
+    chain = list(dict.fromkeys([*joint, *circuit.qubits]))
     last_used = dict.fromkeys(chain, -1)
     result = circuit.copy_empty_like()
-    for time, instruction in enumerate(circuit.data):
-        if instruction.name == "barrier":
-            continue
+    for time, instruction in enumerate(instructions):
         places = sorted(map(chain.index, instruction.qubits))
         anchor = min(range(len(places)), key=lambda i: (last_used[chain[places[i]]], -i))
         for i in sorted(range(len(places)), key=lambda i: abs(i - anchor)):
@@ -349,10 +299,6 @@ def on_a_line(circuit: QuantumCircuit) -> QuantumCircuit:
                 result.swap(here, here + direction)
         if len(places) > 1:
             last_used |= dict.fromkeys(instruction.qubits, time)
-        result.append(
-            instruction.operation,
-            [chain.index(q) for q in instruction.qubits],
-            instruction.clbits,
-            copy=False,
-        )
+        moved = [result.qubits[chain.index(qubit)] for qubit in instruction.qubits]
+        result.append(instruction.replace(qubits=moved), copy=False)
     return result

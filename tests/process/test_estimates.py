@@ -150,6 +150,14 @@ def test_intervals_hold_under_coherent_and_non_unital_noise():
     assert (np.mean(held, axis=0) >= (0.85, 0.85, 0.92)).all()
 
 
+def test_the_fidelity_of_a_gate_with_a_noisy_target_does_not_lie_too_high():
+    gate, _ = untidy(1)
+    target, table = SuperOp(gate).compose(damping(0.3)), probabilities(SuperOp(gate))
+    truth, rng = process_fidelity(target, gate), np.random.default_rng(0)
+    found = [estimate_process(sampled(table, 666, rng)).fidelity(target) for _ in range(100)]
+    assert sum(each.low <= truth <= each.high for each in found) >= 92
+
+
 def test_inputs_that_do_not_determine_a_channel_give_all_that_the_data_allow():
     counts = sampled(probabilities(SuperOp(np.eye(4)), "01"), 1000)
     with pytest.warns(EstimateWarning, match="6 of its 12 parameters"):
