@@ -1,6 +1,7 @@
 """What the clustering paper says: success against N and d, its other protocols, and its tables."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,11 @@ from qdecide.estimators.clustering.guessing import optimal_guessing
 from qdecide.estimators.clustering.source import all_clusterings, smaller_as_ones
 from qdecide.estimators.clustering.success import PROTOCOLS, clustering_success, success_asymptote
 from qdecide.estimators.statistics.claims import Alternative, Claim
-from qdecide.experiments.clustering.api import clustering_without_circuits, measure_clustering
+from qdecide.experiments.clustering.api import (
+    clustering_study,
+    clustering_without_circuits,
+    measure_clustering,
+)
 from qdecide.experiments.clustering.result import ClusteringResult
 from qdecide.experiments.papers.evidence import (
     Chapter,
@@ -26,6 +31,7 @@ from qdecide.experiments.papers.evidence import (
 )
 from qdecide.experiments.report.content import Cell, Plot, Section, Table
 from qdecide.experiments.runs.options import RunOptions
+from qdecide.experiments.runs.plan import plan
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,6 +56,13 @@ _LIMITS = {
     "Eq. (9), d = 4, for known distributions": (10**6, 4, "known_classical"),
     "Eq. (46), d = 3": (10**6, 3, "unambiguous"),
 }
+
+
+def optimal_run(trials: int, options: RunOptions, **study: Any) -> ClusteringResult:
+    """Sample the optimal circuit, without the classical one that would share its few draws."""
+    ready = plan(clustering_study(**study), trials, **options)
+    alone = ready.experiment.model_copy(update={"with_classical": False})
+    return replace(ready, experiment=alone).run()
 
 
 def quantum_point(run: ClusteringResult, label: str) -> Point:
@@ -239,7 +252,7 @@ def _both_protocols(
     for x, (n, dim) in sizes.items():
         # A draw of large states is slow, and the optimal circuit treats all draws alike.
         draws = 300 if dim**n < 64 else 15
-        run = measure_clustering(n, dim, trials=trials, shots=trials // draws, **options)
+        run = optimal_run(trials, options, systems=n, dim=dim, shots=trials // draws)
         quantum[x] = quantum_point(run, f"Quantum, Eq. (27), N = {n}, d = {dim}")
         other = Alternative("the quantum optimum", run.analytic)
         if dim == 2:

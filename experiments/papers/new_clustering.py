@@ -4,9 +4,8 @@ import numpy as np
 
 from qdecide.estimators.clustering.success import clustering_success
 from qdecide.estimators.statistics.claims import Alternative
-from qdecide.experiments.clustering.api import measure_clustering
 from qdecide.experiments.clustering.survival import measure_survival
-from qdecide.experiments.papers.clustering import quantum_point, success_curves
+from qdecide.experiments.papers.clustering import optimal_run, quantum_point, success_curves
 from qdecide.experiments.papers.evidence import Chapter, Panel, Point, chart, tabulated
 from qdecide.experiments.report.content import Section
 from qdecide.experiments.runs.options import RunOptions
@@ -23,7 +22,7 @@ def more_kinds(options: RunOptions) -> list[Section]:
     def panel(n: int) -> Panel:
         points, dims = {}, range(2, max(_KINDS_DRAWS[n]) + 1)
         for dim, draws in _KINDS_DRAWS[n].items():
-            run = measure_clustering(n, dim, kinds=3, trials=100 * draws, shots=100, **options)
+            run = optimal_run(100 * draws, options, systems=n, dim=dim, kinds=3, shots=100)
             points[dim] = quantum_point(run, f"3 kinds, N = {n}, d = {dim}")
         series = success_curves(dims, lambda d, p: clustering_success(n, d, p, kinds=3), points)
         return Panel(
@@ -50,7 +49,7 @@ def mixed_states(options: RunOptions) -> list[Section]:
     def panel(n: int) -> Panel:
         points, radii = {}, np.linspace(0, 1, 41).tolist()
         for radius, draws in _MIXED_DRAWS[n].items():
-            run = measure_clustering(n, radius=radius, trials=10 * draws, shots=10, **options)
+            run = optimal_run(10 * draws, options, systems=n, radius=radius, shots=10)
             points[radius] = quantum_point(run, f"Mixed qubits, N = {n}, r = {radius}")
         series = success_curves(radii, lambda r, p: clustering_success(n, 2, p, radius=r), points)
         return Panel(*series, title=f"$N$ = {n}", xlabel="Bloch radius $r$", ylabel="success")

@@ -81,12 +81,7 @@ def classical_clustering(monkeypatch):
 
 
 def test_a_classical_circuit_fails_every_claim_of_a_lead(classical_clustering, monkeypatch):
-    def with_a_blind_guess(systems, dim, protocol="quantum", **arguments):
-        if protocol == "quantum":
-            return measure_clustering(systems, dim, **arguments)
-        return blind_run(systems, dim, protocol=protocol, **arguments)
-
-    monkeypatch.setattr(clustering, "measure_clustering", with_a_blind_guess)
+    monkeypatch.setattr(clustering, "measure_clustering", blind_run)
     qubits, qudits = clustering.qubits(options()), clustering.qudits(options())
     new = new_clustering.more_kinds(options()) + new_clustering.mixed_states(options())
     assert verdicts_against("the classical optimum", qubits + qudits + new) == [False] * 25
@@ -104,7 +99,7 @@ def blind_run(systems, dim, *, trials, protocol, seed, **_):
 
 
 def test_each_protocol_fails_the_claims_on_the_other(monkeypatch):
-    def exchanged(systems, dim, protocol="quantum", **_):
+    def exchanged(*_, systems, dim, protocol="quantum", **__):
         other = "classical" if protocol == "quantum" else "quantum"
         success = clustering_success(systems, dim, other)
         run = clustering_without_circuits(systems, dim, trials=10)
@@ -112,7 +107,10 @@ def test_each_protocol_fails_the_claims_on_the_other(monkeypatch):
         return replace(run, measured=found, analytic=clustering_success(systems, dim, protocol))
 
     rng = np.random.default_rng(1)
-    monkeypatch.setattr(clustering, "measure_clustering", exchanged)
+    monkeypatch.setattr(clustering, "optimal_run", exchanged)
+    monkeypatch.setattr(
+        clustering, "measure_clustering", lambda n, d, **more: exchanged(systems=n, dim=d, **more)
+    )
     assert verdicts_against("", clustering.qudits(options())) == [False] * 24
 
 
