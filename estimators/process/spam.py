@@ -6,6 +6,7 @@ detector for each input, which stand before those of its outputs.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class InputDetector(Detector):
 
     excitation: float = 0.0
 
-    @property
+    @cached_property
     def confusion(self) -> FloatArray:
         return np.eye(2)
 

@@ -16,6 +16,7 @@ from qiskit.transpiler.passes import BasisTranslator
 from qdecide.circuits.assembly import ready_qubits
 from qdecide.circuits.reconstruction.calibration import CalibrationCircuits, followed_by
 from qdecide.circuits.reconstruction.readout import Translation
+from qdecide.circuits.transforms.simplifying import light_cone
 from qdecide.circuits.transforms.structure import active_qubits, ready_position, with_instructions
 from qdecide.circuits.transforms.user import user_state
 from qdecide.estimators.data.dataset import Dataset
@@ -88,7 +89,10 @@ class TomographyStudy(TomographyRequest):
 
     def part(self, qubits: Sequence[int]) -> "TomographyStudy":
         """Describe the same request as the tomography of some of its measured qubits."""
-        state = user_state(self.sources[0].preparation, qubits, keep_clbits=self.postselect)
+        circuit = self.sources[0].preparation
+        # A measurement that the cut left last would be taken for a final one.
+        circuit = circuit if circuit.num_clbits else light_cone(circuit, qubits)
+        state = user_state(circuit, qubits, keep_clbits=self.postselect)
         source = self.sources[0].model_copy(update={"preparation": state.circuit})
         same = {name: getattr(self, name) for name in TomographyStudy.model_fields}
         own = {"sources": [source], "qubits": len(qubits), "labels": None, "groups": []}

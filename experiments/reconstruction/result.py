@@ -119,7 +119,7 @@ class TomographyResult(StateEstimate, TomographyRun):
 
     @cached_property
     def preparation(self) -> QuantumCircuit:
-        """The circuit as it was measured, with the state on its first qubits."""
+        """The measured circuit, or a marginal's light cone, with the state on its first qubits."""
         return self.request.preparation(self.point)
 
     @property

@@ -51,7 +51,7 @@ class Detector:
         """The dimension of what it measures."""
         return len(self.frequencies) if self.measures_bases else int(self.ideal.shape[-1])
 
-    @property
+    @cached_property
     def confusion(self) -> FloatArray:
         """The probability of each reading (a column) for each true level (a row), gates aside."""
         return np.asarray(self._readout() + self._repair())
@@ -79,6 +79,13 @@ class Detector:
             ideal = _qubit_matrices(np.stack([axes, -axes], axis=-2))
             ideal += self.relaxation * shrinkage / 2 * offsets
         return np.asarray(np.einsum("sm,...sij->...mij", self.confusion, ideal))
+
+    @cached_property
+    def linear_map(self) -> tuple[ComplexArray, ComplexArray]:
+        """The matrix from a flattened state to the probabilities, and its pseudo-inverse."""
+        ideal, real = born_rows(self.ideal), born_rows(self.effects())
+        # Noise must not make a direction count as measured that the ideal POVM leaves out.
+        return real, np.linalg.pinv(real @ np.linalg.pinv(ideal, rtol=1e-9) @ ideal, rtol=1e-9)
 
     def known_states(self) -> ComplexArray:
         """Compute what the gates really prepare in place of the Pauli eigenstates.

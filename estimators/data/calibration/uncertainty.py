@@ -134,9 +134,7 @@ def _local_change(
     state: ComplexArray, real: Detector, moved: Detector, before: int
 ) -> ComplexArray:
     """E⁺ δE ρ for one system, which has a space of dimension `before` on its left."""
-    ideal, effects = born_rows(real.ideal), born_rows(real.effects())
-    # Noise must not make a direction count as measured that the ideal POVM leaves out.
-    inverse = np.linalg.pinv(effects @ np.linalg.pinv(ideal, rtol=1e-9) @ ideal, rtol=1e-9)
+    effects, inverse = real.linear_map
     change = (inverse @ (born_rows(moved.effects()) - effects)).reshape((real.dim,) * 4)
     blocks = state.reshape((before, real.dim, len(state) // before // real.dim) * 2)
     changed = np.tensordot(change, blocks, ([2, 3], [1, 4])).transpose(2, 0, 3, 4, 1, 5)
