@@ -44,7 +44,7 @@ from qdecide.experiments.reconstruction.result import (
     run_fields,
 )
 from qdecide.experiments.reconstruction.rounds import TomographyRounds
-from qdecide.experiments.reconstruction.schedule import Tallies, added, datasets, tally
+from qdecide.experiments.reconstruction.schedule import Tallies, added, datasets, rows_of, tally
 from qdecide.experiments.runs.experiment import Choices
 
 # Tasks whose shots are multiples of this go to a device in one job.
@@ -169,7 +169,7 @@ class TomographyExperiment(TomographyRounds):
         return self.schedule(size, choices).block(self.study, is_lean=self.is_lean)
 
     def score(self, block: Block, shots: Sequence[BitArray]) -> Tallies:
-        return tally(block, shots, self.study)
+        return tally(block, (row for each in shots for row in rows_of(each)), self.study)
 
     def predict(self, device: Device, circuits: Mapping[str, QuantumCircuit], budget: int) -> str:
         return self.prospect(device, circuits, budget).phrase

@@ -4,7 +4,6 @@ from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from qiskit.quantum_info import SparsePauliOp, pauli_basis
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
 from qdecide.estimators.checks import flag, require_type, whole_number
@@ -157,10 +156,10 @@ def plot_paulis(
     Raises:
         InputError: If an argument is of the wrong kind, or the target does not fit the state.
     """
-    ideal, count = (
-        _checked_target(estimate, target, qubit0),
-        whole_number("count", count, 1, MAX_BARS),
-    )
+    from qiskit.quantum_info import SparsePauliOp
+
+    ideal = _checked_target(estimate, target, qubit0)
+    count = whole_number("count", count, 1, MAX_BARS)
     labels = _largest_strings([each for each in (estimate.state, ideal) if each is not None], count)
     # Each string has one entry in each row, so it reads d elements of a state.
     sparse = [SparsePauliOp(label).to_matrix(sparse=True) for label in labels]
@@ -412,6 +411,8 @@ def _squares(axes: "Axes", shares: FloatArray, face: str, edge: str, **look: Any
 
 def _largest_strings(states: list[ComplexArray], count: int) -> list[str]:
     """The labels, other than the identity's, with the largest expectation in any of the states."""
+    from qiskit.quantum_info import SparsePauliOp, pauli_basis
+
     width = qubit_count(states[0])
     # Zeros are dropped from a decomposition, so a small state lists every string from the start.
     sizes = dict.fromkeys(pauli_basis(width).to_labels() if 4**width <= count + 1 else (), 0.0)

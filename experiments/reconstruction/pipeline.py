@@ -25,6 +25,7 @@ from qdecide.experiments.reconstruction.api import tomography_study
 from qdecide.experiments.reconstruction.arguments import CircuitLike
 from qdecide.experiments.reconstruction.experiment import TomographyExperiment
 from qdecide.experiments.reconstruction.request import Source
+from qdecide.experiments.reconstruction.schedule import Row, rows_of, tally
 from qdecide.experiments.runs.experiment import MAX_BUDGET, History
 
 
@@ -49,6 +50,7 @@ class TomographyCircuits(list[QuantumCircuit]):
             circuit = with_values(provenance.circuits[task.circuit], values).copy(label)
             circuit.metadata = {"setting": label}
             self.append(circuit)
+        self._made = tuple(self)
 
     def estimate(
         self,
@@ -78,11 +80,10 @@ class TomographyCircuits(list[QuantumCircuit]):
             {"method": method, "prior": prior, "effective_draws": effective_draws}, study.qubits
         )
         experiment = self._experiment.model_copy(update={"study": study.model_copy(update=fields)})
-        named = dict(zip(self.labels, self, strict=True))
-        shots = [_shots(each, named[label]) for label, each in self._in_order(results).items()]
-        return experiment.conclude([experiment.score(self._block, shots)], self._provenance)
+        rows = (_row(*pair) for pair in zip(self._in_order(results), self._made, strict=True))
+        return experiment.conclude([tally(self._block, rows, study)], self._provenance)
 
-    def _in_order(self, results: Any) -> dict[str, Any]:
+    def _in_order(self, results: Any) -> list[Any]:
         """Each label's result. Where results name their circuits, the names decide."""
         names: list[Any] = []
         if isinstance(results, Result):
@@ -102,27 +103,23 @@ class TomographyCircuits(list[QuantumCircuit]):
                 f"{len(self.labels):,} circuits need as many results, not {len(found):,}"
             )
         if set(names) == set(self.labels):
-            return {label: found[names.index(label)] for label in self.labels}
+            return [found[names.index(label)] for label in self.labels]
         if isinstance(results, Mapping) or set(names) & set(self.labels):
             raise InputError(f"there is no result for {quoted(min(set(self.labels) - set(names)))}")
-        return dict(zip(self.labels, found, strict=True))
+        return found
 
 
-def _shots(result: Any, circuit: QuantumCircuit) -> BitArray:
-    if isinstance(result, Mapping) and result:
-        counts: dict[int, int] = {}
-        for key, count in result.items():
-            value = bits_value(key, circuit.num_clbits)
-            counts[value] = counts.get(value, 0) + whole_number("a count", count, 0, MAX_BUDGET)
-        result = BitArray.from_counts(counts, circuit.num_clbits) if any(counts.values()) else None
-    if not isinstance(result, BitArray) or (result.size, result.num_bits) != (
-        1,
-        circuit.num_clbits,
-    ):
-        raise InputError(
-            f"the result of {circuit.name!r} must be shots or counts of {circuit.num_clbits} bits"
-        )
-    return result
+def _row(result: Any, circuit: QuantumCircuit) -> Row:
+    width = circuit.num_clbits
+    if isinstance(result, BitArray) and (result.size, result.num_bits) == (1, width):
+        return next(rows_of(result))
+    if isinstance(result, Mapping):
+        times = [whole_number("a count", count, 0, MAX_BUDGET) for count in result.values()]
+        values = [bits_value(key, width) for key, n in zip(result, times, strict=True) if n]
+        if values:
+            bits, _ = next(rows_of(BitArray.from_samples(values, width)))
+            return bits, np.array([count for count in times if count], dtype=float)
+    raise InputError(f"the result of {circuit.name!r} must be shots or counts of {width} bits")
 
 
 def tomography_circuits(

@@ -1,9 +1,9 @@
 """The shots of one block, as tasks for a backend, and their counts when they come back."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,9 @@ from qdecide.estimators.measurements.products import distinct_rows
 from qdecide.experiments.backends.tasks import Block, Task
 from qdecide.experiments.reconstruction.request import TomographyRequest, circuit_name
 from qdecide.experiments.runs.experiment import MAX_SHOTS, equal_parts
+
+# The classical bits that one circuit read, from bit 0 on, and how often it read each string.
+Row: TypeAlias = tuple[NDArray[np.bool_], FloatArray]
 
 
 @dataclass(frozen=True)
@@ -94,30 +97,35 @@ class Tallies(NamedTuple):
     probes: dict[int, IntArray]
 
 
-def tally(block: Block, shots: Sequence[BitArray], request: TomographyRequest) -> Tallies:
-    """Count the shots of a block that a `Schedule` made."""
+def tally(block: Block, rows: Iterable[Row], request: TomographyRequest) -> Tallies:
+    """Count the shots of each row of a block that a `Schedule` made."""
     described, readout, found = block.metadata, request.readout, Tallies([], {})
-    heralds = [readout.bits + clbit for clbit in request.postselect]
-    rows = (
-        row
-        for each in shots
-        for row in each.to_bool_array(order="little").reshape(-1, each.num_shots, each.num_bits)
-    )
-    for point, setting, bits in zip(described["points"], described["settings"], rows, strict=False):
-        is_kept = (bits[:, heralds] == list(request.postselect.values())).all(axis=1)
-        outcomes, places = distinct_rows(readout.decode(bits[is_kept] if heralds else bits))
-        counts = np.bincount(places)
+    heralds, rows = [readout.bits + clbit for clbit in request.postselect], iter(rows)
+    for point, setting in zip(described["points"].tolist(), described["settings"], strict=True):
+        bits, times = next(rows)
+        shots = int(times.sum())
+        if heralds:
+            is_kept = (bits[:, heralds] == list(request.postselect.values())).all(axis=1)
+            bits, times = bits[is_kept], times[is_kept]
+        outcomes, places = distinct_rows(readout.decode(bits))
+        counts = np.bincount(places, times).astype(np.int64)
         found.rows.append(
-            SettingCounts(int(point), int(described["round"]), setting, len(bits), outcomes, counts)
+            SettingCounts(int(point), int(described["round"]), setting, shots, outcomes, counts)
         )
-    for probe, bits in zip(map(int, described["probes"]), rows, strict=True):
+    for probe, (bits, times) in zip(map(int, described["probes"]), rows, strict=True):
         if probe < len(SEQUENCES):
             outcomes, size = bits[:, : readout.qubits], 2
         else:
             outcomes, size = readout.decode(bits), readout.outcomes
-        table = np.array([np.bincount(column, minlength=size) for column in outcomes.T])
+        table = np.array([np.bincount(column, times, size) for column in outcomes.T], np.int64)
         found.probes[probe] = found.probes.get(probe, 0) + table
     return found
+
+
+def rows_of(shots: BitArray) -> Iterator[Row]:
+    """Unpack each row of a task's shots."""
+    for bits in shots.to_bool_array(order="little").reshape(-1, shots.num_shots, shots.num_bits):
+        yield bits, np.ones(len(bits))
 
 
 def added(scores: Sequence[Tallies]) -> Tallies:

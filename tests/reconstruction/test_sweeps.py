@@ -137,6 +137,18 @@ def test_plain_circuits_go_through_any_sampler_and_come_back(measurement):
         circuits.estimate(counts * 2)
 
 
+def test_counts_of_a_billion_shots_are_not_unpacked():
+    circuits = tomography_circuits(QuantumCircuit(1))
+    counts = [
+        {"0": 7 * 10**8, "1": 3 * 10**8},
+        {"0": 10**9, "1": 10**9},
+        {"1": 10**8, "0": 4 * 10**8},
+    ]
+    found = circuits.estimate(counts, method="linear")
+    assert found.state == pytest.approx(np.array([[0.8, 0.2], [0.2, 0.2]]))
+    assert found.total_shots == 35 * 10**8
+
+
 def test_your_own_pipeline_calibrates_the_circuits_own_qubits():
     backend = misreading(0.2, 0, 0.05)
     circuits = tomography_circuits(wide(3), [2, 0], calibration=True)
