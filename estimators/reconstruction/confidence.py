@@ -129,7 +129,10 @@ class Confidence:
 
         lower = Estimate.of_draws((values[2:] + slopes[:, 0]).mean(axis=0), errors, moved)
         scatter, size = ((errors - central) ** 2).mean(axis=0), (central**2).mean(axis=0)
-        return lower.debiased(gap, scatter, size), (slopes == 0).all(axis=1).sum(axis=0)
+        found = lower.debiased(gap, scatter, size)
+        # The function need be neither convex nor concave, so the ties count at both ends.
+        found = replace(found, variance=found.variance * (1 + found.tied), tied=0.0)
+        return found, (slopes == 0).all(axis=1).sum(axis=0)
 
     def _towards_boundary(self, found: Interval, quantity: Quantity, level: float) -> Interval:
         """At a cusp the jackknife corrects too little. The most likely state often lies on one."""

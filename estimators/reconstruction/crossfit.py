@@ -26,7 +26,7 @@ from qdecide.estimators.statistics.interval import LEVEL, Interval
 # The counts added on the long side: between Jeffreys' half and the whole one of an exact interval.
 UNSEEN_COUNTS = 0.7
 # The shares of noise in a tangent at which it begins to show a kink, and does so wholly.
-KINK_NOISE = (0.1, 0.7)
+KINK_NOISE = (0.1, 0.3)
 FOLDS = 5
 HEDGE = 0.5
 # The share of a variance that comes from the counts which the pilots expect, not those seen.

@@ -27,7 +27,7 @@ from qdecide.estimators.states import from_spectrum
 # hundredths of a standard error.
 GAIN_TOLERANCE = 1e-3
 # A round ends after this many steps, or at one that gains less than this share of that.
-ROUND_STEPS, LEAST_GAIN = 20, 1e-2
+ROUND_STEPS, LEAST_GAIN = 20, 1e-3
 USUAL_ROUNDS, MAX_ROUNDS = 6, 500
 # Beyond this dimension a fit takes seconds.
 SLOW_DIM = 128
