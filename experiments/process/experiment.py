@@ -125,7 +125,7 @@ class ProcessExperiment(TomographyExperiment):
         return circuits
 
     def rehearsal(self, device: Device, circuits: Mapping[str, QuantumCircuit]) -> Rehearsal:
-        return ProcessRehearsal(self.study, device, circuits, self.saved)
+        return ProcessRehearsal(self.study, device, circuits, self.saved, self.ratios is not None)
 
     def quick_estimate(self, data: Dataset) -> StateEstimate:
         return estimate_choi_state(data, "hedged")

@@ -187,7 +187,7 @@ class TomographyExperiment(TomographyRounds):
 
     def rehearsal(self, device: Device, circuits: Mapping[str, QuantumCircuit]) -> Rehearsal:
         """Model the run by the device's properties."""
-        return Rehearsal(self.study, device, circuits, self.saved)
+        return Rehearsal(self.study, device, circuits, self.saved, self.ratios is not None)
 
     def conclude(self, scores: Sequence[Tallies], provenance: Provenance) -> Any:
         study, counts, places = self.study, added(scores), self.places(provenance.circuits)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit
+from qiskit.quantum_info import PTM, DensityMatrix
 
 from qdecide.circuits.assembly import ready_qubits
 from qdecide.circuits.reconstruction.calibration import CalibrationCircuits
@@ -22,6 +23,7 @@ from qdecide.estimators.design.allocation import (
 )
 from qdecide.estimators.design.optimal import Question
 from qdecide.estimators.reconstruction.fisher import inner
+from qdecide.estimators.states import purity
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.prediction import Prediction, is_predictable
 from qdecide.experiments.reconstruction.request import TomographyRequest, circuit_name
@@ -33,6 +35,7 @@ _MOST_QUBITS = 7
 _MOST_POINTS = 5
 # Errors are judged at so many times the first round, whose few counts would overstate rare ones.
 _LATER = 4
+_PURE = 0.999
 
 
 class Prospect(NamedTuple):
@@ -51,12 +54,14 @@ class Rehearsal:
         device: The device.
         circuits: The compiled circuits.
         saved: A calibration that the run takes as given.
+        calibrates: Whether the run takes its own.
     """
 
     request: TomographyRequest
     device: Device
     circuits: Mapping[str, QuantumCircuit]
     saved: Calibration | None
+    calibrates: bool
 
     @property
     def is_possible(self) -> bool:
@@ -138,7 +143,17 @@ class Rehearsal:
         """The states that stand for all. Only under a total do their shots depend on each other."""
         points = self.request.points if self.request.is_total else 1
         chosen = np.linspace(0, points - 1, min(points, _MOST_POINTS)).round().astype(int)
-        return {point: self.state(point) for point in chosen.tolist()}
+        return {point: self._as_read(self.state(point)) for point in chosen.tolist()}
+
+    def _as_read(self, state: ComplexArray | None) -> ComplexArray | None:
+        """Without a calibration, a misreading in any basis counts as an error of the state."""
+        if state is None or self.calibrates or self.saved is not None:
+            return state
+        seen = DensityMatrix(state)
+        for qubit, place in enumerate(ready_qubits(self.compiled(0))[: self.request.qubits]):
+            kept = 1 - 2 * self._error("measure", place)
+            seen = seen.evolve(PTM(np.diag([1, kept, kept, kept])), [qubit])
+        return np.asarray(seen.data)
 
     def _question(
         self, point: int, shots: float, known_shots: float, gate_shots: float
@@ -170,4 +185,7 @@ class Rehearsal:
         value = float(inner(question.operators[0], np.asarray(self._states[0])))
         where = "at the first point, " * self.request.is_sweep
         blind = ", if the device adds no noise" * (self.device.is_noisy and not self.has_noise(0))
-        return f"{where}{name} {value:z.4f}{margin}{blind}"
+        # Near a mixed target the fidelity is curved, and a linear prediction leaves that out.
+        is_curved = name == "fidelity" and purity(np.asarray(self.request.target(0))) < _PURE
+        curved = ", at best, as the target is mixed" if is_curved else ""
+        return f"{where}{name} {value:z.4f}{margin}{curved}{blind}"

@@ -172,6 +172,15 @@ def test_a_precision_that_the_gates_forbid_does_not_burn_the_cap():
     assert found.total_shots < 100_000
 
 
+def test_a_plan_without_a_calibration_counts_the_misreadings():
+    study = tomography_study(bell(), calibration=False, method="linear")
+    ready = plan(study, 5000, backend="fake_manila", seed=1)
+    predicted = float(ready.expected.split()[1])
+    assert ready.run().uncalibrated.fidelity(study.ideal(0)).mean == pytest.approx(
+        predicted, abs=0.012
+    )
+
+
 def test_a_plan_says_what_a_precision_takes_beyond_its_cap():
     study = tomography_study(bell(), precision=0.005)
     short, enough = (plan(study, cap, backend="fake_manila").expected for cap in (10**4, 10**7))
