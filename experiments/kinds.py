@@ -8,7 +8,7 @@ MODULES = {
     "adaptive-risk": "risk.frames",
     "cluster": "clustering.experiment",
     "cluster-inputs": "clustering.user_circuits.experiment",
-    "cluster-rival": "clustering.baselines",
+    "cluster-rival": "clustering.experiment",
     "cluster-survival": "clustering.survival",
     "tomography": "reconstruction.format_1",
     "state-tomography": "reconstruction.experiment",

@@ -7,19 +7,12 @@ from functools import partial
 import numpy as np
 from qiskit import QuantumCircuit
 
-from qdecide.circuits.bits import (
-    bits_value,
-    checked_outcomes,
-    qubits_for,
-    split_outcomes,
-)
+from qdecide.circuits.bits import bits_value, checked_outcomes, qubits_for, split_outcomes
 from qdecide.circuits.clustering.kinds import guess_kinds
 from qdecide.circuits.clustering.short import ShortCircuit, short_circuits
 from qdecide.circuits.clustering.stages import Rule, by_table, copy_shape, first_stage, second_stage
 from qdecide.circuits.components import StageBuilder, StagedCircuit, flattened, named
-from qdecide.circuits.schur.cascade import (
-    MAX_QUBITS,
-)
+from qdecide.circuits.schur.cascade import MAX_QUBITS
 from qdecide.circuits.schur.permutations import MAX_ANY_ROWS, MAX_QUDITS
 from qdecide.circuits.synthesis import circuit_columns
 from qdecide.estimators.arrays import FloatArray, IntArray
@@ -27,11 +20,7 @@ from qdecide.estimators.checks import whole_number
 from qdecide.estimators.clustering.costs import CostFunction, checked_cost
 from qdecide.estimators.clustering.guessing import guess_sizes
 from qdecide.estimators.clustering.kinds import checked_kinds
-from qdecide.estimators.clustering.source import (
-    all_clusterings,
-    checked_size,
-    mean_states,
-)
+from qdecide.estimators.clustering.source import all_clusterings, checked_size, mean_states
 from qdecide.estimators.clustering.success import clustering_success
 from qdecide.estimators.errors import InputError
 

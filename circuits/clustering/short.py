@@ -44,6 +44,8 @@ def read_three_times(circuit: QuantumCircuit, repeated: Sequence[int]) -> Quantu
     Returns:
         A circuit of the same kind, with the further qubits last.
     """
+    if not repeated:
+        return circuit
     gates = QuantumCircuit(circuit.num_qubits + 2 * len(repeated))
     gates.compose(circuit.remove_final_measurements(inplace=False), inplace=True)
     for qubit, copy in zip(repeated, range(circuit.num_qubits, gates.num_qubits, 2), strict=True):

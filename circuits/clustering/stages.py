@@ -7,24 +7,14 @@ from typing import TypeAlias
 import numpy as np
 from qiskit import QuantumCircuit
 
-from qdecide.circuits.bits import (
-    joined_bits,
-    qubits_for,
-)
+from qdecide.circuits.bits import joined_bits, qubits_for
 from qdecide.circuits.components import StageBuilder, named
-from qdecide.circuits.schur.cascade import (
-    PathQubits,
-    couple_qubits,
-    shape_width,
-    uncoupling,
-)
+from qdecide.circuits.schur.cascade import PathQubits, couple_qubits, shape_width, uncoupling
 from qdecide.circuits.schur.counter import Increment
 from qdecide.circuits.schur.multiplexor import prepare_amplitudes
 from qdecide.circuits.schur.permutations import couple_qudits
 from qdecide.estimators.arrays import IntArray
-from qdecide.estimators.clustering.source import (
-    canonical,
-)
+from qdecide.estimators.clustering.source import canonical
 
 Rule: TypeAlias = Callable[[IntArray], IntArray]
 

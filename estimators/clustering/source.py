@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
+from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.checks import real_array, whole_number
 from qdecide.estimators.errors import InputError
 
@@ -24,19 +24,6 @@ def checked_labels(name: str, labels: ArrayLike) -> IntArray:
     if values.ndim != 1 or len(values) < 2 or not np.isin(values, (0, 1)).all():
         raise InputError(f"{name} must be a 0 or a 1 for each of two or more systems")
     return values.astype(np.int64)
-
-
-def system_states(states: ComplexArray, labels: IntArray) -> ComplexArray:
-    """Give each system the state that its label names.
-
-    Args:
-        states: The states of each draw, of shape (draws, kinds, ...).
-        labels: The kind of each system, of shape (draws, systems).
-
-    Returns:
-        The states of the systems, of shape (draws, systems, ...).
-    """
-    return np.asarray(states[np.arange(len(labels))[:, None], labels])
 
 
 def canonical(labels: IntArray) -> IntArray:

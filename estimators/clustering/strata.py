@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,10 +18,14 @@ from scipy.special import roots_jacobi
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
 from qdecide.estimators.clustering.distribution import guess_tables
 from qdecide.estimators.clustering.kinds import size_probabilities
-from qdecide.estimators.clustering.source import all_clusterings, smaller_as_ones, system_states
+from qdecide.estimators.clustering.source import all_clusterings, smaller_as_ones
 from qdecide.estimators.states import haar_vectors
 from qdecide.estimators.statistics.measured import Measured, Tally, pooled
 from qdecide.estimators.symmetric_group.young import Shape
+
+# What a run stores of some draws, and each system's state, of shape (draws, systems, dim). Stored
+# are the state of each kind as `pairs`, each system's kind as `labels`, and any `strata`.
+Draws: TypeAlias = tuple[dict[str, NDArray[Any]], ComplexArray]
 
 
 @dataclass(frozen=True)
@@ -127,19 +131,8 @@ class Source:
         further = np.argsort(-gains, axis=None, kind="stable")[: draws - least * len(shares)]
         return np.concatenate([np.arange(len(shares)).repeat(least), further // len(counts)])
 
-    def draw(
-        self, strata: IntArray, rng: np.random.Generator
-    ) -> tuple[ComplexArray, IntArray, ComplexArray]:
-        """Make one draw in each of some strata, with a random frame and random places.
-
-        Args:
-            strata: The index of each draw's stratum.
-            rng: The random numbers.
-
-        Returns:
-            The state of each kind, of shape (draws, kinds, dim); the kind of each system; and the
-            state that each system is prepared in, of shape (draws, systems, dim).
-        """
+    def draw(self, strata: IntArray, rng: np.random.Generator) -> Draws:
+        """Make one draw in each of some strata, with a random frame and random places."""
         ordered = np.array([np.arange(len(each.sizes)).repeat(each.sizes) for each in self.strata])
         labels = rng.permuted(ordered[strata], axis=1)
         for row, index in enumerate(strata.tolist()):
@@ -150,11 +143,11 @@ class Source:
         else:
             squared = np.array([each.squared_overlap for each in self.strata])
             states = pairs_with_overlap(self.dim, squared[strata], rng)
-        systems = system_states(states, labels)
+        systems = states[np.arange(len(labels))[:, None], labels]
         if self.radius < 1:
             is_flipped = rng.random((*labels.shape, 1)) < (1 - self.radius) / 2
             systems = np.where(is_flipped, systems[..., ::-1].conj() * [1, -1], systems)
-        return states, labels, systems
+        return {"pairs": states, "labels": labels, "strata": strata}, systems
 
     def mean(self, blocks: Sequence[StratumTallies]) -> Measured:
         """Weigh the strata's means together, or pool all draws if none were spread over them."""
@@ -192,11 +185,10 @@ class Source:
         return min(float(table[size, size]) * (1 + (2 * size == self.systems)), 1)
 
 
-def draw_source(
-    systems: int, dim: int, draws: int, rng: np.random.Generator
-) -> tuple[ComplexArray, IntArray]:
-    """Draw pairs of states, (draws, 2, dim), and a label for each system, without strata."""
-    return haar_vectors(dim, (draws, 2), rng), rng.integers(2, size=(draws, systems))
+def draw_source(systems: int, dim: int, draws: int, rng: np.random.Generator) -> Draws:
+    """Draw two states and a label for each system, without strata."""
+    pairs, labels = haar_vectors(dim, (draws, 2), rng), rng.integers(2, size=(draws, systems))
+    return {"pairs": pairs, "labels": labels}, pairs[np.arange(draws)[:, None], labels]
 
 
 def pairs_with_overlap(dim: int, squared: FloatArray, rng: np.random.Generator) -> ComplexArray:

@@ -19,8 +19,7 @@ from qdecide.estimators.errors import InputError
 from qdecide.estimators.progress import report_progress
 from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.estimators.statistics.seeds import Seed, generator, recorded_seed
-from qdecide.experiments.clustering.baselines import BaselineStudy
-from qdecide.experiments.clustering.experiment import ClusteringStudy
+from qdecide.experiments.clustering.experiment import BaselineStudy, ClusteringStudy
 from qdecide.experiments.clustering.limits import MAX_PREPARED_DIM
 from qdecide.experiments.clustering.result import ClusteringResult
 from qdecide.experiments.clustering.variants import AUTO, OPTIMAL, variant_names

@@ -1,17 +1,16 @@
-"""The study of the quantum clustering protocol on random systems, beside the classical one."""
+"""The studies of random systems: the quantum protocol beside the classical one, or a baseline."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PrivateAttr
+from pydantic import Field, PrivateAttr
 from qiskit import QuantumCircuit
 from qiskit.primitives import BitArray
 
-from qdecide.circuits.clustering.local import classical_circuit
+from qdecide.circuits.clustering.local import BASELINE_CIRCUITS, LocalCircuit, classical_circuit
 from qdecide.circuits.clustering.measurement import ClusteringCircuit
 from qdecide.circuits.clustering.short import read_three_times
 from qdecide.circuits.line_preparation import line_state_angles
@@ -20,14 +19,18 @@ from qdecide.estimators.arrays import IntArray
 from qdecide.estimators.clustering.costs import cost_table, costs_of
 from qdecide.estimators.clustering.guessing import optimal_guessing
 from qdecide.estimators.clustering.kinds import MAX_KINDS
-from qdecide.estimators.clustering.source import all_clusterings, is_same_clustering, system_states
-from qdecide.estimators.clustering.strata import Source, StratumTallies, draw_source
+from qdecide.estimators.clustering.source import all_clusterings, is_same_clustering
+from qdecide.estimators.clustering.strata import (
+    Source,
+    StratumTallies,
+    draw_source,
+    with_resolution,
+)
 from qdecide.estimators.clustering.success import clustering_success
-from qdecide.estimators.schema import IntField
+from qdecide.estimators.statistics.measured import Tally, pooled
 from qdecide.experiments.backends.compiling import compile_for
 from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.tasks import Block, Task, to_integers
-from qdecide.experiments.clustering.blocks import Blocks
 from qdecide.experiments.clustering.limits import (
     PreparedDim,
     Probability,
@@ -35,12 +38,14 @@ from qdecide.experiments.clustering.limits import (
     block_draw_seconds,
     check_simulable,
     draw_seconds,
+    local_draw_seconds,
     method_for,
 )
 from qdecide.experiments.clustering.result import ClusteringResult
 from qdecide.experiments.clustering.variants import (
     AUTO,
     OPTIMAL,
+    Blocks,
     Choice,
     choose,
     variant_circuit,
@@ -82,10 +87,11 @@ class ClusteringStudy(Study[ClusteringResult]):
     def resolve(self, device: Device, budget: int) -> "ClusteringExperiment":
         is_two_pure = (self.kinds, self.radius) == (2, 1)
         if self.cost == "error" and is_two_pure:
-            choice = choose(self.variant, self.systems, self.dim, device)
+            choice, compiled = choose(self.variant, self.systems, self.dim, device)
         else:
             check_simulable(self.systems, self.dim, device, self.kinds)
-            choice = Choice(OPTIMAL, self.analytic if self.cost == "error" else None)
+            noiseless = self.analytic if self.cost == "error" else None
+            choice, compiled = Choice(variant=OPTIMAL, noiseless=noiseless), None
         if choice.blocks is None:
             seconds = draw_seconds(self.measurement(choice.variant), device)
         else:
@@ -93,13 +99,13 @@ class ClusteringStudy(Study[ClusteringResult]):
         is_symmetric = is_two_pure and choice.variant == OPTIMAL and not device.is_noisy
         experiment = ClusteringExperiment(
             study=self,
-            **{name: value for name, value in vars(choice).items() if name != "compiled"},
+            **dict(choice),
             **self._sharing(budget, seconds, self.source(choice.blocks), is_symmetric=is_symmetric),
             # A noisy run is set beside the exact classical optimum, not a noisy classical run.
             with_classical=self.cost == "error" and self.kinds == 2 and not device.is_noisy,
             stratified=True,
         )
-        experiment._compiled = choice.compiled
+        experiment._compiled = compiled
         return experiment
 
     def expectation(self) -> str:
@@ -137,18 +143,10 @@ class ClusteringStudy(Study[ClusteringResult]):
         return {"shots": shots, "block_draws": draws}
 
 
-@dataclass(frozen=True)
-class _Score:
-    """The tallies of the quantum circuit, and of the classical one if it ran."""
-
-    quantum: StratumTallies
-    classical: StratumTallies | None = None
-
-
-class ClusteringExperiment(SharedDrawExperiment[_Score, ClusteringResult]):
+class ClusteringExperiment(Choice, SharedDrawExperiment[list[StratumTallies], ClusteringResult]):
     """The circuit that was chosen for a device. Each draw is a source, and each shot one guess.
 
-    The fields from `variant` to `blocks` are those of a `Choice`.
+    A block's score holds the tallies of the quantum circuit, then any of the classical one.
 
     Attributes:
         with_classical: Whether the classical protocol runs too.
@@ -160,13 +158,6 @@ class ClusteringExperiment(SharedDrawExperiment[_Score, ClusteringResult]):
     kind: ClassVar[str] = "cluster"
 
     study: ClusteringStudy
-    variant: str
-    noiseless: NonNegativeFloat | None = None
-    predicted: Probability | None = None
-    predicted_stderr: Probability | None = None
-    table: IntField | None = None
-    repeated: tuple[NonNegativeInt, ...] = ()
-    blocks: Blocks | None = None
     with_classical: bool = False
     stratified: bool = False
     independent_shots: bool = False
@@ -188,13 +179,11 @@ class ClusteringExperiment(SharedDrawExperiment[_Score, ClusteringResult]):
 
     def circuits(self) -> dict[str, QuantumCircuit]:
         size = self.study.systems, self.study.dim
-        circuits = {}
         if self.blocks:
-            circuits["quantum"] = self.blocks.circuit()
+            circuits = {"quantum": self.blocks.circuit()}
         else:
-            circuit = self.measurement.circuit
-            circuit = read_three_times(circuit, self.repeated) if self.repeated else circuit
-            circuits["quantum"] = with_source(circuit, *size)
+            circuit = read_three_times(self.measurement.circuit, self.repeated)
+            circuits = {"quantum": with_source(circuit, *size)}
         if self.with_classical:
             circuits["classical"] = with_source(classical_circuit(*size).circuit, *size)
         return circuits
@@ -210,23 +199,21 @@ class ClusteringExperiment(SharedDrawExperiment[_Score, ClusteringResult]):
         (draws, shots), source = self.block_shape(size), self.source
         if self.stratified:
             strata = source.allocate(draws, self._least_draws, rng)
-            pairs, labels, states = source.draw(strata, rng)
-            metadata = {"pairs": pairs, "labels": labels, "strata": strata}
+            drawn, states = source.draw(strata, rng)
         else:
-            pairs, labels = draw_source(source.systems, source.dim, draws, rng)
-            states, metadata = system_states(pairs, labels), {"pairs": pairs, "labels": labels}
+            drawn, states = draw_source(source.systems, source.dim, draws, rng)
         angles = (line_state_angles if self.blocks else product_state_angles)(states)
         tasks = [Task("quantum", shots, vector_parameters(state=angles))]
         if self.with_classical:
             if self.independent_shots:
                 # The classical success does vary within a stratum, so it takes draws of its own.
-                _, labels, states = source.draw(strata.repeat(_CLASSICAL_REPEATS), rng)
-                metadata["classical_labels"], shots = labels, -(-shots // _CLASSICAL_REPEATS)
+                own, states = source.draw(strata.repeat(_CLASSICAL_REPEATS), rng)
+                drawn["classical_labels"], shots = own["labels"], -(-shots // _CLASSICAL_REPEATS)
             angles = product_state_angles(states)
             tasks.append(Task("classical", shots, vector_parameters(state=angles)))
-        return Block(tasks, metadata)
+        return Block(tasks, drawn)
 
-    def score(self, block: Block, shots: Sequence[BitArray]) -> _Score:
+    def score(self, block: Block, shots: Sequence[BitArray]) -> list[StratumTallies]:
         study, labels = self.study, block.metadata["labels"]
         strata = block.metadata.get("strata", np.zeros(len(labels), dtype=np.int64))
         is_covering = self.stratified and self.source.is_covered(len(labels), self._least_draws)
@@ -238,29 +225,31 @@ class ClusteringExperiment(SharedDrawExperiment[_Score, ClusteringResult]):
             scores = costs_of(table, guesses, labels[:, None])
         quantum = StratumTallies.of(scores, strata, is_covering, by_shot=self.independent_shots)
         if not self.with_classical:
-            return _Score(quantum)
+            return [quantum]
         guesses = classical_circuit(study.systems, study.dim).guesses(
             shots[1], block.metadata["pairs"]
         )
         truths = block.metadata.get("classical_labels", labels)
         scores = is_same_clustering(guesses, truths[:, None])
         strata = strata.repeat(len(truths) // len(labels))
-        return _Score(quantum, StratumTallies.of(scores, strata, is_covering))
+        return [quantum, StratumTallies.of(scores, strata, is_covering)]
 
-    def conclude(self, scores: Sequence[_Score], provenance: Provenance) -> ClusteringResult:
+    def conclude(
+        self, scores: Sequence[list[StratumTallies]], provenance: Provenance
+    ) -> ClusteringResult:
         study = self.study
-        classical = [score.classical for score in scores if score.classical]
+        quantum, *classical = map(self.source.mean, zip(*scores, strict=True))
         return ClusteringResult(
             study.systems,
             study.dim,
             "quantum",
             study.cost,
             self.variant,
-            self.source.mean([score.quantum for score in scores]),
+            quantum,
             study.analytic,
             provenance,
             classical=study.classical,
-            classical_measured=self.source.mean(classical) if classical else None,
+            classical_measured=classical[0] if classical else None,
             noiseless=self.noiseless,
             predicted=self.predicted,
             predicted_stderr=self.predicted_stderr,
@@ -288,3 +277,65 @@ class ClusteringExperiment(SharedDrawExperiment[_Score, ClusteringResult]):
         if self.table is not None:
             return all_clusterings(self.study.systems)[self.table[to_integers(shots)]]
         return self.measurement.guesses(to_integers(shots))
+
+
+class BaselineStudy(Study[ClusteringResult]):
+    """A request for a baseline. One for known states is told them, but never the labels."""
+
+    systems: Systems
+    dim: PreparedDim
+    protocol: Literal["classical", "known_classical", "known_quantum", "unambiguous"]
+    shots: Shots | None = None
+
+    @cached_property
+    def measurement(self) -> LocalCircuit:
+        """The circuit, without the preparation."""
+        return BASELINE_CIRCUITS[self.protocol](self.systems, self.dim)
+
+    def resolve(self, device: Device, budget: int) -> "BaselineExperiment":
+        seconds = local_draw_seconds(self.measurement, self.dim, device)
+        return BaselineExperiment(study=self, **sharing(budget, seconds, self.shots))
+
+    def expectation(self) -> str:
+        success = clustering_success(self.systems, self.dim, self.protocol)
+        return f"success {success:.4f} without noise"
+
+
+class BaselineExperiment(SharedDrawExperiment[Tally, ClusteringResult]):
+    """Each draw is two random states and a random clustering, and each shot is one guess."""
+
+    # Folders of format 1 know it by this name.
+    kind: ClassVar[str] = "cluster-rival"
+
+    study: BaselineStudy
+
+    def circuits(self) -> dict[str, QuantumCircuit]:
+        study = self.study
+        return {"baseline": with_source(study.measurement.circuit, study.systems, study.dim)}
+
+    def block(self, size: int, choices: Choices, rng: np.random.Generator) -> Block:
+        draws, shots = self.block_shape(size)
+        drawn, states = draw_source(self.study.systems, self.study.dim, draws, rng)
+        settings = self.study.measurement.settings(drawn["pairs"])
+        parameters = vector_parameters(state=product_state_angles(states), **settings)
+        return Block([Task("baseline", shots, parameters)], drawn)
+
+    def score(self, block: Block, shots: Sequence[BitArray]) -> Tally:
+        measurement, (bits,) = self.study.measurement, shots
+        guesses = measurement.guesses(bits, block.metadata["pairs"])
+        right = is_same_clustering(guesses, block.metadata["labels"][:, None])
+        return Tally.of((right & measurement.is_conclusive(bits)).mean(axis=1), bits.num_shots)
+
+    def conclude(self, scores: Sequence[Tally], provenance: Provenance) -> ClusteringResult:
+        systems, dim, protocol = self.study.systems, self.study.dim, self.study.protocol
+        return ClusteringResult(
+            systems,
+            dim,
+            protocol,
+            "error",
+            self.study.measurement.name,
+            with_resolution(pooled(scores)),
+            clustering_success(systems, dim, protocol),
+            provenance,
+            classical=clustering_success(systems, dim, "classical"),
+        )

@@ -16,7 +16,6 @@ from qdecide.circuits.clustering.survival import (
 )
 from qdecide.circuits.preparation import product_state_angles
 from qdecide.estimators.checks import flag
-from qdecide.estimators.clustering.source import system_states
 from qdecide.estimators.clustering.strata import draw_source
 from qdecide.estimators.clustering.survivors import (
     fidelities_with,
@@ -137,22 +136,20 @@ class SurvivalExperiment(SharedDrawExperiment[list[list[Tally]], SurvivalResult]
 
     def block(self, size: int, choices: Choices, rng: np.random.Generator) -> Block:
         draws, shots = self.block_shape(size)
-        pairs, labels = draw_source(self.study.systems, 2, draws, rng)
-        vectors = {"state": product_state_angles(system_states(pairs, labels))}
+        drawn, states = draw_source(self.study.systems, 2, draws, rng)
+        vectors = {"state": product_state_angles(states)}
         if not self.study.estimate:
-            vectors["test"] = -product_state_angles(larger_states(pairs, labels)[:, None])
-        task = Task("survival", shots, vector_parameters(**vectors))
-        return Block([task], {"pairs": pairs, "labels": labels})
+            vectors["test"] = -product_state_angles(larger_states(**drawn)[:, None])
+        return Block([Task("survival", shots, vector_parameters(**vectors))], drawn)
 
     def score(self, block: Block, shots: Sequence[BitArray]) -> list[list[Tally]]:
         measurement, outcomes = self.study.measurement, to_integers(shots[0])
-        pairs, labels = block.metadata["pairs"], block.metadata["labels"]
         if isinstance(measurement, EstimatingCircuit):
-            directions = measurement.directions(outcomes)
-            fidelities = fidelities_with(directions, larger_states(pairs, labels))
+            larger = larger_states(block.metadata["pairs"], block.metadata["labels"])
+            fidelities = fidelities_with(measurement.directions(outcomes), larger)
         else:
             fidelities = 1.0 - (outcomes >> shots[0].num_bits - 1)
-        return survival_tallies(fidelities, measurement.guesses(outcomes), labels)
+        return survival_tallies(fidelities, measurement.guesses(outcomes), block.metadata["labels"])
 
     def conclude(
         self, scores: Sequence[list[list[Tally]]], provenance: Provenance

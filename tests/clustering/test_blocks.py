@@ -46,7 +46,8 @@ def test_strata_are_unbiased_and_their_errors_sound_for_a_measurement_with_no_sy
     rng, found = np.random.default_rng(1), []
     for _ in range(300):
         strata = source.allocate(draws, 2, rng)
-        _, truths, states = source.draw(strata, rng)
+        drawn, states = source.draw(strata, rng)
+        truths = drawn["labels"]
         product = reduce(
             lambda a, b: (b[:, :, None] * a[:, None]).reshape(draws, -1), states.swapaxes(0, 1)
         )
