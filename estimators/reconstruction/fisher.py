@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from qdecide.estimators.arrays import ComplexArray, FloatArray
+from qdecide.estimators.arrays import ComplexArray, FloatArray, row_chunks
 from qdecide.estimators.choi import trace_neutral
 from qdecide.estimators.coordinates import to_coordinates, to_matrices
 from qdecide.estimators.data.likelihood import Likelihood
@@ -76,7 +76,9 @@ class Fisher:
         # At the limit, a factor repays its cost only over few outcomes or many precise solves.
         is_brief = len(stack) == 1 and (tolerance > TOLERANCE or len(self.shots) > 2000)
         if self.likelihood.dim + is_brief > DENSE_DIM:
-            return self._iterate(stack, tolerance).reshape(wanted.shape)
+            chunks = row_chunks(len(stack), len(self.shots))
+            solved = [self._iterate(stack[chunk], tolerance) for chunk in chunks]
+            return np.concatenate(solved).reshape(wanted.shape)
         found = cho_solve(self._factor, to_coordinates(stack).T, check_finite=False)
         return to_matrices(found.T).reshape(wanted.shape)
 
