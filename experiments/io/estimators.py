@@ -11,6 +11,7 @@ from pydantic import FiniteFloat, PlainSerializer, PlainValidator
 from qdecide.estimators.arrays import ComplexArray
 from qdecide.estimators.bayes.predictive import BayesEstimator, Estimator, design_of, is_bayesian
 from qdecide.estimators.bayes.prior import Prior
+from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.design import Design
 from qdecide.estimators.measurements.povm import Povm
 from qdecide.estimators.minimax.adaptive import AdaptiveEstimator
@@ -59,6 +60,10 @@ class StoredBounds(Record):
     upper: FiniteFloat
     upper_from: Evidence
     converged: bool
+
+    def model_post_init(self, context: Any) -> None:
+        if self.lower > self.upper:
+            raise InputError("the lower bound lies above the upper one")
 
     @classmethod
     def of(cls, bounds: Bounds) -> Self:

@@ -109,6 +109,8 @@ def _parsed(content: str | bytes) -> Savable:
         return _AdaptiveFile.model_validate_json(content).estimator
     record = _DesignFile.model_validate_json(content)
     design, prior = record.design(), record.prior()
+    if record.parameters is not None and record.parameters.shape[:-1] != (len(prior),):
+        raise InputError("its parameters are not one row for each state of the prior")
     if record.bounds is None:
         return BayesEstimator(prior, design)
     return MinimaxEstimator(prior, design, record.parameters, **dict(record.bounds))

@@ -96,3 +96,16 @@ def test_a_full_disk_does_not_lose_the_printed_bounds(qdecide, monkeypatch):
     monkeypatch.setattr(os, "fsync", full)
     outcome = qdecide("minimax --copies 2 --out solved")
     assert (outcome.status > 0, "lower 0.5882" in outcome.out) == (True, True)
+
+
+def test_a_file_that_contradicts_itself_is_refused(tmp_path):
+    save_estimator(minimax_estimator("sic", 2), path := tmp_path / "estimator.json")
+    saved = json.loads(path.read_text())
+    changes = {
+        "lower bound": {"bounds": saved["bounds"] | {"lower": 5}},
+        "one row": {"parameters": [[1]]},
+    }
+    for cause, change in changes.items():
+        path.write_text(json.dumps(saved | change))
+        with pytest.raises(InputError, match=cause):
+            load_estimator(path)
