@@ -101,7 +101,8 @@ def _eigenvalue_counts(rows: Rows) -> Rows:
         raise InputError(f"setting {quoted(names[0])} must map outcomes to counts, {_EXAMPLE}")
     values, is_identity = rows.numbers("value"), np.array([each == {"I"} for each in letters])
     if rows.kind in ("rate", "probability") or (rows.kind == "count" and is_count(values).all()):
-        raise InputError("the counts of Pauli settings need their outcomes beside them")
+        hint = "a column of one outcome takes it as its role, as in --column successes=1"
+        raise InputError(f"the counts of Pauli settings need their outcomes beside them: {hint}")
     is_in_range = np.where(is_identity, np.abs(values - 1) <= _ROUNDED, np.abs(values) <= 1 + 1e-9)
     hint = f"for counts, map each outcome to its count, {_EXAMPLE}"
     rows.require(

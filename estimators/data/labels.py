@@ -13,7 +13,9 @@ from qdecide.estimators.text import quoted
 
 # Marks around and between letters, as in |H,V> or X⊗Z.
 _MARKS = re.compile(r"""[\s,;_/|<>⟨⟩⊗*()\[\]'"°$]+""")
-_FILLERS = re.compile(r"(?i)^counts for |^((meas|tomo)\w* |basis )+(?=[XYZI ]+$)| basis$")
+_FILLERS = re.compile(
+    r"(?i)^counts for |^[NC] (?=[HVDARL]+$)|^((meas|tomo)\w* |basis )+(?=[XYZI ]+$)| basis$"
+)
 # The ways to name the six eigenstates. A label keeps to one way. Unlike R and L, which depend on
 # a convention, r and l are always (0 ± i 1)/√2.
 _STATE_WORDS = (

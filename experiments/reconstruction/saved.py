@@ -15,11 +15,7 @@ from qdecide.estimators.reconstruction.result import StateEstimate
 from qdecide.estimators.text import quoted
 from qdecide.experiments.io.counts.headings import ROLES
 from qdecide.experiments.io.counts.qiskit_results import counts_from_sampler, experiment_datasets
-from qdecide.experiments.io.counts.sources import (
-    file_calibration,
-    file_datasets,
-    naming,
-)
+from qdecide.experiments.io.counts.sources import file_calibration, file_datasets, naming
 from qdecide.experiments.io.counts.table import FileReading
 from qdecide.experiments.io.files import PathLike
 from qdecide.experiments.io.povm_file import read_povm
@@ -55,7 +51,8 @@ def read_datasets(path: PathLike, **options: Unpack[FileOptions]) -> dict[str, D
         **options: Those of `as_dataset`, and any of these:
 
             - `experiment`: the name of the one experiment to read, or just its value.
-            - `columns`: the role of some headings or keys, as in `{"N": "count"}`.
+            - `columns`: the role of some headings or keys, as in `{"N": "count"}`; or the
+              outcome whose counts they hold, as in `{"successes": "1"}`.
             - `pool`: whether to add all experiments up, as repeats on one state.
             - `first_plate`: for wave plates' angles, the plate that the light meets first.
             - `measurement_indices`: for bare records of a mitigated tomography, the experiment's
@@ -193,22 +190,21 @@ def counts_from_experiment(
 def _reading(options: dict[str, Any], *, as_process: bool = False) -> FileReading:
     for name in options.keys() - FileOptions.__optional_keys__:
         raise InputError(f"unknown argument {quoted(name)}")
-    own = {
-        "pool": flag("pool", options.get("pool", False)),
-        "as_process": as_process,
-        "has_side": "qubit0" in options,
-    }
-    checked: dict[str, Any] = options | own
+    checked: dict[str, Any] = options | {"as_process": as_process, "has_side": "qubit0" in options}
+    checked["pool"] = flag("pool", options.get("pool", False))
     if (columns := options.get("columns")) is not None:
         require_type("columns", columns, Mapping)
-        checked["columns"] = {
-            str(name).lower(): one_of("role", role, ROLES) for name, role in columns.items()
-        }
+        checked["columns"] = {str(name).lower(): _role(role) for name, role in columns.items()}
     if (plate := options.get("first_plate")) is not None:
         checked["first_plate"] = one_of("first_plate", plate, ("qwp", "hwp"))
     if (indices := options.get("measurement_indices")) is not None:
         checked["measurement_indices"] = qubit_indices(indices, 2**20)
     return FileReading.of(checked)
+
+
+def _role(role: object) -> str:
+    """A role, or the outcome whose counts a column holds."""
+    return role if isinstance(role, str) and role.isdecimal() else one_of("role", role, ROLES)
 
 
 def _read(path: PathLike, options: dict[str, Any], *, as_process: bool) -> dict[str, Dataset]:

@@ -23,7 +23,11 @@ _LABEL_ROLES = ("", "input", "outcome", "setting", "experiment")
 def is_calibration(content: Any) -> bool:
     """Whether a value is meant as a calibration, and is not a date or a remark on the device."""
     keys = [words(key) for key in content] if isinstance(content, dict) else []
-    return _is_bare(content) or bool({*keys} & {"counts", "matrix", *CALIBRATION_FIELDS})
+    is_by_qubit = keys and all(re.fullmatch(r"q(ubit)? \d+", key) for key in keys)
+    is_known = {*keys} & {"counts", "matrix", *CALIBRATION_FIELDS}
+    return bool(
+        is_known or _is_bare(content) or (is_by_qubit and max([0, *_numbers(content)]) <= 1)
+    )
 
 
 def calibration_of(content: Any, qubit0: Side) -> Calibration:
@@ -41,6 +45,8 @@ def calibration_of(content: Any, qubit0: Side) -> Calibration:
     """
     if not is_calibration(content):
         raise InputError('a calibration has the key "counts", "confusion" or "readout_errors"')
+    if isinstance(content, dict) and all(words(key).startswith("q") for key in content):
+        content = _error_rates(content)
     fields = {}
     for key, value in ({"matrix": content} if _is_bare(content) else content).items():
         are_counts = all(n % 1 == 0 for n in _numbers(value)) and max([0, *_numbers(value)]) > 1
@@ -71,6 +77,9 @@ def table_content(rows: Sequence[Row], separator: str) -> Any:
     bare = [cells for cells in bare if not cells[0].startswith("#")]
     if {*map(len, bare)} == {len(bare)} and all(is_number(cells[0]) for cells in bare):
         return [[parse_number(cell, "." * (separator != ";")) for cell in cells] for cells in bare]
+    header, *body = [cells for _, cells in rows if len(cells) > 2] or [[""]]
+    if words(header[0]) == "qubit":
+        return {f"q{row[0]}": dict(zip(header[1:], row[1:], strict=False)) for row in body}
     for table in tables_of(rows, separator, {})[:1]:
         melt(table)
         values = named(table.columns, *VALUE_ROLES, "shots")[-1:]
@@ -87,6 +96,22 @@ def table_content(rows: Sequence[Row], separator: str) -> Any:
             return {"confusion": content} if values[0].role == "probability" else content
     forms = "a square matrix, or has the columns prepared, outcome and count"
     raise InputError(f"it is no calibration: a table is {forms}")
+
+
+def _error_rates(content: dict[Any, Any]) -> dict[str, Any]:
+    """The two rates of each qubit, from names that leave no doubt of their direction."""
+    rates: dict[str, dict[int, Any]] = defaultdict(dict)
+    for qubit, own in content.items():
+        for name, cell in own.items() if isinstance(own, dict) else ():
+            text, rate = re.sub(r"[\s_]", "", str(name).lower()), parse_number(cell, ".")
+            if found := re.fullmatch(r"p\((\d)\|(\d)\)|probmeas(\d)prep(\d)|f(\d)", text):
+                *read, prepared = map(int, filter(None, found.groups()))
+                is_error = read == [1 - prepared] or not isinstance(rate, int | float)
+                rates[words(qubit).split()[-1]][prepared] = rate if is_error else 1 - rate
+    if any(rates[str(qubit)].keys() != {0, 1} for qubit in range(len(content))):
+        names = "P(1|0) and P(0|1), prob_meas1_prep0 and prob_meas0_prep1, or F0 and F1"
+        raise InputError(f"each qubit of a calibration, from qubit 0 on, needs {names}")
+    return {"readout_errors": [[rates[str(q)][0], rates[str(q)][1]] for q in range(len(content))]}
 
 
 def _is_bare(content: Any) -> bool:

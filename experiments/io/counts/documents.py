@@ -17,6 +17,7 @@ from qdecide.experiments.io.counts.headings import (
     NUMBER_ROLES,
     VALUE_ROLES,
     Roles,
+    convention_in,
     role_of,
     words,
 )
@@ -30,7 +31,7 @@ _PRINTED = re.compile(
 )
 # These print around their value, as in np.int64(5), array([1, 2]) or Counter({...}).
 _WRAPPER = re.compile(r"(np\.)?(u?int\d*|float\d*|str_|array)|Counter|OrderedDict")
-_CALIBRATION = re.compile("(readout |measurement |spam )?cal(ibration)?")
+_CALIBRATION = re.compile("(readout |measurement |spam )?cal(ibration)?|readout|spam")
 # The fields of a calibration that may also stand beside the counts of a state.
 CALIBRATION_FIELDS = ("readout errors", "confusion", "confusion matrix", "assignment matrix")
 _Row = dict[str, Any]
@@ -137,6 +138,8 @@ class Document:
     def _walk(self, value: Any, row: _Row, name: str) -> Iterator[_Row]:
         """The entries in a value, each with the cells of `row`. `name` heads their numbers."""
         has_setting = self._has_setting(row)
+        if has_setting and _are_bit_lists(value):
+            value = [tuple(shot) for shot in value]
         if isinstance(value, list) and any(map(_is_nested, value)):
             level = _level("record", row)
             self._certain[level] = "block"
@@ -254,6 +257,8 @@ class Document:
                 self._role(key) in CONVENTIONS or _heading(key) == "shots"
             ):
                 found |= {} if item is None else {_heading(key): item}
+            elif isinstance(item, str) and (stated := convention_in(f"{key}: {item}")):
+                found |= dict([stated])
             elif not (label_of(key) or self._role(key) in VALUE_ROLES or _has_data(item)):
                 found = self._statements(item) | found
         return found
@@ -292,6 +297,12 @@ def _cell(item: Any) -> Any:
     return tuple(item) if is_letters else "" if item is None else item
 
 
+def _are_bit_lists(value: Any) -> bool:
+    """Whether a value is many shots, each a list of bits."""
+    is_table = isinstance(value, list) and len(value) > 8 and {*map(type, value)} == {list}
+    return is_table and all(bit in (0, 1) for shot in value for bit in shot)
+
+
 def _are_numbers(item: Any) -> bool:
     return _is_nested(item) and any(isinstance(item[at], int | float) for at in _places(item))
 
@@ -302,8 +313,9 @@ def _is_label(key: Any) -> bool:
 
 
 def _labels(item: Any) -> list[Any]:
-    """The keys of an object that are labels, and no words such as "all"."""
+    """The keys of an object that are labels, and no words such as "all" or the R of a formula."""
     keys = filter(label_of, item) if isinstance(item, dict) else ()
+    keys = (key for key in keys if not (isinstance(item[key], str) and "H" in item[key]))
     return [key for key in keys if not re.fullmatch("[a-z]{3,}", str(key))]
 
 

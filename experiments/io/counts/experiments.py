@@ -47,6 +47,9 @@ def datasets_of(table: Table, reading: FileReading) -> dict[str, Dataset]:
     if not any(column.sample for column in table.columns):
         raise InputError("there are no counts")
     uses = uses_of(table)
+    if table.is_poisson and "" in (counts := uses["value"][0].cells):
+        # A projector without a count was not measured.
+        table.take([row for row, cell in enumerate(counts) if cell != ""], table.columns)
     if reading.as_process and (inputs := single(named(table.columns, "input"), "inputs")):
         uses["input"] = inputs
     rows, side = rows_of(table, uses, reading), reading.qubit0
@@ -156,7 +159,8 @@ def _check_repeats(rows: Rows, unused: list[Column], *, is_poisson: bool) -> Non
         apart = f"give {names} the role 'experiment' with columns= or --column"
         reason = "settings come again, so there may be several experiments: add them up with "
         reason += "pool=True or --pool, or " + (apart if names else "tell them apart by titles")
-        raise rows.refusal(int(is_again.argmax()), reason)
+        hint = "; if each row is one shot, give the column of counts the role 'ignore'"
+        raise rows.refusal(int(is_again.argmax()), reason + hint * (len(rows) > 9 * len(both)))
 
 
 def _check_unused(rows: Rows, unused: list[Column], *, is_poisson: bool) -> None:
@@ -176,7 +180,9 @@ def _check_unused(rows: Rows, unused: list[Column], *, is_poisson: bool) -> None
         # One number for all rows matters only as a background, which has no other unit.
         is_floor = is_poisson and 1 < numbers[0] < 1.5 * values.min() + 10
         is_floor &= column.role != "experiment" and not re.search(r"(?i)[)\]]$|power", column.name)
-        varies = any(np.ptp(numbers[each]) for each in groups)
+        # A drift below the noise of the largest count changes nothing.
+        least = np.abs(numbers).mean() / np.sqrt(max(values.max(), 1)) * (rows.kind == "count")
+        varies = any(np.ptp(numbers[each]) > min(least, 0.02 * numbers.max()) for each in groups)
         if numbers.min() >= 0 and (not follows if varies else is_floor):
             raise InputError(
                 f"the column {quoted(column.name)} may hold times, accidentals or a clock: give it "

@@ -31,9 +31,9 @@ _ROLE_WORDS = {
     "exposure": r"time|times|duration|exposures?|integration|dwell|acq\w*|t int|\w*zeit"
     r"|\w*dauer|temps|durée|tiempo|tempo|время|\w*[时時][间間]",
     "efficiency": "efficienc(y|ies)",
-    "shots": "^n$|n?shots|total|repetitions|reps|trials|samples",
+    "shots": "^n$|n?shots|total|repetitions|reps|trials|samples|n avg|averages|wiederholungen",
     "count": r"counts?|[ck]o[iï]n[cz]\w*|^raw$|uncorrected|cc|occurrences?|events|clicks|hits"
-    r"|符合\w*|\w*计数",
+    r"|(two|three|four) ?folds?|符合\w*|\w*计数",
     "probability": r"^p$|probs?|probabilit\w+|populations?|fraction|percent\w*|quasi",
     "expectation": r"expectations?|expected|expvals?|exp val|evs?|correlat\w+",
     "ket": "kets?|effects?|vectors?",
@@ -62,6 +62,15 @@ CONVENTIONS: dict[str, dict[str, object]] = {
     "bright": {"0": 0, "1": 1},
     "first_plate": {"qwp": "qwp", "hwp": "hwp", "quarter": "qwp", "half": "hwp"},
 }
+# The same in sentences, as in "R = (H - iV)/√2" or "the leftmost bit is qubit 0".
+_STATE, _QUBIT = r"\b{}\W{{0,3}}[=:][^HRL]{{0,15}}H[>⟩ ]*[{}] *[ij]", r"\bq(ubit)?[ _]?0\b"
+_END = rf"(?i){{0}}.{{{{0,24}}}}{_QUBIT}|{_QUBIT}.{{{{0,24}}}}{{0}}"
+_SENTENCES = {
+    ("circular", "plus"): _STATE.format("R", "+") + "|" + _STATE.format("L", "-−"),
+    ("circular", "minus"): _STATE.format("L", "+") + "|" + _STATE.format("R", "-−"),
+    ("qubit0", "left"): _END.format(r"\b(left|first (bit|char|letter|digit)|first$)"),
+    ("qubit0", "right"): _END.format(r"\b(right|last (bit|char|letter|digit)|last$)"),
+}
 _SECONDS = {
     "ps": 1e-12,
     "ns": 1e-9,
@@ -75,9 +84,11 @@ _HERTZ = {"hz|cps": 1.0, "khz|kcps": 1e3, "mhz|mcps": 1e6}
 # A value's name and unit may stand around the label that heads its column, as in P(01) or N_HV.
 _AROUND = re.compile(
     r"^(p|n|cc?|counts?|coinc\w*?|rate|prob\w*?|pop\w*?)[ _(]+|^([pnc]|counts?)(?=[-+\d↑↓])"
-    r"|^(?-i:[NC](?=[HVDARLT]+$)|P(?=[ge]+$))|\)? *[(\[](%|k?hz|cps)[)\]]$|[ _]counts?$|\)$",
+    r"|^(?-i:[NC](?=[HVDARLT]+$)|P(?=[ge]+$))|\)? *[(\[](%|k?hz|cps)[)\]]$|\)$"
+    r"|([ _]state)?[ _](counts?|population|probability)$",
     re.IGNORECASE,
 )
+_LONE = re.compile("[01eg]|(?i:bright|excited|ground|up|down)")
 _OUTCOME = re.compile(r"[0-9][0-9 ]*|0x[0-9a-f]+|0b[01]+|([-+−]1?)+")
 
 
@@ -109,16 +120,23 @@ def _implied_role(name: str) -> str:
         return "background rate"
     # A unit that suits an exposure shows one in any language.
     in_brackets = _scale(name, _SECONDS, r"[(\[] *{} *[)\]]$") or 0
-    is_time = re.search(r"\b(seconds?|secs?|dt|δt)\b|^t( m?s)?$", text)
+    is_time = re.search(r"\b(seconds?|secs?|minutes|dt|δt)\b|^t( m?s)?$", text)
     if (found[:1] in ([], ["experiment"]) and in_brackets >= 1e-3) or (is_time and not found):
         return "exposure"
     return found[0] if found else ""
 
 
+def convention_in(text: str) -> tuple[str, str] | None:
+    """The name and the value of a convention that a sentence states."""
+    clauses = re.split("[,;]| and ", text[:200])
+    found = (key for key, words in _SENTENCES.items() for c in clauses if re.search(words, c))
+    return next(found, None)
+
+
 @lru_cache(maxsize=1024)
 def seconds_of(text: str) -> float | None:
     """The unit of time that ends a heading or a cell, as in "time (ms)", in seconds."""
-    return _scale(text, _SECONDS, r"\w.*{}[)\] ]*$")
+    return _scale(text, _SECONDS, r"(\w.*|^(?=min)){}[)\] ]*$")
 
 
 @lru_cache(maxsize=1024)
@@ -129,7 +147,10 @@ def hertz_of(text: str) -> float | None:
 
 
 def _scale(text: str, units: dict[str, float], pattern: str) -> float | None:
-    text, word = unicodedata.normalize("NFKC", text).lower(), r"(?<![^\W\d_])(?:{})(?![^\W\d_])"
+    text, word = (
+        unicodedata.normalize("NFKC", text[-200:]).lower(),
+        r"(?<![^\W\d_])(?:{})(?![^\W\d_])",
+    )
     matches = (s for unit, s in units.items() if re.search(pattern.format(word.format(unit)), text))
     return next(matches, None)
 
@@ -144,7 +165,8 @@ def spread(header: Sequence[str]) -> tuple[str, dict[int, str]]:
         "outcome" or "setting", and what each of those headings says, under its place. One such
         heading alone is enough only for a qubit's outcome, as in P1 or bright.
     """
-    names = {at: plain_outcome(_AROUND.sub("", name)) for at, name in enumerate(header)}
+    names = {at: _AROUND.sub("", name[:2000]) for at, name in enumerate(header)}
+    names = {at: name if label_of(name) else plain_outcome(name) for at, name in names.items()}
     worded = worded_outcomes({*names.values()})
     labels = {at: name for at, name in names.items() if label_of(name)}
     if sum(map(is_projector, labels.values())) > 1:
@@ -155,8 +177,5 @@ def spread(header: Sequence[str]) -> tuple[str, dict[int, str]]:
         ("setting", labels),
     )
     role, heads = max(choices, key=lambda choice: len(choice[1]))
-    is_lone = all(
-        name in ("0", "1", "e", "g", "bright", "excited") and len(header[at]) > 1
-        for at, name in heads.items()
-    )
+    is_lone = all(_LONE.fullmatch(name) and len(header[at]) > 1 for at, name in heads.items())
     return role, heads if len({*heads.values()}) > 1 or is_lone else {}

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
 from itertools import accumulate, pairwise, zip_longest
 
 from qdecide.estimators.errors import InputError
@@ -22,12 +21,14 @@ _TOTALS = frozenset(
     for word in ("total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt")
     for spelt in (str.lower, str.upper, str.title, str.capitalize)
     for end in ("", ":")
-)
+) | {"All"}
 _WORDS = "|".join(word for choices in CONVENTIONS.values() for word in choices)
 _STATEMENT = re.compile(
     rf"(?i)([a-z][^:=]*?)(?: is)?(?: on| at)?(?: the)?[:= ]+([\d.,]+(?: ?[a-zµμ]+)?|{_WORDS})"
 )
-_CIRCULAR = re.compile(r"\bR\W{0,3}=[^HL]{0,15}H[>⟩ ]*([-+−]) *[ij]")
+_SUMMARY = re.compile(
+    "(?i)fidel|purit|concurr|tangle|entrop|max|min|median|avg|note|comment|remark"
+)
 _UNIT = re.compile(r"[(\[]\D*[)\]]|%|°|deg\w*|counts|cts|s|#")
 _CORE_ROLES = {"setting", "ket", "outcome", "input", "hwp", "qwp", "shots", *VALUE_ROLES}
 _BREAKS = ("header", "title", "gap")
@@ -52,14 +53,20 @@ class _Body:
     lines: list[int] = field(default_factory=list)
     marks: dict[str, dict[int, str]] = field(default_factory=lambda: defaultdict(lambda: {0: ""}))
 
-    def is_remark(self, cells: list[str]) -> bool:
+    def is_remark(self, cells: list[str], *, is_apart: bool) -> bool:
         """Whether a row has other words in place of a label. A mistyped label is no remark."""
         filled, own = [cell for cell in cells if cell], [*cells[self.place :], ""][0]
         word = filled[0] if len(filled) < 3 <= len(self.header) else own
-        is_word = re.match(r"(?!#).*[^\W\d]", word) and not label_of(word) and not is_number(word)
-        if not (is_word and self.labels) or len(word) in map(len, self.labels):
+        if (
+            not self.labels
+            or not re.match(r"(?!#).*[^\W\d]", word)
+            or label_of(word)
+            or is_number(word)
+        ):
             return False
-        return not get_close_matches(word, self.labels, cutoff=0.75)
+        is_short = len(filled) < len(self.header) or (is_apart and len(filled) == 2)
+        is_known = _SUMMARY.match(word) or headings.role_of(word, {})
+        return bool(is_known) or (is_short and len(word) not in map(len, self.labels))
 
     def add(self, line: int, cells: list[str], separator: str) -> None:
         """Take an entry, without any remark at its end."""
@@ -109,6 +116,10 @@ def tables_of(rows: Iterable[Row], separator: str, roles: Roles) -> list[Table]:
             body.lines.append(line)
             continue
         is_text = len(cells) < 2 or (_COMMENT.match(cells[0]) and cells[0] != "#")
+        # Remarks may stand beside a header, after a blank column.
+        left = cells[: [*cells, ""].index("", 2)] if len(cells) > 2 and body is None else cells
+        is_beside = any(map(is_number, cells[len(left) :])) and not any(map(is_number, left))
+        cells = left if is_beside and _is_header(left, roles, may_be_bare=False) else cells
         is_again = body is not None and cells == body.header
         if is_text or _statement(cells, roles):
             above.append((line, cells))
@@ -123,7 +134,7 @@ def tables_of(rows: Iterable[Row], separator: str, roles: Roles) -> list[Table]:
             header = _joined([*upper][: len(cells)], cells)
         elif not _is_entry(cells, bool(header or body) or _heads(above, cells, roles)):
             above.append((line, cells))
-        elif body and not header and body.is_remark(cells):
+        elif body and not header and body.is_remark(cells, is_apart=bool(above)):
             above.append((line, cells))
             skipped += [line] * (len(cells) == len(body.header))
         else:
@@ -211,7 +222,8 @@ def _first_header(above: list[Row], entry: Row, roles: Roles) -> list[str]:
         if len(names) >= len(first) and _is_header(names, roles, may_be_bare=False):
             return names
     at, cells = next((row for row in rows if not _COMMENT.match(row[1][0])), (0, []))
-    if len(cells) == len(first) and not _statement(cells, roles):
+    # pandas heads a series with a blank and a zero.
+    if len(cells) == len(first) and not _statement(cells, roles) and cells != ["", "0"]:
         is_named = any(headings.role_of(cell, roles) for cell in cells)
         if any(map(is_number, cells)) or (not is_named and len(label_of(cells[0])) > 1):
             raise InputError(f"row {at} is neither counts nor a header with known names")
@@ -260,8 +272,12 @@ def _text(cells: list[str]) -> str:
 
 def _statement(cells: list[str], roles: Roles) -> tuple[str, str] | None:
     """The name and the value in a line such as "shots: 1000", which holds for the rows below."""
-    if sign := _CIRCULAR.search(_text(cells)[:200]):
-        return "circular", "plus" if sign[1] == "+" else "minus"
+    if convention := headings.convention_in(_text(cells)):
+        return convention
+    if shots := re.search(
+        r"(?i)\b(\d+) shots (per|each|for each) ?(setting|basis|circuit|$)", _text(cells)
+    ):
+        return "shots", shots[1]
     match = _STATEMENT.fullmatch(_text(cells)[:200])
     if match is None or len(match[1].split()) > 4 or any(map(label_of, cells[:-1])):
         return None
@@ -278,7 +294,7 @@ def _table(body: _Body, separator: str, roles: Roles, notes: tuple[str, ...]) ->
     own = [Column.headed(name, body.cells[at::step], roles) for at, name in enumerate(body.header)]
     if separator == ",":
         _check_thousands(own, body.lines)
-    table = Table(own, body.lines, separator, _text(body.titles), notes)
+    table = Table(own, body.lines, separator, title := _text(body.titles), notes, title)
     for name, marks in body.marks.items():
         texts = distinct([*marks.values()]) if name in _BREAKS else marks.values()
         spans = zip(texts, pairwise([*marks, length]), strict=True)

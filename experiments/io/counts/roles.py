@@ -23,19 +23,24 @@ Uses: TypeAlias = dict[str, list[Column]]
 
 SETTLE = "say what each holds with columns= or --column"
 _PLAIN = ("setting", "outcome", "count")
-_COINCIDENCES = re.compile("(?i)[ck]o[iï]n[cz]|(?<![a-z])cc(?![a-z])|符合")
+_COINCIDENCES = re.compile("(?i)[ck]o[iï]n[cz]|(?<![a-z])cc(?![a-z])|^c( \\(|$)|fold|符合")
 
 
 def melt(table: Table) -> None:
     """Give each value a row of its own, if outcomes or labels head the columns."""
     columns = table.columns
     names = ["" if c.is_certain or c.is_stated or c.has_labels else c.name for c in columns]
-    role, heads = spread(names)
+    role, heads = spread(
+        [f"N_{c.role}" if c.role.isdecimal() else n for c, n in zip(columns, names, strict=True)]
+    )
+    runs = {at: c.name for at, c in enumerate(columns) if _is_run(c)}
+    if len(runs) > 1:
+        role, heads = "experiment", runs
     rest = [column for place, column in enumerate(columns) if place not in heads]
-    if not heads or any(column.role in VALUE_ROLES for column in rest[1:]):
+    if not heads or (role != "experiment" and any(c.role in VALUE_ROLES for c in rest[1:])):
         return
     first, head = columns[min(heads)], heads[min(heads)]
-    lookalike = r"\d.*|[01Oo]+" if role == "outcome" else f"[A-Z]{{{max(len(head), 2)}}}"
+    lookalike = r"\d.*|[01Oo]+" if role != "setting" else f"[A-Z]{{{max(len(head), 2)}}}"
     for column in rest:
         if not column.role and re.fullmatch(lookalike, column.name):
             kind = "an outcome" if role == "outcome" else "a setting"
@@ -45,11 +50,16 @@ def melt(table: Table) -> None:
     for corner in (c for c in corners[:1] if not c.is_certain and c.role in ("", *VALUE_ROLES)):
         if corner.has_labels:
             corner.role = "setting"
-        elif not state_letters(head) and role != "outcome" and not named(rest, "outcome"):
+        elif not state_letters(head) and role == "setting" and not named(rest, "outcome"):
             corner.role = "outcome" if len(corner.cells) > 1 else corner.role
     for column in rest if role == "setting" else ():
         column.role = "ignore" if words(column.name) in ("total", "sum") else column.role
-    name = "the headings"
+    name = "column" if role == "experiment" else "the headings"
+    if role == "setting" and re.fullmatch(r"(?i)alice|(photon|qubit|arm) [1a]", table.title):
+        # The first photon's name above the columns leaves the rows to the second.
+        name = "A"
+        for column in (each for each in rest if each.has_labels):
+            column.name, column.role = "B", "setting"
     if rest and "\\" in rest[0].name:
         # A corner such as "Bob\\Alice" names the rows, and then the columns.
         rest[0].name, name = rest[0].name.split("\\", 1)
@@ -59,7 +69,8 @@ def melt(table: Table) -> None:
     cells = [(row, at, columns[at].cells[row]) for row in range(len(first.cells)) for at in heads]
     cells = [each for each in cells if str(each[2]).lower() not in ("", "-", "nan")]
     is_share = re.match("(?i)p(op|rob|[ _(]|[-+01ge]+$)|.*%", first.name)
-    kind = "rate" if first.role == "rate" else "probability" if is_share else "value"
+    kind = "probability" if is_share and role != "experiment" else "value"
+    kind = first.role if first.role in ("rate", "probability", "expectation") else kind
     heading = Column(name, [heads[at] for _, at, _ in cells], role)
     values = Column(first.name, [value for *_, value in cells], kind, is_certain=True)
     table.take([row for row, *_ in cells], rest, heading, values)
@@ -135,7 +146,8 @@ def single(columns: list[Column], what: str) -> list[Column]:
     """Refuse more than one column."""
     if len(columns) > 1:
         both = " and ".join(quoted(column.name) for column in columns[:2])
-        raise InputError(f"more than one column may hold the {what}, {both}: {SETTLE}")
+        hint = ", which may be 'count' for each experiment, or an outcome" * (what == "counts")
+        raise InputError(f"more than one column may hold the {what}, {both}: {SETTLE}{hint}")
     return columns
 
 
@@ -151,6 +163,12 @@ def is_index(cells: Sequence[Any], least: int) -> bool:
     numbers = [str(cell) for cell in dict.fromkeys(cells)]
     counting = ([str(start + n) for n in range(len(numbers))] for start in (0, 1))
     return len(numbers) >= min(least, len(cells)) and numbers in counting
+
+
+def _is_run(column: Column) -> bool:
+    """Whether a column may be one of several that each hold the values of an experiment."""
+    is_numbered = re.fullmatch(r"(counts? )?(rep|repeat|run|trial) \d+", words(column.name))
+    return column.role in VALUE_ROLES if column.is_certain else bool(is_numbered)
 
 
 def _labels(free: list[Column]) -> list[Column]:

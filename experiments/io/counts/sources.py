@@ -1,5 +1,6 @@
 """Any file of counts, as the dataset of each experiment in it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -7,12 +8,13 @@ from typing import Any
 
 from qdecide.estimators.data.calibration import Calibration
 from qdecide.estimators.data.dataset import Dataset, Side
+from qdecide.estimators.data.labels import setting_letters
 from qdecide.estimators.data.stored import records_from_json
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.io.counts import documents, grids
 from qdecide.experiments.io.counts.calibrations import calibration_of, is_calibration, table_content
 from qdecide.experiments.io.counts.experiments import datasets_of
-from qdecide.experiments.io.counts.headings import Roles
+from qdecide.experiments.io.counts.headings import Roles, role_of
 from qdecide.experiments.io.counts.layout import distinct, tables_of
 from qdecide.experiments.io.counts.qiskit_results import are_experiment_records, experiment_datasets
 from qdecide.experiments.io.counts.table import FileReading, Table
@@ -20,6 +22,7 @@ from qdecide.experiments.io.counts.tomo_input import TOMO_INPUT, tomo_table
 from qdecide.experiments.io.files import PathLike, as_path, read_limited, read_text
 
 MAX_FILE_MEGABYTES = 100
+_PARTS = ("count", "exposure", "background")
 
 
 def file_datasets(path: PathLike, reading: FileReading) -> dict[str, Dataset]:
@@ -97,13 +100,22 @@ def _is_document(path: PathLike, text: str) -> bool:
 
 
 def _workbook_tables(content: bytes, roles: Roles) -> list[Table]:
+    sheets = grids.sheets(content)
+    known = [sheets.pop(name) for name in list(sheets) if re.search("(?i)calib|readout", name)]
+    with naming("its sheet of a calibration"):
+        calibration = next((table_content(rows, "") for rows in known if rows), None)
+    # Sheets that are named for settings, or for counts and their accidentals, make one table.
+    if len(sheets) > 1 and all(
+        setting_letters(name) or role_of(name, {}) in _PARTS for name in sheets
+    ):
+        sheets = {"": [row for name, own in sheets.items() for row in [(0, [name]), *own]]}
     tables, skipped = list[Table](), list[str]()
-    for name, rows in grids.sheets(content).items():
-        with naming(f"sheet {name!r}"):
+    for name, rows in sheets.items():
+        with naming(name and f"sheet {name!r}"):
             own = tables_of(rows, "", roles)
         tables += [replace(t, name=f"{name} {t.name}" if len(own) > 1 else name) for t in own]
         skipped += [f"The sheet {name!r} has no counts, and was not read."] * bool(rows and not own)
-    return [replace(table, notes=(*table.notes, *skipped)) for table in tables]
+    return [replace(t, notes=(*t.notes, *skipped), calibration=calibration) for t in tables]
 
 
 def _of_tables(tables: Sequence[Table], reading: FileReading) -> dict[str, Dataset]:

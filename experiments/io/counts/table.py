@@ -93,6 +93,7 @@ class Table:
         lines: The number of each row in its file, if it has one.
         separator: What stood between the cells of a text file.
         name: What tells this table from the others of its file.
+        title: The last words above its header.
         notes: What a reader should know of how it was found.
         calibration: The content of a calibration that came with the counts.
         is_poisson: Whether each row was counted by itself, as behind a projector.
@@ -103,6 +104,7 @@ class Table:
     separator: str = ","
     name: str = ""
     notes: tuple[str, ...] = ()
+    title: str = ""
     calibration: Any = None
     is_poisson: bool = False
 
