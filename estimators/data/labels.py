@@ -83,7 +83,7 @@ def setting_letters(label: object) -> str | None:
     Returns:
         X, Y, Z or I for each qubit, or S or I for each; or None if it is no such label.
     """
-    spare = r"(Σ|\\?SIGMA|PAULI) ?|S(?=[XYZ])|(?<=\w)-(?=\w)| "
+    spare = r"(Σ|\\?SIGMA|PAULI) ?(?=[XYZI])|S(?=[XYZ])|(?<=\w)-(?=\w)| "
     letters = re.sub(spare, "", text_of(label).upper())
     return letters if re.fullmatch("[XYZI]+|[SI]+", letters) else None
 

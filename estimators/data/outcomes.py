@@ -41,15 +41,10 @@ def as_bits(rows: Rows, reading: Reading) -> Rows:
     # Beside a basis, H and V alone name the two ports of the polariser.
     if re.fullmatch("[HV ]+", "".join(texts.values())):
         bits = {each: text.translate(str.maketrans("HV", "01")) for each, text in texts.items()}
-    if (
-        reading.qubit0 == "right"
-        and is_tuple(first := rows["setting"][0])
-        and setting_letters(first)
-    ):
+    first = rows["setting"][0]
+    if reading.qubit0 == "right" and is_tuple(first) and setting_letters(first):
         bits |= {each: " ".join(texts[each].split()[::-1]) for each in filter(is_tuple, texts)}
-    return (
-        rows.having({"outcome": [bits.get(own, own) for own in rows["outcome"]]}) if bits else rows
-    )
+    return rows.having({"outcome": [*map(bits.get, rows["outcome"], rows["outcome"])]})
 
 
 def digits_of(rows: Rows, width: int, base: int) -> tuple[list[str], bool]:
@@ -123,10 +118,9 @@ def outcome_table(
         spelt = [int(text[:4000]) if notation == "decimal" else text.zfill(width) for text in texts]
         texts, _ = digits_of(rows.having({"outcome": spelt}), width, base)
         lengths, is_short = np.array([*map(len, texts)]), np.zeros(len(rows), dtype=bool)
-    hint = "; to keep some bits or condition on one, give qubits or postselect"
-    reason = f"it has width {{}}, and the setting has width {width}" + hint * int(
-        lengths.max() > width
-    )
+    reason = f"it has width {{}}, and the setting has width {width}"
+    if lengths.max() > width:
+        reason += "; to keep some bits or condition on one, give qubits or postselect"
     rows.require(is_short | (lengths == width), lambda row: reason.format(lengths[row]))
     step, digits = 1 if reading.qubit0 == "left" else -1, "".join(texts).encode()
     is_written = (is_read | ~is_short[:, None])[:, ::step]

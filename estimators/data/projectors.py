@@ -169,9 +169,8 @@ def _are_states(cells: set[Any], mark: str) -> bool:
     if not re.search(mark, "".join(map(str, cells))):
         return False
     states = [c for c in cells if not labels.setting_letters(c) and labels.state_letters(c)]
-    return 2 * len(states) >= len(cells) and bool(
-        re.search(mark, "".join(map(labels.text_of, states)))
-    )
+    is_marked = re.search(mark, "".join(map(labels.text_of, states)))
+    return 2 * len(states) >= len(cells) and bool(is_marked)
 
 
 def _are_ports(outcomes: set[Any], settings: set[Any]) -> bool:

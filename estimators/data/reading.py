@@ -134,9 +134,8 @@ class Reading:
         table = count_array("counts", counts)
         if isinstance(measurement, Design):
             cuts = np.cumsum([len(povm) for povm in measurement.settings[:-1]])
-            pairs = zip(
-                measurement.settings, np.split(measurement.checked_counts(table), cuts), strict=True
-            )
+            tables = np.split(measurement.checked_counts(table), cuts)
+            pairs = zip(measurement.settings, tables, strict=True)
             return Dataset(tuple(CountRecord.from_table(Measurement((p,)), n) for p, n in pairs))
         if not isinstance(measurement, Measurement):
             (povm,) = measurement_design(measurement, 1).settings

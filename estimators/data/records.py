@@ -178,9 +178,7 @@ def plain_record(
         The record.
     """
     record = object.__new__(CountRecord)
-    record.__dict__.update(
-        fields, measurement=measurement, outcomes=outcomes, counts=counts, tags={}
-    )
+    vars(record).update(fields, measurement=measurement, outcomes=outcomes, counts=counts, tags={})
     return record
 
 

@@ -111,9 +111,8 @@ class Rows:
     def watched(self) -> tuple[FloatArray, FloatArray | None]:
         """Return each row's exposure times its efficiency, and any background."""
         factors = [self.cells.get(role, np.ones(len(self))) for role in ("exposure", "efficiency")]
-        return np.prod(factors, axis=0), self.numbers(
-            "background"
-        ) if "background" in self else None
+        background = self.numbers("background") if "background" in self else None
+        return np.prod(factors, axis=0), background
 
     def unpacked(self, qubit0: Side) -> Self:
         """Give a row to each outcome, where one value holds all the counts of its setting."""

@@ -1,6 +1,7 @@
 """Counts that were taken elsewhere: files, and the results of other Qiskit tools."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import reduce
 from operator import add
 from typing import Any, Literal, Unpack
@@ -100,9 +101,8 @@ def read_counts(path: PathLike, **options: Unpack[FileOptions]) -> LabelledCount
         InputError: If the file is wrong, or holds several experiments.
     """
     dataset = _only(_read(path, dict(options), as_process=False), path)
-    return (
-        dataset.labelled() if dataset.has_labels else Dataset(dataset.records, None, dataset.notes)
-    )
+    is_plain = dataset.has_labels
+    return dataset.labelled() if is_plain else replace(dataset, calibration=None, qubit0="right")
 
 
 def read_calibration(path: PathLike, *, qubit0: Side = "right") -> Calibration:

@@ -99,7 +99,47 @@ def photons(label):
     return [complex(each) for letter in label for each in KETS[letter]]
 
 
+def said(line, header="setting,outcome,count"):
+    return lines(f"{line}\n{header}", lambda s, b, n: f"{s[::-1]},{b[::-1]},{n}", entries())
+
+
 TWO_QUBITS = {
+    "an order in a sentence": said("# the leftmost bit is qubit 0"),
+    "an order as a list": said("# bit order: q0, q1"),
+    "an order in the headings": said("", "basis (q0 q1),outcome (q0 q1),count"),
+    "a stated L": json.dumps(
+        {
+            "notes": {"L": "(H + iV)/sqrt2"},
+            "counts": {p.translate({82: "L", 76: "R"}): seen(p) for p in ALL},
+        }
+    ),
+    "a time in a part of each record": json.dumps(
+        [
+            {"basis": p, "counts": seen(p, time_of(p)), "config": {"duration_s": time_of(p)}}
+            for p in ALL
+        ]
+    ),
+    "N1, N2 and N12": lines("basis,N1,N2,N12", lambda p: f"{p},9{seen(p)},8765,{seen(p)}", ALL),
+    "Alice above": ",,Alice\n"
+    + lines(
+        ",,H,V,D,R",
+        lambda b: ",".join(["Bob" * (b == "H"), b, *(str(seen(a + b)) for a in "HVDR")]),
+        "HVDR",
+    ),
+    "a remark beside the header": lines(
+        "Basis,Counts,,Pump (mW),12", lambda p: f"{p},{seen(p)}", ALL
+    ),
+    "a missing count": lines(
+        "basis,counts,note", lambda p: f"{p},{seen(p)}" if p != "AL" else "AL,,lost", ALL
+    ),
+    "shots in a sentence": lines(
+        f"{SHOTS} shots per setting\nbasis,outcome,p",
+        lambda s, b, n: f"{s},{b},{n / SHOTS}",
+        entries(),
+    ),
+    "lists of Paulis": json.dumps(
+        {"paulis": [*EXPECTED], "evs": [*EXPECTED.values()], "shots": SHOTS}
+    ),
     "Kwiat's one detector": tomo_input(
         [[time_of(p), 0, 0, seen(p, time_of(p)), *photons(p)] for p in SIXTEEN]
     ),
@@ -261,6 +301,11 @@ TWO_QUBITS = {
     for each in ("records", "index", "columns", "list", "split", "values", "table", "by outcome")
 }
 ONE_QUBIT = {
+    "one population": lines(
+        "axis,excited state population,shots",
+        lambda s: f"{s},{ONE[PAIRS[s][1]] / SHOTS},{SHOTS}",
+        PAIRS,
+    ),
     "transmitted and reflected": ports("basis,transmitted,reflected"),
     "N+ and N-": ports("basis,N+,N-", lambda s: "/".join(PAIRS[s])),
     "an analyser's two ports": ports("analyser,T,R", lambda s: PAIRS[s][0]),
@@ -306,6 +351,16 @@ def role(name, role):
 
 
 DOUBTFUL = {
+    "columns of outcomes": (
+        wide("basis,w,j,k,q"),
+        "or an outcome",
+        {"columns": dict(zip("wjkq", labels("01", 2), strict=True))},
+    ),
+    "net or raw": (
+        "# background subtracted\n" + noisy("acc", lambda p: 900),
+        "subtracted already",
+        role("acc", "background"),
+    ),
     "a gate": (timed("gate"), "'gate'", role("gate", "exposure")),
     "a time as on a clock": (
         timed("time", lambda p: f"0:00:0{time_of(p)}"),
@@ -444,6 +499,38 @@ def test_blocks_under_titles_are_experiments(tmp_path, text):
     }
 
 
+def test_columns_of_runs_are_experiments(tmp_path):
+    text = lines("basis,bits,{},{}", lambda s, b, n: f"{s},{b},{n},{OTHER[s][b]}", entries())
+    for names, roles in (
+        (("run 1", "run 2"), {}),
+        (("old", "new"), {"old": "count", "new": "count"}),
+    ):
+        found = read_datasets(saved(tmp_path, text.format(*names)), columns=roles)
+        assert [each.labelled() for each in found.values()] == [COUNTS, OTHER]
+
+
+def test_a_row_of_counts_under_an_unknown_label_is_no_remark(tmp_path):
+    with pytest.raises(InputError, match="row 11: unknown setting 'cal_00'"):
+        read_datasets(saved(tmp_path, wide("basis,00,01,10,11") + "cal_00,97,1,2,0"))
+
+
+def test_the_records_of_two_runs_are_two_experiments(tmp_path):
+    records = [
+        {"counts": {bit: 5}, "metadata": {"m_idx": [i], "clbits": [0]}}
+        for bit in "01"
+        for i in range(3)
+    ]
+    found = read_datasets(saved(tmp_path, json.dumps(records)))
+    assert [each.labelled()["Y"] for each in found.values()] == [{"0": 5}, {"1": 5}]
+
+
+def test_nested_projectors_may_be_one_state_or_several(tmp_path):
+    file = saved(tmp_path, json.dumps({a: {b: seen(a + b) for b in "HVDR"} for a in "HVDR"}))
+    with pytest.raises(InputError, match="'name' may be states or the first photon"):
+        read_datasets(file)
+    assert len(read_datasets(file, columns={"name": "experiment"})) == 4
+
+
 def test_a_program_has_the_labels_of_a_file():
     named = dict(zip(["Z+", "Z-", "X+", "X-", "Y+", "Y-"], ONE.values(), strict=True))
     # Y+ is an eigenstate, whatever R is called.
@@ -467,8 +554,10 @@ def test_a_program_has_the_labels_of_a_file():
             lambda b, row: ",".join([b, *(f"{100 * p:.2f}" for p in row)]),
             zip(labels("01", 2), CONFUSION, strict=True),
         ),
+        "qubit,P(1|0),P(0|1)\n0,0.02,0.1\n1,0.03,0.06",
+        json.dumps({"q1": {"F0": 0.97, "F1": 0.94}, "q0": {"F0": 0.98, "F1": 0.9}}),
     ],
-    ids=["all0 and all1", "in words", "percent", "turned percent", "signs", "a labelled table"],
+    ids=lambda text: text[:20],
 )
 def test_calibrations_by_name_and_in_percent(tmp_path, text):
     calibration = read_calibration(saved(tmp_path, text))

@@ -49,9 +49,11 @@ def estimate(
     first_plate: Annotated[
         Literal["qwp", "hwp"] | None, _reading("The wave plate that the light meets first.")
     ] = None,
-    measurement_indices: Annotated[
+    indices: Annotated[
         str | None,
-        _reading("Those of a MitigatedStateTomography whose records it holds, as in 0,1."),
+        _reading(
+            "Those of a mitigated qiskit-experiments run, as in 0,1.", "--measurement-indices"
+        ),
     ] = None,
     outcomes: Annotated[
         Literal["bits", "unpadded", "decimal"] | None,
@@ -108,9 +110,7 @@ def estimate(
         **side,
         bright=bright,
         first_plate=first_plate,
-        measurement_indices=None
-        if measurement_indices is None
-        else options.qubit_list(measurement_indices),
+        measurement_indices=None if indices is None else options.qubit_list(indices),
         circular=circular,
         outcomes=outcomes,
         shots=shots,

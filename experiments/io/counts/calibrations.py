@@ -24,10 +24,9 @@ def is_calibration(content: Any) -> bool:
     """Whether a value is meant as a calibration, and is not a date or a remark on the device."""
     keys = [words(key) for key in content] if isinstance(content, dict) else []
     is_by_qubit = keys and all(re.fullmatch(r"q(ubit)? \d+", key) for key in keys)
+    is_by_qubit = is_by_qubit and max([0, *_numbers(content)]) <= 1
     is_known = {*keys} & {"counts", "matrix", *CALIBRATION_FIELDS}
-    return bool(
-        is_known or _is_bare(content) or (is_by_qubit and max([0, *_numbers(content)]) <= 1)
-    )
+    return bool(is_known or _is_bare(content) or is_by_qubit)
 
 
 def calibration_of(content: Any, qubit0: Side) -> Calibration:

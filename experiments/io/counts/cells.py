@@ -18,6 +18,7 @@ _NUMBER = re.compile(
     r"""\s*(%|°|\([\d.]+|(±|\+/-).*)?["'>⟩)\]]*|[-+−]+|{.*\d.*}""",
     re.IGNORECASE,
 )
+_ERROR = re.compile(r"\s*((±|\+/-).*|(?<=\d)\([\d.]+\))")
 _GROUPED = re.compile(r"(-?[1-9]\d{0,2}([.,'’_\s])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?")
 
 
@@ -34,12 +35,7 @@ def label_of(cell: object) -> str:
     """
     text = str(cell)
     # "alpha" and "ramp" are words, though D and A may be written P and M.
-    is_word = (
-        len(text) > 2
-        and text.isalpha()
-        and not text.isupper()
-        and re.fullmatch("(?i)[hvdarlm]*p[hvdarlpm]*", text)
-    )
+    is_word = not text.isupper() and re.fullmatch("(?i)all|(?=.*p)[hvdarlpm]{3,}", text[:99])
     if is_word or len(text) > 2000 or not re.search("[a-zA-Z]", text):
         return ""
     return setting_letters(cell) or state_letters(cell) or ""
@@ -87,9 +83,7 @@ def parse_number(cell: Any, mark: str = "", *, is_count: bool = False) -> Any:
         return cell
     if cell.isdecimal() and len(cell) < 20:
         return int(cell)
-    text = re.sub(
-        r"\s*((±|\+/-).*|(?<=\d)\([\d.]+\))", "", normalize("NFKC", cell).strip("='\"° ")
-    ).replace("−", "-")
+    text = _ERROR.sub("", normalize("NFKC", cell).strip("='\"° ")).replace("−", "-")
     text, scale = (text[:-1].strip(), 0.01) if text.endswith("%") else (text, 1)
     if (grouped := _GROUPED.fullmatch(text)) is not None:
         may_be_fraction = grouped[2] in ".," and text.count(grouped[2]) == 1 and not grouped[3]

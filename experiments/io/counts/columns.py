@@ -21,6 +21,7 @@ from qdecide.experiments.io.counts.headings import (
     CONVENTIONS,
     NUMBER_ROLES,
     VALUE_ROLES,
+    convention_in,
     hertz_of,
     seconds_of,
     words,
@@ -39,12 +40,15 @@ def with_conventions(table: Table, reading: FileReading) -> FileReading:
     for column in named(table.columns, "qubit0"):
         # "Qubit 0" may also head the letters or the bits of that qubit.
         column.role = "" if column.varies or column.holds in ("number", "pauli") else "qubit0"
+    for column in named(table.columns, "setting", "outcome"):
+        # A heading may give the order of its qubits, as in "outcome (q0 q1)".
+        if (side := convention_in(f"order {column.name}")) and not named(table.columns, side[0]):
+            table.columns.append(Column(column.name, [side[1]] * len(column.cells), side[0]))
     for role, choices in CONVENTIONS.items():
         for column in single([c for c in named(table.columns, role) if c.sample], role):
-            name, stated = (
-                quoted(column.name),
-                {words(cell).split(" ")[0] for cell in column.sample},
-            )
+            name, texts = quoted(column.name), {*map(str, column.sample)}
+            said = (convention_in(f"{column.name}: {text}") or (role, text) for text in texts)
+            stated = {words(text).split(" ")[0] for _, text in said}
             if len(stated) > 1 or not stated <= choices.keys():
                 raise InputError(
                     f"{name} must be one of {', '.join(choices)} throughout, not "

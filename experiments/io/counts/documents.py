@@ -27,13 +27,14 @@ from qdecide.experiments.io.counts.table import Column, Table
 _START = re.compile(r"(\s*(#|//|```).*\n)*\s*(\w+\s*=\s*)?(?=(\w+\(|\[\s*)*{|\[\s*[\[(\d])")
 # What a loop prints: some words with a setting among them, and its counts.
 _PRINTED = re.compile(
-    r"(?m)^([^{}\n]{1,200}?)[\s:=>-]{1,9}((?:Counter\()?{[^{}]*}\)?|\[[\d., ]+\]) *\r?$"
+    r"(?m)^(?!#)([^{}\n]{1,200}?)[\s:=>-]{1,9}((?:Counter\()?{[^{}]*}\)?|\[[\d., ]+\]) *\r?$"
 )
 # These print around their value, as in np.int64(5), array([1, 2]) or Counter({...}).
 _WRAPPER = re.compile(r"(np\.)?(u?int\d*|float\d*|str_|array)|Counter|OrderedDict")
 _CALIBRATION = re.compile("(readout |measurement |spam )?cal(ibration)?|readout|spam")
 # The fields of a calibration that may also stand beside the counts of a state.
 CALIBRATION_FIELDS = ("readout errors", "confusion", "confusion matrix", "assignment matrix")
+_PART = re.compile(r"meta(data)?|header|config\w*|param\w*|info|results?|data")
 _Row = dict[str, Any]
 _Pairs = list[tuple[Any, Any]]
 
@@ -64,7 +65,8 @@ def printed_records(text: str) -> list[JsonObject]:
             records.append(JsonObject([*zip(keys, cells, strict=True)]))
         elif records:
             raise InputError(f"no setting stands before the counts in {quoted(line[0])}")
-    return records
+    # One such line among the rows of a table is a remark.
+    return records if len(records) > 1 or text.strip().count("\n") < 3 else []
 
 
 def parse_document(text: str) -> Any:
@@ -159,9 +161,7 @@ class Document:
 
     def _object(self, value: JsonObject, row: _Row, name: str, has_setting: bool) -> Iterator[_Row]:
         pairs = [pair for pair in value.pairs if not self._is_calibration(*pair)]
-        if isinstance(metadata := value.get("metadata"), dict) and not has_setting:
-            own = [pair for pair in metadata.items() if self._has_setting(dict([pair]))]
-            pairs = [pair for pair in pairs if not own or pair[0] != "metadata"] + own
+        pairs = self._flat(pairs, has_setting)
         roles = {key: self._role(key) for key, _ in pairs}
         nested = [pair for pair in pairs if _is_nested(pair[1])]
         inner = [pair for pair in nested if _has_data(pair[1])]
@@ -171,7 +171,7 @@ class Document:
         has_number = any(roles[key] in VALUE_ROLES and not _is_nested(x) for key, x in pairs)
         held = [pair for pair in held if pair in inner] or ([] if has_number else held)
         is_entry = has_setting and {*roles.values()} & {*VALUE_ROLES, "outcome", "shots"}
-        if not held and not inner and (is_entry or _is_record(value, self._roles)):
+        if not held and not inner and (is_entry or _is_record(dict(pairs), self._roles)):
             yield row | {_heading(key): _cell(item) for key, item in pairs}
             return
         shared = self._statements(value) | {
@@ -196,6 +196,16 @@ class Document:
                     raise InputError(f"unknown setting {quoted(key)}: write X, Y, Z or I; {hint}")
             labelled = [pair for pair in pairs if _is_label(pair[0])]
             yield from self._each("setting", labelled, row | shared, name)
+
+    def _flat(self, pairs: _Pairs, has_setting: bool) -> _Pairs:
+        """The pairs of a record, with those of parts such as "config" as its own."""
+        parts = {k: x for k, x in pairs if isinstance(x, JsonObject) and _PART.fullmatch(str(k))}
+        parts = {key: x for key, x in parts.items() if not (_labels(x) or self._are_counts(x))}
+        if not parts:
+            return pairs
+        own = [pair for pair in pairs if pair[0] not in parts]
+        flat = [pair for part in parts.values() for pair in part.pairs] + own
+        return flat if has_setting or self._has_setting(dict(flat)) else pairs
 
     def _each(self, level: str, pairs: _Pairs, row: _Row, name: str) -> Iterator[_Row]:
         """The entries under keys that are settings, outcomes or the names of experiments."""
@@ -253,9 +263,8 @@ class Document:
         """The conventions and shots of an object, and of its parts without entries."""
         found: _Row = {}
         for key, item in value.items() if isinstance(value, dict) else ():
-            if not _is_nested(item) and (
-                self._role(key) in CONVENTIONS or _heading(key) == "shots"
-            ):
+            is_known = self._role(key) in CONVENTIONS or _heading(key) == "shots"
+            if is_known and not _is_nested(item):
                 found |= {} if item is None else {_heading(key): item}
             elif isinstance(item, str) and (stated := convention_in(f"{key}: {item}")):
                 found |= dict([stated])

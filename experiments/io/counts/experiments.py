@@ -69,6 +69,10 @@ def datasets_of(table: Table, reading: FileReading) -> dict[str, Dataset]:
     keys = list(zip(rows["input"], keys, strict=True)) if "input" in rows else keys
     rows = rows.having({**tags, "key": keys}).unpacked(side)
     chosen = _separating(rows, list(tags)) if tags else []
+    for column in (c for c in chosen if not c.is_certain and not table.lines and c.has_labels):
+        if {*rows[column]} == {*rows["setting"]} and column.holds == "projector":
+            reason = "write labels such as HV, or give it the role 'experiment' with --column"
+            raise InputError(f"{quoted(column.name)} may be states or the first photon: {reason}")
     rows, chosen = _pivoted(rows, chosen, reading)
     unused = [column for column in unused if column not in chosen and column.role != "block"]
     shown = [c for c in unused if c.name and not c.is_stated and not is_index(c.sample[:4], 4)]
@@ -126,7 +130,7 @@ def _pivoted(rows: Rows, chosen: list[Column], reading: FileReading) -> tuple[Ro
     names = rows[chosen[0]] if len(chosen) == 1 and "value" in rows else ()
     roles = {name: role_of(name, reading.columns) for name in dict.fromkeys(names)}
     extras = [name for name in roles if roles[name] in ("exposure", "background")]
-    if not extras or [roles[name] for name in roles if name not in extras] != ["count"]:
+    if not extras or len(roles) != len(extras) + 1:
         return rows, chosen
     keys = list(zip(rows["key"], rows["outcome"], strict=True))
     values = dict(zip(zip(names, keys, strict=True), rows.numbers("value"), strict=True))
@@ -202,13 +206,12 @@ def _doubtful(rows: Rows, unused: list[Column]) -> list[Column]:
     found = [c for c in found if c.mostly(lambda cell: _AMOUNT.fullmatch(str(cell)))]
     found = [c for c in found if not is_index(rows[c], len({*rows["key"]}))]
     # The number of a run or of a job changes from one stretch of rows to the next.
-    found = [
-        c for c in found if c.role != "experiment" or len([*groupby(rows[c])]) > len({*rows[c]})
-    ]
+    runs = [c for c in found if c.role == "experiment"]
+    runs = [c for c in runs if len([*groupby(rows[c])]) == len({*rows[c]})]
     names = {c: " ".join(_VALUE_WORDS.sub("", words(c.name)).split()) for c in found}
     # A plain rate beside the counts shows their times.
     names |= {c: "rate" for c in found if c.role == "rate" and not names[c]}
-    return clocks + [c for c in found if not _HARMLESS.fullmatch(names[c])]
+    return clocks + [c for c in found if c not in runs and not _HARMLESS.fullmatch(names[c])]
 
 
 def _rough(cell: str) -> float:

@@ -1,10 +1,10 @@
 """What a heading says of its column: a role, a unit, or the outcome or label that it stands for."""
 
 import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import TypeAlias
+from unicodedata import normalize
 
 from qdecide.estimators.data.labels import state_letters, worded_outcomes
 from qdecide.experiments.io.counts.cells import is_number, is_projector, label_of, plain_outcome
@@ -12,7 +12,8 @@ from qdecide.experiments.io.counts.cells import is_number, is_projector, label_o
 # A heading takes the first role whose words it holds.
 _ROLE_WORDS = {
     "heralds": "heralds?|triggers?",
-    "ignore": r"err(or)?s?|std\w*|sd|sem|sigma$|uncertaint\w+|unc|variance|singles?|net|true"
+    "ignore": r"err(or)?s?|std\w*|sd|sem|sigma$|uncertaint\w+|unc|variance|singles?|net"
+    r"|true(?! time)"
     r"|(?!uncorrected)\w*corrected|subtracted|mitigated|normali[sz]ed|theor\w*|ideal|fit(ted)?"
     r"|predicted|expected(?! val)|residuals?|visibility|contrast|car|snr|delay|dead|(time)?stamp"
     r"|window(?! m?s)|calibration|date|temp|temperature?|humidity|wavelength|voltage|position",
@@ -35,7 +36,7 @@ _ROLE_WORDS = {
     "count": r"counts?|[ck]o[iï]n[cz]\w*|^raw$|uncorrected|cc|occurrences?|events|clicks|hits"
     r"|(two|three|four) ?folds?|符合\w*|\w*计数",
     "probability": r"^p$|probs?|probabilit\w+|populations?|fraction|percent\w*|quasi",
-    "expectation": r"expectations?|expected|expvals?|exp val|evs?|correlat\w+",
+    "expectation": r"expectations?|expected|expvals?|exp val|evs?|correlat\w+|erwartungswert",
     "ket": "kets?|effects?|vectors?",
     "outcome": "outcomes?|bit ?strings?|bits?|results?|eigenvalue|memory|ports?",
     "setting": r"settings?|bas[ie]s|paulis?|meas|measurements?|proj\w*|observables?|operators?"
@@ -49,15 +50,10 @@ Roles: TypeAlias = Mapping[str, str]
 ROLES = (*_ROLE_WORDS, "background rate")
 VALUE_ROLES = ("count", "rate", "probability", "expectation", "value")
 NUMBER_ROLES = ("shots", "exposure", "efficiency", "background", "background rate")
+_RIGHT = ("right", "little", "qiskit")
 # The conventions that a file may state, with the value that each word gives the option.
 CONVENTIONS: dict[str, dict[str, object]] = {
-    "qubit0": {
-        "left": "left",
-        "right": "right",
-        "big": "left",
-        "little": "right",
-        "qiskit": "right",
-    },
+    "qubit0": {"left": "left", "big": "left"} | dict.fromkeys(_RIGHT, "right"),
     "circular": {"plus": "plus", "minus": "minus"},
     "bright": {"0": 0, "1": 1},
     "first_plate": {"qwp": "qwp", "hwp": "hwp", "quarter": "qwp", "half": "hwp"},
@@ -68,8 +64,10 @@ _END = rf"(?i){{0}}.{{{{0,24}}}}{_QUBIT}|{_QUBIT}.{{{{0,24}}}}{{0}}"
 _SENTENCES = {
     ("circular", "plus"): _STATE.format("R", "+") + "|" + _STATE.format("L", "-−"),
     ("circular", "minus"): _STATE.format("L", "+") + "|" + _STATE.format("R", "-−"),
-    ("qubit0", "left"): _END.format(r"\b(left|first (bit|char|letter|digit)|first$)"),
-    ("qubit0", "right"): _END.format(r"\b(right|last (bit|char|letter|digit)|last$)"),
+    ("qubit0", "left"): _END.format(r"\b(left|first (bit|char|letter|digit)|first$)")
+    + r"|order.*q_?0\W*q_?1|big.endian\W*(true|$)|little.endian\W*false",
+    ("qubit0", "right"): _END.format(r"\b(right|last (bit|char|letter|digit)|last$)")
+    + r"|order.*q_?1\W*q_?0|little.endian\W*(true|$)|big.endian\W*false",
 }
 _SECONDS = {
     "ps": 1e-12,
@@ -128,7 +126,7 @@ def _implied_role(name: str) -> str:
 
 def convention_in(text: str) -> tuple[str, str] | None:
     """The name and the value of a convention that a sentence states."""
-    clauses = re.split("[,;]| and ", text[:200])
+    clauses = re.split(r"[,;](?!\W*q_?\d)| and ", text[:200])
     found = (key for key, words in _SENTENCES.items() for c in clauses if re.search(words, c))
     return next(found, None)
 
@@ -147,10 +145,7 @@ def hertz_of(text: str) -> float | None:
 
 
 def _scale(text: str, units: dict[str, float], pattern: str) -> float | None:
-    text, word = (
-        unicodedata.normalize("NFKC", text[-200:]).lower(),
-        r"(?<![^\W\d_])(?:{})(?![^\W\d_])",
-    )
+    text, word = normalize("NFKC", text[-200:]).lower(), r"(?<![^\W\d_])(?:{})(?![^\W\d_])"
     matches = (s for unit, s in units.items() if re.search(pattern.format(word.format(unit)), text))
     return next(matches, None)
 

@@ -29,6 +29,7 @@ _STATEMENT = re.compile(
 _SUMMARY = re.compile(
     "(?i)fidel|purit|concurr|tangle|entrop|max|min|median|avg|note|comment|remark"
 )
+_SHOTS = re.compile(r"(?i)\b(\d+) shots (per|each|for each) ?(setting|basis|circuit|$)")
 _UNIT = re.compile(r"[(\[]\D*[)\]]|%|°|deg\w*|counts|cts|s|#")
 _CORE_ROLES = {"setting", "ket", "outcome", "input", "hwp", "qwp", "shots", *VALUE_ROLES}
 _BREAKS = ("header", "title", "gap")
@@ -57,16 +58,12 @@ class _Body:
         """Whether a row has other words in place of a label. A mistyped label is no remark."""
         filled, own = [cell for cell in cells if cell], [*cells[self.place :], ""][0]
         word = filled[0] if len(filled) < 3 <= len(self.header) else own
-        if (
-            not self.labels
-            or not re.match(r"(?!#).*[^\W\d]", word)
-            or label_of(word)
-            or is_number(word)
-        ):
+        is_word = re.match(r"(?!#).*[^\W\d]", word) and not (label_of(word) or is_number(word))
+        if not (is_word and self.labels):
             return False
-        is_short = len(filled) < len(self.header) or (is_apart and len(filled) == 2)
+        is_odd = len(filled) != len(self.header) or (is_apart and len(filled) == 2)
         is_known = _SUMMARY.match(word) or headings.role_of(word, {})
-        return bool(is_known) or (is_short and len(word) not in map(len, self.labels))
+        return bool(is_known) or (is_odd and len(word) not in map(len, self.labels))
 
     def add(self, line: int, cells: list[str], separator: str) -> None:
         """Take an entry, without any remark at its end."""
@@ -185,9 +182,8 @@ def _are_units(cells: list[str]) -> bool:
     """Whether a row below a header gives the units of its columns."""
     if any(re.match(r"[-+]?\.?\d(?!/)", c) or (label_of(c) and c != "s") for c in {*cells} - {"1"}):
         return False
-    return any(
-        _UNIT.fullmatch(c) or headings.seconds_of(f"t {c}") or headings.hertz_of(c) for c in cells
-    )
+    units = (headings.seconds_of(f"t {cell}") or headings.hertz_of(cell) for cell in cells)
+    return any(map(_UNIT.fullmatch, cells)) or any(units)
 
 
 def _joined(upper: list[str], lower: list[str]) -> list[str]:
@@ -231,8 +227,9 @@ def _first_header(above: list[Row], entry: Row, roles: Roles) -> list[str]:
     # Each cell is a setting, a projector, a number or something else.
     kinds = "".join("sp"[is_projector(c)] if label_of(c) else " n"[is_number(c)] for c in first)
     qubits, labels = sum(len(label_of(cell)) for cell in first), ["setting"] * kinds.count("s")
-    if re.fullmatch("(p+n *)+", kinds):
-        return [{"p": "setting", "n": "count", " ": ""}[kind] for kind in kinds]
+    if re.fullmatch("n?(p+n *)+", kinds):
+        names = [{"p": "setting", "n": "count", " ": ""}[kind] for kind in kinds]
+        return ["index", *names[1:]] if kinds[0] == "n" else names
     if re.fullmatch("s+nn?", kinds):
         if re.fullmatch("[0-3 ]+|0x[0-9a-f]+|[-+]+|[-+]1", plain_outcome(first[len(labels)])):
             return [*labels, "outcome", "count"][: len(first)]
@@ -274,9 +271,7 @@ def _statement(cells: list[str], roles: Roles) -> tuple[str, str] | None:
     """The name and the value in a line such as "shots: 1000", which holds for the rows below."""
     if convention := headings.convention_in(_text(cells)):
         return convention
-    if shots := re.search(
-        r"(?i)\b(\d+) shots (per|each|for each) ?(setting|basis|circuit|$)", _text(cells)
-    ):
+    if shots := _SHOTS.search(_text(cells)):
         return "shots", shots[1]
     match = _STATEMENT.fullmatch(_text(cells)[:200])
     if match is None or len(match[1].split()) > 4 or any(map(label_of, cells[:-1])):
@@ -321,9 +316,8 @@ def _stack(table: Table, body: _Body) -> None:
         found += [(row, title, *cells) for row, cells in enumerate(rows) if any(cells)]
     origins, blocks, *parts = zip(*found, strict=True) if found else [()] * (size + 2)
     stacked = [replace(column, cells=part) for column, part in zip(own, parts, strict=False)]
-    table.take(
-        origins, table.columns[len(body.header) :], *stacked, Column("block", blocks, "block")
-    )
+    others = table.columns[len(body.header) :]
+    table.take(origins, others, *stacked, Column("block", blocks, "block"))
 
 
 def _check_thousands(columns: list[Column], lines: list[int]) -> None:

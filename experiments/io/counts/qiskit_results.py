@@ -57,19 +57,22 @@ def experiment_datasets(data: Any, reading: FileReading) -> dict[str, Dataset]:
     records = data.block_for_results().data() if hasattr(data, "block_for_results") else data
     if not isinstance(records, Iterable) or isinstance(records, Mapping | str | bytes):
         raise InputError(f"an ExperimentData is needed, not {type(data).__name__}")
-    experiments: dict[tuple[int, ...], list[_Part]] = defaultdict(list)
+    runs: dict[int, dict[tuple[int, ...], list[_Part]]] = defaultdict(lambda: defaultdict(list))
+    seen, found = Counter[str](), {}
     try:
         for record in records:
             pairs = getattr(record["counts"], "pairs", None) or record["counts"].items()
             counts = [(_value(key), count) for key, count in pairs]
+            # Among bare records, a circuit that comes again is of another run.
+            seen[key := repr(record["metadata"])] += records is data
             for part in _parts(_Part((), False, record["metadata"], counts)):
-                experiments[part.path].append(part)
-        found = dict(
-            each
-            for path, parts in sorted(experiments.items())
-            if "m_idx" in parts[0].metadata
-            for each in _datasets(data, parts, experiments.get((*path[:-1], 0), []), reading)
-        )
+                runs[seen[key]][part.path].append(part)
+        for run, experiments in runs.items():
+            start = [f"run = {run}"] * (len(runs) > 1)
+            for path, parts in sorted(experiments.items()):
+                siblings = experiments.get((*path[:-1], 0), [])
+                for name, dataset in _datasets(data, parts, siblings, reading):
+                    found[", ".join(filter(None, [*start, name]))] = dataset
     except InputError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError):
@@ -110,6 +113,8 @@ def _parts(whole: _Part) -> Iterator[_Part]:
 def _datasets(
     data: Any, parts: list[_Part], siblings: list[_Part], reading: FileReading
 ) -> Iterator[tuple[str, Dataset]]:
+    if "m_idx" not in parts[0].metadata:
+        return
     path, is_mitigated = parts[0].path, parts[0].is_mitigated
     inputs, is_named = _bases(data, parts)
     calibration = _calibration(data, parts[0], siblings, reading.measurement_indices)
@@ -127,9 +132,8 @@ def _datasets(
             rows[condition].append((setting, outcome, count, prepared))
     for condition, own in sorted(rows.items()):
         roles = ("setting", "outcome", "value", "input")[: 3 + bool(own[0][-1])]
-        dataset = dataset_of(
-            Rows(dict(zip(roles, zip(*own, strict=True), strict=False)), "count"), reading
-        )
+        cells = dict(zip(roles, zip(*own, strict=True), strict=False))
+        dataset = dataset_of(Rows(cells, "count"), reading)
         place = ".".join(map(str, path[: len(path) - is_mitigated]))
         name = ", ".join(filter(None, [place, condition and f"condition = {condition}"]))
         yield name, replace(dataset, calibration=calibration, notes=notes)
@@ -168,9 +172,8 @@ def _calibration(
             metadata = metadata["component_metadata"][index]
         taken = list(metadata["component_metadata"][0]["physical_qubits"])
         measured = metadata["component_metadata"][part.path[-1]]["m_qubits"]
-        return (
-            calibration.subset([*map(taken.index, measured)]) if {*measured} <= {*taken} else None
-        )
+        is_covered = {*measured} <= {*taken}
+        return calibration.subset([*map(taken.index, measured)]) if is_covered else None
     # Where all qubits are read alike, their order changes nothing.
     if kept is None and np.ptp(calibration.error_rates(), axis=0).max() < _ALIKE:
         kept = range(width)

@@ -30,17 +30,19 @@ def melt(table: Table) -> None:
     """Give each value a row of its own, if outcomes or labels head the columns."""
     columns = table.columns
     names = ["" if c.is_certain or c.is_stated or c.has_labels else c.name for c in columns]
-    role, heads = spread(
-        [f"N_{c.role}" if c.role.isdecimal() else n for c, n in zip(columns, names, strict=True)]
-    )
+    given = [f"N_{column.role}" * column.role.isdecimal() for column in columns]
+    role, heads = spread([own or name for own, name in zip(given, names, strict=True)])
     runs = {at: c.name for at, c in enumerate(columns) if _is_run(c)}
     if len(runs) > 1:
         role, heads = "experiment", runs
+    elif len(heads) == 3 and _coincidences([columns[at] for at in heads]):
+        # N1, N2 and N12 are singles and coincidences.
+        return
     rest = [column for place, column in enumerate(columns) if place not in heads]
     if not heads or (role != "experiment" and any(c.role in VALUE_ROLES for c in rest[1:])):
         return
     first, head = columns[min(heads)], heads[min(heads)]
-    lookalike = r"\d.*|[01Oo]+" if role != "setting" else f"[A-Z]{{{max(len(head), 2)}}}"
+    lookalike = r"\d.*|[01Oo]+|f" if role != "setting" else f"[A-Z]{{{max(len(head), 2)}}}"
     for column in rest:
         if not column.role and re.fullmatch(lookalike, column.name):
             kind = "an outcome" if role == "outcome" else "a setting"
@@ -51,7 +53,10 @@ def melt(table: Table) -> None:
         if corner.has_labels:
             corner.role = "setting"
         elif not state_letters(head) and role == "setting" and not named(rest, "outcome"):
-            corner.role = "outcome" if len(corner.cells) > 1 else corner.role
+            # Beside expectation values, such a column is a sweep.
+            are_counts = first.mostly(lambda cell: re.fullmatch(r"\d+(\.0*)?", str(cell)))
+            is_bare = re.fullmatch("(Unnamed.*|index)?", corner.name)
+            corner.role = "outcome" if len(corner.cells) > 1 and (are_counts or is_bare) else ""
     for column in rest if role == "setting" else ():
         column.role = "ignore" if words(column.name) in ("total", "sum") else column.role
     name = "column" if role == "experiment" else "the headings"
@@ -127,6 +132,11 @@ def uses_of(table: Table) -> Uses:
     if table.is_poisson and "shots" not in uses and _photons(uses) == 1:
         # A single photon's herald has no analyser, so that its count measures the exposure.
         take("shots", _numbers(free, "heralds"))
+    is_net = re.search("(?i)(?<!not )(?<!un)(subtracted|corrected)", table.title)
+    for column in uses.get("background", []) + uses.get("background rate", []):
+        if is_net and not column.is_certain:
+            reason = "for raw counts give it the role 'background' with --column, or else 'ignore'"
+            raise InputError(f"{quoted(column.name)} may have been subtracted already: {reason}")
     _settle_background(uses, are_coincidences=values[0] in joint)
     return uses
 
@@ -181,11 +191,8 @@ def _labels(free: list[Column]) -> list[Column]:
     found = named(lettered, "setting") or unnamed or named(lettered, "outcome", "experiment")[-1:]
     if whole := [each for each in found if each not in ones]:
         found = [each for each in whole if each.varies] or whole[:1]
-        return (
-            found
-            if len({each.holds for each in found}) == len(found)
-            else single(found, "settings")
-        )
+        is_one_of_each = len({each.holds for each in found}) == len(found)
+        return found if is_one_of_each else single(found, "settings")
     if found and not found[0].is_certain:
         # Each qubit has a column, and not all their headings need be known.
         return [each for each in ones if each in (*found, *unnamed)]
@@ -242,7 +249,7 @@ def _coincidences(columns: list[Column]) -> list[Column]:
     """The columns that are called coincidences, or that join two others' names as AB does."""
     names = {c: re.sub(r"\(.*\)|[\W_]|and", "", c.name.lower()) for c in columns}
     pairs = combinations([*names.values()][:20], 2)
-    joined = {a + b[-1:] for a, b in pairs if a[:-1] == b[:-1] and a != b}
+    joined = {a + end for a, b in pairs if a[:-1] == b[:-1] and a != b for end in (b, b[-1:])}
     called = [each for each in columns if _COINCIDENCES.search(each.name)]
     return called or [each for each in columns if names[each] in joined]
 
@@ -257,9 +264,8 @@ def _numbers(free: list[Column], role: str) -> list[Column]:
 
 
 def _photons(uses: Uses) -> int:
-    return len(uses.get("hwp", ())) or sum(
-        len(label_of(c.sample[0])) for c in uses.get("setting", ())
-    )
+    letters = "".join(label_of(column.sample[0]) for column in uses.get("setting", ()))
+    return len(uses.get("hwp", letters))
 
 
 def _settle_times(free: list[Column], *, needs_times: bool) -> None:

@@ -105,9 +105,8 @@ def _workbook_tables(content: bytes, roles: Roles) -> list[Table]:
     with naming("its sheet of a calibration"):
         calibration = next((table_content(rows, "") for rows in known if rows), None)
     # Sheets that are named for settings, or for counts and their accidentals, make one table.
-    if len(sheets) > 1 and all(
-        setting_letters(name) or role_of(name, {}) in _PARTS for name in sheets
-    ):
+    are_parts = all(setting_letters(name) or role_of(name, {}) in _PARTS for name in sheets)
+    if are_parts and len(sheets) > 1:
         sheets = {"": [row for name, own in sheets.items() for row in [(0, [name]), *own]]}
     tables, skipped = list[Table](), list[str]()
     for name, rows in sheets.items():

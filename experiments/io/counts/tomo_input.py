@@ -34,11 +34,8 @@ def tomo_table(text: str) -> Table:
         complex_array(name, parse_document(match[1]) if match else 0)
         for name, match in zip(names, found, strict=True)
     )
-    if (
-        window.any()
-        or np.ptp(efficiency)
-        or np.count_nonzero(crosstalk) > len(np.atleast_1d(crosstalk))
-    ):
+    has_crosstalk = np.count_nonzero(crosstalk) > len(np.atleast_1d(crosstalk))
+    if window.any() or np.ptp(efficiency) or has_crosstalk:
         raise InputError("its window, efficiency or crosstalk is not applied: save a table instead")
     shapes = {1 + n * (2 + ports) + ports**n: (n, ports) for ports in (2, 1) for n in range(1, 7)}
     if data.ndim != 2 or data.shape[1] not in shapes or intensity.size not in (1, len(data)):
