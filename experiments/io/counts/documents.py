@@ -323,8 +323,8 @@ def _is_label(key: Any) -> bool:
 
 def _labels(item: Any) -> list[Any]:
     """The keys of an object that are labels, and no words such as "all" or the R of a formula."""
-    keys = filter(label_of, item) if isinstance(item, dict) else ()
-    keys = (key for key in keys if not (isinstance(item[key], str) and "H" in item[key]))
+    keys = [*filter(label_of, item)] if isinstance(item, dict) else []
+    keys = [key for key in keys if not (isinstance(item[key], str) and "H" in item[key])]
     return [key for key in keys if not re.fullmatch("[a-z]{3,}", str(key))]
 
 

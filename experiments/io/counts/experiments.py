@@ -18,7 +18,7 @@ from qdecide.experiments.io.counts.calibrations import calibration_of
 from qdecide.experiments.io.counts.columns import rows_of, with_conventions
 from qdecide.experiments.io.counts.headings import NUMBER_ROLES, role_of, words
 from qdecide.experiments.io.counts.roles import is_index, melt, named, plate_of, single, uses_of
-from qdecide.experiments.io.counts.table import Column, FileReading, Table
+from qdecide.experiments.io.counts.table import Column, FileReading, Table, filled
 
 # The headings of an index and of single detectors, without any word for their values.
 _HARMLESS = re.compile(
@@ -63,7 +63,7 @@ def datasets_of(table: Table, reading: FileReading) -> dict[str, Dataset]:
     unused = [c for c in table.columns if c.sample and c not in used]
     unused = [c for c in unused if not (c.role == "ignore" and c.is_certain)]
     # A sweep over some time may have been taken for exposures.
-    tags = {column: _filled(column.cells) for column in unused + uses.get("exposure", [])}
+    tags = {column: filled(column.cells) for column in unused + uses.get("exposure", [])}
     # Each ket of a list is a setting of its own.
     keys = [ket.round(9).tobytes() for ket in rows["ket"]] if "ket" in rows else rows["setting"]
     keys = list(zip(rows["input"], keys, strict=True)) if "input" in rows else keys
@@ -88,12 +88,6 @@ def datasets_of(table: Table, reading: FileReading) -> dict[str, Dataset]:
         name = ", ".join(f"{column.name} = {own[column][0]}" for column in chosen)
         found[name] = replace(dataset, notes=dataset.notes + notes, calibration=calibration)
     return found
-
-
-def _filled(cells: Sequence[object]) -> list[str]:
-    """The cells as text. A blank one repeats the one above, as under a merged cell."""
-    above = ""
-    return [above := str(cell) or above for cell in cells]
 
 
 def _are_shots(rows: Rows) -> bool:
@@ -130,7 +124,8 @@ def _pivoted(rows: Rows, chosen: list[Column], reading: FileReading) -> tuple[Ro
     names = rows[chosen[0]] if len(chosen) == 1 and "value" in rows else ()
     roles = {name: role_of(name, reading.columns) for name in dict.fromkeys(names)}
     extras = [name for name in roles if roles[name] in ("exposure", "background")]
-    if not extras or len(roles) != len(extras) + 1:
+    extras = [name for name in extras if not re.search(r"(?i)\d|second$", name)]
+    if not extras or [roles[name] for name in roles if name not in extras] != ["count"]:
         return rows, chosen
     keys = list(zip(rows["key"], rows["outcome"], strict=True))
     values = dict(zip(zip(names, keys, strict=True), rows.numbers("value"), strict=True))

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, pairwise, zip_longest
+from itertools import pairwise, zip_longest
 
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
@@ -12,7 +12,7 @@ from qdecide.experiments.io.counts import headings
 from qdecide.experiments.io.counts.cells import is_number, is_projector, label_of, plain_outcome
 from qdecide.experiments.io.counts.grids import Row
 from qdecide.experiments.io.counts.headings import CONVENTIONS, NUMBER_ROLES, VALUE_ROLES, Roles
-from qdecide.experiments.io.counts.table import Column, Table
+from qdecide.experiments.io.counts.table import Column, Table, filled
 
 # A spreadsheet's error values start as comments do.
 _COMMENT = re.compile(r"#(?!N/A$|NAME\?|(REF|VALUE|NUM|NULL|DIV/0)!)|%|//")
@@ -56,12 +56,12 @@ class _Body:
 
     def is_remark(self, cells: list[str], *, is_apart: bool) -> bool:
         """Whether a row has other words in place of a label. A mistyped label is no remark."""
-        filled, own = [cell for cell in cells if cell], [*cells[self.place :], ""][0]
-        word = filled[0] if len(filled) < 3 <= len(self.header) else own
+        written, own = [cell for cell in cells if cell], [*cells[self.place :], ""][0]
+        word = written[0] if len(written) < 3 <= len(self.header) else own
         is_word = re.match(r"(?!#).*[^\W\d]", word) and not (label_of(word) or is_number(word))
         if not (is_word and self.labels):
             return False
-        is_odd = len(filled) != len(self.header) or (is_apart and len(filled) == 2)
+        is_odd = len(written) != len(self.header) or (is_apart and len(written) == 2)
         is_known = _SUMMARY.match(word) or headings.role_of(word, {})
         return bool(is_known) or (is_odd and len(word) not in map(len, self.labels))
 
@@ -127,8 +127,7 @@ def tables_of(rows: Iterable[Row], separator: str, roles: Roles) -> list[Table]:
             header = cells
         elif "" in header[1:] and len(cells) >= len(header) and not any(map(is_number, cells)):
             # A merged heading stands above the names of its columns.
-            upper = accumulate(header + [""] * len(cells), lambda left, name: name or left)
-            header = _joined([*upper][: len(cells)], cells)
+            header = _joined(filled(header + [""] * (len(cells) - len(header))), cells)
         elif not _is_entry(cells, bool(header or body) or _heads(above, cells, roles)):
             above.append((line, cells))
         elif body and not header and body.is_remark(cells, is_apart=bool(above)):

@@ -114,3 +114,9 @@ class Table:
             column.cells = [column.cells[row] for row in rows]
         self.columns = [*columns, *new]
         self.lines = self.lines and [self.lines[row] for row in rows]
+
+
+def filled(cells: Sequence[object]) -> list[str]:
+    """The cells as text. A blank one repeats the one above, as under a merged cell."""
+    above = ""
+    return [above := str(cell) or above for cell in cells]
