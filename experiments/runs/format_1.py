@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from pydantic import ConfigDict, NonNegativeInt, PositiveInt, ValidationError
 from qiskit.primitives import BitArray
 
@@ -72,12 +73,16 @@ class Format1Folder(RunFolder):
         outline = self.run.outlines[index]
         pairs = list(zip(outline.tasks, self.parameters, strict=True))
         shapes = {f"values_{i}": (task.rows, len(names)) for i, (task, names) in enumerate(pairs)}
-        truths = {f"truth_{name}": array.shape for name, array in outline.metadata.items()}
-        arrays, tasks = read_arrays(self._file(self._BLOCKS, index), shapes | truths), []
+        arrays, tasks = read_arrays(self._file(self._BLOCKS, index), shapes), []
         for key, (task, names) in zip(shapes, pairs, strict=True):
             columns = dict(zip(names, arrays[key].T, strict=True))
             tasks.append(Task(task.circuit, task.shots, {n: columns[n] for n in task.parameters}))
-        return Block(tasks, {name: arrays[f"truth_{name}"] for name in outline.metadata})
+        # An experiment may have gained metadata since, which it must be able to do without.
+        kept = {n: arrays[f"truth_{n}"] for n in outline.metadata if f"truth_{n}" in arrays}
+        for name, array in kept.items():
+            if array.shape != outline.metadata[name].shape or not np.isfinite(array).all():
+                raise ValueError(f"truth_{name} does not fit block {index}")
+        return Block(tasks, kept)
 
     def read_shots(self, index: int) -> list[BitArray]:
         file, tasks = self._file(self._SHOTS, index), self.run.outlines[index].tasks
