@@ -129,10 +129,12 @@ class Confidence:
 
         lower = Estimate.of_draws((values[2:] + slopes[:, 0]).mean(axis=0), errors, moved)
         scatter, size = ((errors - central) ** 2).mean(axis=0), (central**2).mean(axis=0)
-        found = lower.debiased(gap, scatter, size)
-        # The function need be neither convex nor concave, so the ties count at both ends.
-        found = replace(found, variance=found.variance * (1 + found.tied), tied=0.0)
-        return found, (slopes == 0).all(axis=1).sum(axis=0)
+        found, flat = lower.debiased(gap, scatter, size), (slopes == 0).all(axis=1).sum(axis=0)
+        # The function need be neither convex nor concave, so the ties count at both ends. Where
+        # it is flat, the bootstrap sets the ends instead.
+        return replace(
+            found, variance=found.variance * (1 + found.tied * (flat == 0)), tied=0.0
+        ), flat
 
     def _towards_boundary(self, found: Interval, quantity: Quantity, level: float) -> Interval:
         """At a cusp the jackknife corrects too little. The most likely state often lies on one."""

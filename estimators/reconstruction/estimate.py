@@ -223,6 +223,8 @@ class BayesianMean(EstimationMethod):
             insists=not is_adaptive,
         ).sample(crossfit.likelihood)
         draws = corrected_draws(draws, crossfit, convergence.r_hat) if is_adaptive else draws
+        # Heavy tails reach below the rounding error, where a user's logarithm would fail.
+        draws += 1e-9 * (draws.mean(axis=0) - draws)
         draws = (draws + dagger(draws)) / 2
         return StateEstimate(
             state=draws.mean(axis=0),
