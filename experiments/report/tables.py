@@ -27,7 +27,9 @@ def _split(name: str, cells: list[Cell]) -> list[Sequence[Cell]]:
     if any(isinstance(cell, Measured) for cell in cells):
         names.append("stderr" if name in ("measured", "ours") else f"{name}_stderr")
     elif any(isinstance(cell, tuple) for cell in cells):
-        names += [f"{name}_low", f"{name}_high"]
+        # A heading may end by saying what kind of interval it is, in brackets.
+        what, bracket, kind = name.partition(" [")
+        names = [what, *(f"{what}_{end}{bracket}{kind}" for end in ("low", "high"))]
     rows = [(*_numbers(cell), None, None)[: len(names)] for cell in cells]
     return list(zip(names, *rows, strict=True))
 

@@ -114,7 +114,8 @@ def test_a_run_shows_its_qubits_errors_and_circuit_and_keeps_full_precision(qdec
     found = json.loads((tmp_path / "run/result.json").read_text())
     assert found["uncalibrated_fidelity"]["high"] < found["fidelity"]["low"]
     assert (found["physical_qubits"], found["total_shots"]) == ([3, 1], 6000)
-    _, first, *_ = csv.reader((tmp_path / "run/data/summary.csv").read_text().splitlines())
+    heading, first, *_ = csv.reader((tmp_path / "run/data/summary.csv").read_text().splitlines())
+    assert heading[1:3] == ["estimate", "estimate_low [95% confidence interval]"]
     assert list(map(float, first[1:])) == [
         found["fidelity"][end] for end in ("mean", "low", "high")
     ]
