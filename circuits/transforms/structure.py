@@ -180,7 +180,7 @@ def with_values(circuit: QuantumCircuit, values: Mapping[str, float]) -> Quantum
         The new circuit.
 
     Raises:
-        InputError: If a value gives a delay a length that it cannot have.
+        InputError: If a value divides by zero, or gives a delay a length that it cannot have.
     """
     own = {each: float(values[each.name]) for each in circuit.parameters if each.name in values}
     try:
@@ -188,8 +188,8 @@ def with_values(circuit: QuantumCircuit, values: Mapping[str, float]) -> Quantum
         bound = circuit.assign_parameters(own | whole) if own else circuit
         # Qiskit checks a delay's length only once the delay is looked at.
         _ = [each.operation for each in nested_instructions(bound) if each.name == "delay"]
-    except CircuitError as error:
-        raise InputError(f"a parameter's value is wrong: {error.message}") from None
+    except (CircuitError, ArithmeticError, RuntimeError, TypeError) as error:
+        raise InputError(f"a parameter's value is wrong: {error.args[0]}") from None
     return bound
 
 
