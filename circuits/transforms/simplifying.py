@@ -201,7 +201,7 @@ def fused_channels(circuit: QuantumCircuit) -> QuantumCircuit:
     """Merge the gates and the noise on each qubit, or pair of qubits, into one channel.
 
     Args:
-        circuit: A circuit without control flow or barriers.
+        circuit: Any circuit. Nothing is merged across a barrier, or inside control flow.
 
     Returns:
         A circuit that acts in the same way. Gates with parameters stay as they are.

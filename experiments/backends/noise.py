@@ -6,6 +6,8 @@ Aer's own takes seconds to build for a device, and again for each call.
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -15,28 +17,62 @@ from qiskit.transpiler import Target
 
 from qdecide.circuits.assembly import is_prepared, ready_qubits
 from qdecide.circuits.transforms.channels import channel
-from qdecide.circuits.transforms.structure import active_qubits, measures_last, on_qubits, tracked
+from qdecide.circuits.transforms.simplifying import fused_channels
+from qdecide.circuits.transforms.structure import (
+    active_qubits,
+    indices_of,
+    measures_last,
+    on_qubits,
+    tracked,
+)
 from qdecide.estimators.transfer_matrices import gate_noise, kraus_operators
 from qdecide.experiments.backends.scheduling import scheduled
 
+# The parts of the last circuit, each with its noisy form.
+Memo: TypeAlias = list[tuple[object, QuantumCircuit]]
 
-def with_noise(compiled: QuantumCircuit, target: Target) -> QuantumCircuit:
-    """Apply a device's reported errors to a circuit.
+
+def with_noise(
+    compiled: QuantumCircuit, target: Target, memo: Memo | None = None
+) -> QuantumCircuit:
+    """Apply a device's reported errors to a circuit, and merge them with its gates.
 
     Args:
         compiled: A circuit that was compiled for `target`.
         target: The device's instructions, with their errors and durations.
+        memo: A list that is passed to every call for circuits on this target, which is empty at
+            first. A part that the next circuit repeats, such as its preparation, is then reused.
 
     Returns:
         A circuit on the qubits in use alone, whose outcomes on a perfect machine are the noisy
         ones. The qubits are in the order that they had before compiling, at the barrier where the
         states are ready. If a measurement is not final, one more qubit follows them.
     """
-    active = active_qubits(compiled)
+    active, memo = active_qubits(compiled), [] if memo is None else memo
     ready = ready_qubits(compiled) if is_prepared(compiled) else []
     physical = {compiled.qubits[i]: i for i in dict.fromkeys(ready + active) if i in active}
-    noise = _Noise(target, [] if measures_last(compiled) else [Qubit()])
-    return noise.circuit(scheduled(compiled, target), physical)
+    spare = [] if measures_last(compiled) else [Qubit()]
+    used = list(dict.fromkeys(qubit for each in compiled.data for qubit in each.qubits))
+    places = indices_of(compiled, used)
+    # Where one of our barriers stops all qubits, the two sides can be timed apart.
+    stops = [
+        index
+        for index, each in enumerate(compiled.data if not spare else ())
+        if each.name == "barrier" and each.label and len(each.qubits) == len(used)
+    ]
+    parts: Memo = []
+    for first, stop in pairwise([0, *stops, len(compiled)]):
+        part, ends = (
+            compiled.data[first:stop],
+            {"has_begun": first > 0, "goes_on": stop < len(compiled)},
+        )
+        key = physical, spare, ends, part
+        if (noisy := next((known for own, known in memo if own == key), None)) is None:
+            timed = scheduled(on_qubits(compiled, used, part), target, places, **ends)
+            noisy = fused_channels(_Noise(target, spare).circuit(timed, physical))
+        parts.append((key, noisy))
+    memo[:] = parts
+    return on_qubits(compiled, [*physical, *spare], (each for _, own in parts for each in own.data))
 
 
 class _Noise:
@@ -88,7 +124,7 @@ class _Noise:
     def _noise_after(
         self, qubits: list[Qubit], places: tuple[int, ...], error: float, seconds: float
     ) -> Iterator[CircuitInstruction]:
-        if error or seconds:
+        if qubits and (error or seconds):
             properties = [self._target.qubit_properties[place] for place in places]
             lifetimes = tuple((each.t1 or np.inf, each.t2 or np.inf) for each in properties)
             yield CircuitInstruction(_gate_noise(error, seconds, lifetimes), qubits)

@@ -209,7 +209,7 @@ class Prediction:
 
     def __init__(self, compiled: QuantumCircuit, target: Target, inputs: int) -> None:
         self._inputs = inputs
-        self._head, self._tail = map(fused_channels, halves(with_noise(compiled, target)))
+        self._head, self._tail = halves(with_noise(compiled, target))
 
     def prepared(
         self, values: Mapping[str, FloatArray], groups: Sequence[Sequence[int]]

@@ -38,18 +38,27 @@ class _Slot(NamedTuple):
     start: float = 0.0
 
 
-def scheduled(compiled: QuantumCircuit, target: Target) -> QuantumCircuit:
-    """Write all the waiting in a circuit as delays.
+def scheduled(
+    circuit: QuantumCircuit,
+    target: Target,
+    places: Sequence[int],
+    *,
+    has_begun: bool,
+    goes_on: bool,
+) -> QuantumCircuit:
+    """Write all the waiting in a circuit, or in a part of one, as delays.
 
     Args:
-        compiled: A circuit that was compiled for `target`.
-        target: The device's instructions and their durations.
+        circuit: A circuit of the device's instructions.
+        target: Those instructions and their durations.
+        places: The physical qubit of each of the circuit's.
+        has_begun: Whether the qubits are in use from its start, or only from their first operation.
+        goes_on: Whether they are in use until its end, or only until their last operation.
 
     Returns:
-        The circuit with a delay, in seconds, wherever a qubit waits between its first and its last
-        operation.
+        The circuit with a delay, in seconds, wherever a qubit waits while it is in use.
     """
-    return _padded(compiled, _slots(compiled, target, range(compiled.num_qubits)), is_branch=False)
+    return _padded(circuit, _slots(circuit, target, places), has_begun=has_begun, goes_on=goes_on)
 
 
 def duration(compiled: QuantumCircuit, target: Target) -> float:
@@ -107,7 +116,7 @@ def _slots(circuit: QuantumCircuit, target: Target, places: Sequence[int]) -> li
         qubits, branches = tuple(physical[qubit] for qubit in instruction.qubits), []
         for block in _blocks(instruction):
             inner = _slots(block, target, qubits)
-            branches.append((_padded(block, inner, is_branch=True), _length(inner)))
+            branches.append((_padded(block, inner, has_begun=True, goes_on=True), _length(inner)))
         seconds = max((each for _, each in branches), default=_seconds(instruction, qubits, target))
         slots.append(_Slot(instruction, bits_of(instruction), branches, seconds))
     starts = _latest_starts(slots, [slot.seconds for slot in slots])
@@ -144,10 +153,11 @@ def _seconds(instruction: CircuitInstruction, qubits: tuple[int, ...], target: T
     return getattr(properties, "duration", None) or 0.0
 
 
-def _padded(circuit: QuantumCircuit, slots: list[_Slot], *, is_branch: bool) -> QuantumCircuit:
-    """In a branch, the qubits are in use from its start to its end."""
+def _padded(
+    circuit: QuantumCircuit, slots: list[_Slot], *, has_begun: bool, goes_on: bool
+) -> QuantumCircuit:
     # For each qubit: the time up to which it is accounted for, and its last and coming slots.
-    since = dict.fromkeys(circuit.qubits if is_branch else (), -_length(slots))
+    since = dict.fromkeys(circuit.qubits if has_begun else (), -_length(slots))
     last: dict[Qubit, int] = {}
     coming: dict[Qubit, deque[int]] = defaultdict(deque)
     for index, slot in enumerate(slots):
@@ -156,7 +166,7 @@ def _padded(circuit: QuantumCircuit, slots: list[_Slot], *, is_branch: bool) -> 
     instructions: list[CircuitInstruction] = []
 
     def wait(qubit: Qubit, until: float) -> None:
-        if qubit in since and (is_branch or coming[qubit]) and until > since[qubit]:
+        if qubit in since and (goes_on or coming[qubit]) and until > since[qubit]:
             instructions.extend(_delay(qubit, until - since[qubit]))
             since[qubit] = until
 
@@ -171,7 +181,7 @@ def _padded(circuit: QuantumCircuit, slots: list[_Slot], *, is_branch: bool) -> 
             for qubit in [each for each in since if each not in overlaps]:
                 wait(qubit, slot.start)
                 until = min([end, *(slots[each].start for each in islice(coming[qubit], 1))])
-                if (is_branch or coming[qubit]) and until - since[qubit] > _INSTANT:
+                if (goes_on or coming[qubit]) and until - since[qubit] > _INSTANT:
                     overlaps[qubit], since[qubit] = until - since[qubit], until
             instruction = _with_waits(slots, index, overlaps, last)
         instructions.append(instruction)

@@ -45,7 +45,7 @@ from qdecide.experiments.backends.aer import (
 )
 from qdecide.experiments.backends.branching import BranchingSampler, stages_of
 from qdecide.experiments.backends.device import Device
-from qdecide.experiments.backends.noise import with_noise
+from qdecide.experiments.backends.noise import Memo, with_noise
 from qdecide.experiments.backends.prediction import MAX_STATEVECTOR_QUBITS, reduced_states
 from qdecide.experiments.backends.samplers import (
     Outcomes,
@@ -68,7 +68,11 @@ Method: TypeAlias = AerSampler | BranchingSampler
 
 
 def local_sampler(
-    device: Device, compiled: QuantumCircuit, *, method: str = "statevector"
+    device: Device,
+    compiled: QuantumCircuit,
+    *,
+    method: str = "statevector",
+    memo: Memo | None = None,
 ) -> Sampler:
     """Make the sampler of a circuit on a simulator.
 
@@ -76,6 +80,7 @@ def local_sampler(
         device: A device that is a simulator.
         compiled: A circuit from `compile_for`.
         method: `"matrix_product_state"` for a circuit that is known to suit it without noise.
+        memo: As in `with_noise`, for circuits that share a part.
 
     Returns:
         The sampler.
@@ -92,7 +97,7 @@ def local_sampler(
             else _BackendSampler(compiled, device.backend)
         )
     if device.is_noisy:
-        circuit = light_cone(with_noise(compiled, device.target))
+        circuit = light_cone(with_noise(compiled, device.target, memo))
     elif method == "matrix_product_state":
         return _matrix_product_state(light_cone(compiled))
     else:

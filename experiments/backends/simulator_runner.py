@@ -13,6 +13,7 @@ from qiskit.primitives import BitArray
 
 from qdecide.estimators.errors import QdecideError
 from qdecide.experiments.backends.device import Device
+from qdecide.experiments.backends.noise import Memo
 from qdecide.experiments.backends.runner import Cost, Program, Runner, Work
 from qdecide.experiments.backends.samplers import Sampler
 from qdecide.experiments.backends.simulation import local_sampler
@@ -52,9 +53,9 @@ class SimulatorRunner(Runner):
 
     @cached_property
     def _samplers(self) -> dict[str, Sampler]:
-        method = self._program.simulation_method
+        method, memo = self._program.simulation_method, Memo()
         return {
-            name: local_sampler(self._device, circuit, method=method)
+            name: local_sampler(self._device, circuit, method=method, memo=memo)
             for name, circuit in self._program.circuits.items()
         }
 

@@ -23,12 +23,14 @@ from qdecide.circuits.transforms.simplifying import (
     light_cone,
     reusing_qubits,
 )
+from qdecide.circuits.transforms.structure import with_values
 from qdecide.circuits.transforms.user import user_state
 from qdecide.estimators import InputError
 from qdecide.experiments import tomography
 from qdecide.experiments.backends import branching
 from qdecide.experiments.backends.compiling import compile_for
 from qdecide.experiments.backends.device import find_device
+from qdecide.experiments.backends.noise import with_noise
 from qdecide.experiments.backends.prediction import Prediction, part_probabilities
 from qdecide.experiments.backends.samplers import Rows
 from qdecide.experiments.backends.simulation import local_sampler
@@ -134,6 +136,19 @@ def test_the_noise_is_aers_own_model_of_the_device(seed, monkeypatch):
         np.testing.assert_allclose(
             found[row], exact(compiled, values, row, device.target), atol=1e-7
         )
+
+
+def test_a_shared_preparation_gets_its_noise_once_and_its_last_wait_is_kept():
+    device, memo, source = find_device(DEVICE), [], brickwork(3, 3)
+    source.delay(40_000, 1)
+    compiled = compile_for(device, in_bases(source, [1, 2]), layout=[1, 2, 0], optimise=False)
+    other = with_values(compiled, {"turn[0]": 0.4, "turn[1]": 1.3})
+    with_noise(compiled, device.target, memo)
+    head = memo[0][1]
+    assert with_noise(other, device.target, memo) == with_noise(other, device.target)
+    assert memo[0][1] is head
+    ((_, found),) = part_probabilities(other, device.target, {})
+    np.testing.assert_allclose(found[0], exact(other, {}, 0, device.target), atol=1e-7)
 
 
 def test_each_method_samples_a_noisy_circuit():
