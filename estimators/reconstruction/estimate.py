@@ -215,14 +215,10 @@ class BayesianMean(EstimationMethod):
             count = self.effective_draws or min(1000, MAX_DRAWN_ENTRIES // dim**2)
             return replace(_under_finite_prior(crossfit, self.prior, count), seed=seed)
         is_adaptive = self.prior == DEFAULT_PRIOR
-        draws, convergence = ChainSampler(
-            spectral_prior(self.prior, dim),
-            wanted,
-            np.random.default_rng(seed),
-            Budget(self.max_steps),
-            insists=not is_adaptive,
-        ).sample(crossfit.likelihood)
-        draws = corrected_draws(draws, crossfit, convergence.r_hat) if is_adaptive else draws
+        density, rng = spectral_prior(self.prior, dim), np.random.default_rng(seed)
+        sampler = ChainSampler(density, wanted, rng, Budget(self.max_steps), not is_adaptive)
+        draws, convergence = sampler.sample(crossfit.likelihood)
+        draws = corrected_draws(draws, crossfit, convergence.r_hat, rng) if is_adaptive else draws
         # Heavy tails reach below the rounding error, where a user's logarithm would fail.
         draws += 1e-9 * (draws.mean(axis=0) - draws)
         draws = (draws + dagger(draws)) / 2

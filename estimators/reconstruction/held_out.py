@@ -13,7 +13,7 @@ from scipy.special import erfcx
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger, trace
 from qdecide.estimators.reconstruction.crossfit import CrossFit, unmeasured_part
-from qdecide.estimators.reconstruction.point_fits import maximum_likelihood
+from qdecide.estimators.reconstruction.point_fits import maximum_likelihood, nearest_state
 from qdecide.estimators.states import from_spectrum, projectors
 
 # The hedged fit always makes up this much of the state, divided by the dimension.
@@ -34,17 +34,27 @@ UNEVEN_SHOTS = (10, 100)
 UNMIXED_R_HAT = (1.1, 1.5)
 
 
-def corrected_draws(draws: ComplexArray, crossfit: CrossFit, r_hat: float) -> ComplexArray:
-    """Carry the posterior's draws to the corrected mean, by one map ρ -> T ρ T† for them all."""
-    mean, likelihood = _HeldOut(crossfit).corrected(draws.mean(axis=0)), crossfit.likelihood
+def corrected_draws(
+    draws: ComplexArray, crossfit: CrossFit, r_hat: float, rng: np.random.Generator
+) -> ComplexArray:
+    """Move the posterior's draws to the corrected mean, and spread the weight that they gain."""
+    held_out, likelihood, posterior = _HeldOut(crossfit), crossfit.likelihood, draws.mean(axis=0)
+    mean = held_out.corrected(posterior)
     # Directions that the counts hardly see cannot be checked, so the hedged fit gets half, and
     # all if the chains could not cross them.
     ratio = np.inf if likelihood.undetermined else likelihood.shots.max() / likelihood.shots.min()
     share = np.interp(ratio, UNEVEN_SHOTS, (0, 1)) * np.interp(r_hat, UNMIXED_R_HAT, (0.5, 1))
-    root = _power(mean + share * (crossfit.state - mean), 0.5)
-    # Giving each draw the trace 1 again moves their mean a little, so the map is refined.
+    mean = mean + share * (crossfit.state - mean)
+
+    after, before = _weights(np.array([mean, posterior]), held_out.vectors)
+    spread = np.minimum(held_out.errors, after / 2) * np.sqrt((1 - before / after).clip(0))
+    moves = rng.normal(0, spread, (len(draws), len(spread)))
+    moves[:, 0] = -moves[:, 1:].sum(axis=1)
+    draws = nearest_state(draws + mean - posterior + from_spectrum(moves, held_out.vectors))
+    draws += 1e-3 * (mean - draws)
+    # Keeping them positive moves their mean, and a map ρ -> T ρ T† for them all takes it back.
     for _ in range(3):
-        transport = root @ _power(draws.mean(axis=0), -0.5)
+        transport = _power(mean, 0.5) @ _power(draws.mean(axis=0), -0.5)
         draws = transport @ draws @ dagger(transport)
         draws /= trace(draws)[:, None, None]
     return draws
@@ -55,6 +65,7 @@ class _HeldOut:
 
     Attributes:
         means: The true weight in each of those directions.
+        errors: Its standard error.
         least_leading: The least weight that the first may be given.
         fullness: How sure it is that the state has weight in all directions, from 0 to 1.
     """
@@ -69,7 +80,7 @@ class _HeldOut:
         measured = np.array([each - unmeasured_part(crossfit, each) for each in asked])
         errors = crossfit.fishers[0].variance(measured).clip(1e-30) ** 0.5
         weights = _weights(crossfit.unbiased, _spectrum(crossfit.pilots)[1]).mean(axis=0)
-        self.means = _positive_mean(weights[:count], errors[:count])
+        self.means, self.errors = _positive_mean(weights[:count], errors[:count]), errors[:count]
         self.least_leading = float(1 - _positive_mean(1 - weights[0], errors[0]))
         evidence = weights[dim // 2 :].sum() / errors[-1] if dim > 4 else 0
         self.fullness = float(np.interp(evidence, FULL_RANK_ERRORS, (0, 1)))

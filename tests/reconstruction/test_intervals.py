@@ -62,6 +62,10 @@ def test_the_default_state_misses_no_dephasing(qubits, shots):
         assert holds(found.fidelity(target), np.vdot(target, found.state @ target).real)
         assert np.allclose(found.draws.mean(axis=0), found.state)
         assert np.linalg.eigvalsh(found.draws).min() > 0
+        # The draws show the noise and its error, though the posterior took the state for pure.
+        sure, drawn = found.purity(), found.credible().purity()
+        assert drawn.mean == pytest.approx(np.vdot(found.state, found.state).real, abs=sure.std)
+        assert drawn.std > sure.std / 2
         losses.append(relative_entropy(truth, [found.state, quick(counts, method="hedged").state]))
     ours, hedged = np.mean(losses, axis=0)
     assert ours < 1.25 * hedged
