@@ -18,7 +18,6 @@ from qdecide.circuits.transforms.channels import (
 )
 from qdecide.circuits.transforms.simplifying import (
     finishing_early,
-    fused_channels,
     independent_parts,
     light_cone,
 )
@@ -180,7 +179,7 @@ def part_probabilities(
     if not measures_last(compiled):
         raise InputError("only a circuit whose measurements are all final can be predicted")
     parts = independent_parts(light_cone(with_noise(compiled, target)), 0)
-    return [_exact(fused_channels(part), values) for part in parts]
+    return [_exact(part, values) for part in parts]
 
 
 def _exact(

@@ -39,6 +39,7 @@ def estimate_process(
         method: How to choose the channel: `"ml"` for maximum likelihood, `"hedged"` for one of
             full rank, or `"linear"` for the channel nearest to the least-squares fit.
         **options: Those of `as_dataset`, such as `calibration`; for a file, of `read_process`.
+            Bare records of a mitigated run need its `measurement_indices`.
 
     Returns:
         The estimate.
@@ -87,7 +88,8 @@ def _dataset(counts: Any, options: Any) -> Dataset:
     if isinstance(counts, Mapping):
         return _labelled(counts, options)
     if not isinstance(counts, Dataset):
-        counts, *others = datasets_from_experiment(counts).values()
+        indices = options.pop("measurement_indices", None)
+        counts, *others = datasets_from_experiment(counts, measurement_indices=indices).values()
         if others:
             raise InputError(
                 f"the run holds {1 + len(others)} tomographies: choose one from "

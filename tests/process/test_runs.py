@@ -225,6 +225,10 @@ def test_the_records_of_qiskit_experiments_go_in(name):
     found = estimate_process(run.block_for_results())
     assert near(found.fidelity(gate), process_fidelity(channel, gate))
     assert np.abs(found.choi - Choi(channel).data).max() < 0.04
+    if name.startswith("Mitigated"):
+        assert estimate_process(run.data(), measurement_indices=[0]).choi == pytest.approx(
+            found.choi
+        )
 
 
 def test_the_command_measures_a_file_and_reads_its_own_result(tmp_path, capsys):

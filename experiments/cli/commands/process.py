@@ -57,6 +57,13 @@ def process(
     circular: Annotated[
         Literal["plus", "minus"] | None, option("The sign in R = (H ± iV)/√2.", _SAVED)
     ] = None,
+    bright: Annotated[int | None, option("The bit of the outcome 'bright'.", _SAVED)] = None,
+    first_plate: Annotated[
+        Literal["qwp", "hwp"] | None, option("The wave plate that the light meets first.", _SAVED)
+    ] = None,
+    measurement_indices: Annotated[
+        str | None, option("Those of a mitigated qiskit-experiments run, as in 0,1.", _SAVED)
+    ] = None,
     outcomes: Annotated[
         Literal["bits", "unpadded", "decimal"] | None,
         option("How outcomes are written, where they do not show it.", _SAVED),
@@ -78,6 +85,10 @@ def process(
     saved = None if calibration is None else read_calibration(calibration, qubit0=qubit0 or "right")
     reading: dict[str, Any] = {"qubit0": qubit0, "circular": circular, "outcomes": outcomes}
     reading |= {"experiment": experiment, "pool": pool or None, "columns": columns}
+    reading |= {"bright": bright, "first_plate": first_plate}
+    if measurement_indices is not None:
+        indices = options.qubit_list(measurement_indices, "--measurement-indices")
+        reading["measurement_indices"] = indices
     reading = {name: value for name, value in reading.items() if value is not None}
     if counts or any(file.suffix.lower() in _COUNTS for file in files):
         of_runs = (sweep, physical_qubits, total_shots, precision, calibrate)
@@ -88,7 +99,8 @@ def process(
         _of_counts(files[0], target, method, reading, flags)
         return
     if reading:
-        raise InputError(f"--{min(reading).replace('columns', 'column')} applies to saved counts")
+        name = min(reading).replace("columns", "column").replace("_", "-")
+        raise InputError(f"--{name} applies to saved counts")
     study = api.process_study(
         files if files[1:] else files[0],
         chosen,
