@@ -107,9 +107,8 @@ def state_letters(label: object) -> str | None:
     if re.fullmatch("[A-Za-z](-[A-Za-hj-z])+|[A-Z]{2}(-[A-Z]{2})+", text):
         text = text.replace("-", "")
     for way in _STATES:
-        letters = [word.lastgroup or "?" for word in way.finditer(text)]
-        if letters and "?" not in letters:
-            return "".join(letters)
+        if text and all(word.lastgroup for word in way.finditer(text)):
+            return "".join(str(word.lastgroup) for word in way.finditer(text))
     return None
 
 

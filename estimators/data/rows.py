@@ -12,7 +12,7 @@ import numpy as np
 
 from qdecide.estimators.arrays import FloatArray, IntArray
 from qdecide.estimators.data.dataset import Side
-from qdecide.estimators.data.labels import measurement_of
+from qdecide.estimators.data.labels import measurement_of, setting_letters, state_letters
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
 
@@ -154,6 +154,8 @@ def _by_outcome(setting: object, outcome: object, held: Any, qubit0: Side) -> Ma
         return {outcome: held}
     if len(held) and all(isinstance(each, str | tuple) for each in held):
         return Counter(held)
+    if state_letters(setting) and not setting_letters(setting):
+        raise InputError("a projector has one count: give each run a key or a column of its own")
     shape = measurement_of(setting, qubit0).shape[:: 1 if qubit0 == "left" else -1]
     # A qubit that was not measured may have a bit or none.
     for sizes in (full := [max(size, 2) for size in shape], shape):

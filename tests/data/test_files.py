@@ -54,6 +54,7 @@ FORMS = [
     json.dumps(
         [{"setting": s, "counts": each, "calibration": "May"} for s, each in COUNTS.items()]
     ),
+    '{"XY": {"00": 470.0, "01": null, "10": 1530.0}, "ZY": {"00": null, "01": 7.0, "10": null}}',
     ",XY,ZY\n00,470.0,\n10,1530.0,\n01,,7.0\n",
     'basis,bitstring,shots,note\nXY,00,470,"two\nlines"\nXY,10,1530\nZY,01,7\n',
 ]
@@ -106,6 +107,7 @@ def test_qubit_0_on_the_left_turns_settings_and_outcomes(tmp_path):
         ('{"counts": {"Z": {"0": 1}}, "X": {"0": 1}}', "'X' stands outside"),
         ('{"Z": {"0": -' + "9" * 400 + "}}", "from 0 up"),
         ('{"XY": {"00": 5, "1": 2}}', "'XY', outcome '1'"),
+        ('{"XY": {"00": 5, "11": null}}', "outcome '11'.*None"),
         ('{"XY": {"00": 5}', "not valid JSON"),
         ('{"00": 5}', "'00' must map outcomes"),
         ('{"a":' * 100_000, "not valid JSON"),

@@ -168,6 +168,7 @@ def test_a_rounded_povm_keeps_its_rank():
         ({"X": 0.5}, {"shots": {"Y": 5}}, "no entry for 'X'"),
         ({"XZ": {"00": 5}}, {"postselect": {0: 1}}, "no shot in which bit 0 is 1"),
         ({"XZ": {"0000": 5}}, {"qubits": [3, 1]}, "rising order"),
+        ({"HH": [5, 6]}, {}, "'HH': a projector has one count"),
         ({"HH": 5, "H": 5}, {}, "width 1"),
         ({"HH": 5}, {"qubits": [0]}, "reduced state"),
         ({"H": 5, "V": 5}, {"background": 6}, "exceed"),

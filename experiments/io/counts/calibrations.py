@@ -85,7 +85,7 @@ def table_content(rows: Sequence[Row], separator: str) -> Any:
         labels = [c for c in table.columns if c.holds == "number" and c.role in _LABEL_ROLES]
         # A corner names the rows first, as in "measured\\prepared".
         labels.sort(key=lambda c: (role_of(c.name, {}) != "input", bool(_READ.match(c.name))))
-        if values and len(labels) == 2:
+        if values and values[0].cells and len(labels) == 2:
             width = max(len(plain_outcome(cell)) for each in labels for cell in each.cells)
             mark = decimal_mark(values[0].cells, separator)
             content: dict[str, dict[str, Any]] = defaultdict(lambda: defaultdict(int))

@@ -207,8 +207,10 @@ def _amount(column: Column, mark: str, cell: Any) -> float:
 def _counts_of(held: dict[Any, Any]) -> dict[Any, Any]:
     """The numbers of a parsed object, in which those of a repeated key add up."""
     found: dict[Any, Any] = {}
+    # pandas writes a column with gaps as floats and nulls.
+    gap = 0 if int not in map(type, held.values()) else None
     for key, cell in getattr(held, "pairs", held.items()):
-        number = cells.parse_number(0 if cell is None else cell, ".", is_count=True)
+        number = cells.parse_number(gap if cell is None else cell, ".", is_count=True)
         can_add = key in found and {type(number), type(found[key])} <= {int, float}
         found[key] = found[key] + number if can_add else number
     return found

@@ -5,6 +5,7 @@ import json
 import re
 import warnings
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from qdecide.estimators.data.labels import setting_letters, state_letters, worded_outcomes
@@ -160,6 +161,10 @@ class Document:
             raise InputError(f"expected an object of counts, not {quoted(value)}")
 
     def _object(self, value: JsonObject, row: _Row, name: str, has_setting: bool) -> Iterator[_Row]:
+        # A long list of plain records need not be searched for anything else.
+        if not any(map(_is_nested, value.values())) and _is_record(value, self._roles):
+            yield row | {_heading(key): _cell(item) for key, item in value.pairs}
+            return
         pairs = [pair for pair in value.pairs if not self._is_calibration(*pair)]
         pairs = self._flat(pairs, has_setting)
         roles = {key: self._role(key) for key, _ in pairs}
@@ -276,7 +281,7 @@ class Document:
         return any(self._role(key) == "setting" and _is_label(row[key]) for key in row)
 
     def _role(self, key: Any) -> str:
-        return "" if setting_letters(key) else role_of(key, self._roles)
+        return role_of(key, self._roles) if _is_word(key) else ""
 
 
 def _level(name: str, row: _Row) -> str:
@@ -284,10 +289,15 @@ def _level(name: str, row: _Row) -> str:
     return name + " of part" * sum(key.startswith(name) for key in row)
 
 
+@lru_cache(maxsize=1024, typed=True)
 def _heading(key: Any) -> str:
     """One spelling for "Counts" and "count", which records may mix. Labels keep their case."""
-    text = str(key).lower() if role_of(key, {}) and not label_of(key) else str(key)
+    text = str(key).lower() if not label_of(key) and role_of(key, {}) else str(key)
     return text.removesuffix("s") if text in ("counts", "outcomes", "settings") else text
+
+
+def _is_word(key: Any) -> bool:
+    return isinstance(key, str) and not key.isdecimal() and not setting_letters(key)
 
 
 def _is_nested(item: Any) -> bool:
@@ -343,7 +353,7 @@ def _is_outcome(key: Any, item: Any) -> bool:
 
 def _is_record(item: dict[Any, Any], given: Roles) -> bool:
     """Whether an object names its setting, beside a number or beside outcomes with theirs."""
-    roles = {role_of(key, given) for key in item if not setting_letters(key)}
+    roles = {role_of(key, given) for key in item if _is_word(key)}
     has_numbers = roles & {*VALUE_ROLES, "outcome", "shots"} or any(map(_is_label, item.values()))
     return bool(roles & {"setting", "ket", "hwp"} and has_numbers)
 
@@ -352,4 +362,5 @@ def _has_data(item: Any) -> bool:
     """Whether a value holds settings, or records that name theirs."""
     if not isinstance(item, dict):
         return isinstance(item, list) and any(map(_has_data, item[:1]))
-    return _is_record(item, {}) or bool(_labels(item)) or any(map(_has_data, item.values()))
+    inner = filter(_is_nested, item.values())
+    return bool(_labels(item)) or _is_record(item, {}) or any(map(_has_data, inner))

@@ -47,7 +47,7 @@ def datasets_of(table: Table, reading: FileReading) -> dict[str, Dataset]:
     if not any(column.sample for column in table.columns):
         raise InputError("there are no counts")
     uses = uses_of(table)
-    if table.is_poisson and "" in (counts := uses["value"][0].cells):
+    if table.is_poisson and "outcome" not in uses and "" in (counts := uses["value"][0].cells):
         # A projector without a count was not measured.
         table.take([row for row, cell in enumerate(counts) if cell != ""], table.columns)
     if reading.as_process and (inputs := single(named(table.columns, "input"), "inputs")):
@@ -138,8 +138,9 @@ def _pivoted(rows: Rows, chosen: list[Column], reading: FileReading) -> tuple[Ro
 
 def _check_repeats(rows: Rows, unused: list[Column], *, is_poisson: bool) -> None:
     """Refuse settings that come again, unless they are few and agree with their first counts."""
-    key, setting = numbered(zip(rows["key"], rows["outcome"], strict=True)), numbered(rows["key"])
-    is_again = key <= np.maximum.accumulate([-1, *key[:-1]])
+    setting = numbered(rows["key"])
+    key = numbered((setting * len(rows) + numbered(rows["outcome"])).tolist())
+    is_again = key <= np.maximum.accumulate(np.append(-1, key[:-1]))
     if len({*key[is_again]}) < 2:
         return
     # Pearson's test, between the rows before the first repeat and those from there on.
