@@ -64,7 +64,7 @@ def test_the_default_state_misses_no_dephasing(qubits, shots):
         assert np.linalg.eigvalsh(found.draws).min() > 0
         # The draws show the noise and its error, though the posterior took the state for pure.
         sure, drawn = found.purity(), found.credible().purity()
-        assert drawn.mean == pytest.approx(np.vdot(found.state, found.state).real, abs=sure.std)
+        assert holds(sure, drawn.mean)
         assert drawn.std > sure.std / 2
         losses.append(relative_entropy(truth, [found.state, quick(counts, method="hedged").state]))
     ours, hedged = np.mean(losses, axis=0)
