@@ -32,7 +32,7 @@ from qdecide.experiments.report.page import write_report
 from qdecide.experiments.runs.options import RunOptions, check_helpers
 from qdecide.experiments.runs.plan import Plan
 
-STEPS: dict[str, Callable[[RunOptions], list[Section]]] = {
+STEPS: dict[str, Callable[[RunOptions], Section | list[Section]]] = {
     "Estimation from one copy": estimation.figure_one,
     "Clustering qubits": clustering.qubits,
     "Clustering qudits": clustering.qudits,
@@ -121,7 +121,7 @@ def reproduce(
     sections = []
     for done, (label, step) in enumerate(steps.items()):
         announce(done, label)
-        sections += step()
+        sections += found if isinstance(found := step(), list) else [found]
     announce(len(steps), "Drawing the report")
     sections.sort(key=lambda section: list(Chapter).index(Chapter(section.chapter)))
     sections = [summary.opening(sections), *sections, summary.closing()]

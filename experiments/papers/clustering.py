@@ -90,7 +90,7 @@ def success_curves(
     ]
 
 
-def qubits(options: RunOptions) -> list[Section]:
+def qubits(options: RunOptions) -> Section:
     """Eq. (27) and the classical protocol for qubits, with their asymptotes."""
     sampled = _both_protocols({n: (n, 2) for n in range(2, 9)}, 120_000, options)
     drawn, limits = {}, []
@@ -109,7 +109,7 @@ def qubits(options: RunOptions) -> list[Section]:
     far.append(Series(2, "quantum, drawn without a circuit", points=drawn))
     far.append(Series(3, "the limit of Eqs. (1) and (8)", [2, 300], [8 / 2**2, 8 / 300**2]))
     panel, ticks = partial(Panel, xlabel="systems $N$"), (2, 4, 8, 16, 32, 64, 256)
-    section = _section(
+    return _section(
         "Clustering qubits",
         "Each of $N$ systems of dimension $d$ is in one of two unknown states, and one measurement "
         "of them all must say which systems share a state. The paper derives the highest "
@@ -126,10 +126,9 @@ def qubits(options: RunOptions) -> list[Section]:
         ),
         *limits,
     )
-    return [section]
 
 
-def qudits(options: RunOptions) -> list[Section]:
+def qudits(options: RunOptions) -> Section:
     """The paper's headline: dimension helps the quantum protocol, and hurts the classical one."""
     panels, found = [], {}
     for n, dims in {3: (2, 3, 4, 6, 8, 12, 16), 4: (2, 3, 4, 8)}.items():
@@ -139,7 +138,7 @@ def qudits(options: RunOptions) -> list[Section]:
         panels.append(Panel(*series, **labels, ylim=(0, 0.6), xticks=dims, legend="lower left"))
     quantum, classical = found[3]
     high, low = (Alternative("the same as for qubits", own[2].exact) for own in found[3])
-    section = _section(
+    return _section(
         "Clustering qudits",
         "In a higher dimension two random states overlap less, which helps the quantum protocol. "
         "But each measured system then shows one of more symbols, which hurts the classical one.",
@@ -153,10 +152,9 @@ def qudits(options: RunOptions) -> list[Section]:
             *panels,
         ),
     )
-    return [section]
 
 
-def protocols(options: RunOptions) -> list[Section]:
+def protocols(options: RunOptions) -> Section:
     """The protocols that know more than the optimal one or do less, and Table II."""
     exact, points = {name: clustering_success(3, 3, name) for name in PROTOCOLS}, []
     for name in PROTOCOLS[1:]:
@@ -177,7 +175,7 @@ def protocols(options: RunOptions) -> list[Section]:
             for n, printed, ours in cells
             if (name, n) != ("known_classical", 4)  # That one is a misprint.
         ]
-    section = _section(
+    return _section(
         "Protocols that know the states",
         "Knowing the two states allows a Helstrom measurement on each system (Eq. (45)), or an "
         "unambiguous one, which never errs but may give up (Eq. (46)). Knowing the two "
@@ -197,10 +195,9 @@ def protocols(options: RunOptions) -> list[Section]:
         ),
         *claims,
     )
-    return [section]
 
 
-def other_costs(options: RunOptions) -> list[Section]:
+def other_costs(options: RunOptions) -> Section:
     """Table I, Figure 3, and sampled runs under each cost."""
     sizes, claims, points = range(4, 9), [], []
     ties = {(cost, n): optimal_guessing(n, 2, cost).ties for cost in COSTS for n in sizes}
@@ -219,7 +216,7 @@ def other_costs(options: RunOptions) -> list[Section]:
         for k in range(n // 2 + 1):
             guesses = (" or ".join(f"{n - each} + {each}" for each in ties[c, n][k]) for c in COSTS)
             rows.append((n, f"({n - k}, {k})", *guesses))
-    section = _section(
+    return _section(
         "Other costs",
         "The measurement first finds a shape $(N-k,k)$, which says how symmetric the systems' "
         "joint state is, and then guesses a clustering. If any error costs the same, it guesses "
@@ -241,7 +238,6 @@ def other_costs(options: RunOptions) -> list[Section]:
             (5.8, 4.8),
         ),
     )
-    return [section]
 
 
 def _both_protocols(

@@ -17,7 +17,7 @@ _section = Chapter.CORRECTIONS.section
 _MOST_SYSTEMS = 24
 
 
-def misprints(options: RunOptions) -> list[Section]:
+def misprints(options: RunOptions) -> Section:
     """The evidence against four printed formulas and figures."""
     pair = measure_clustering(2, trials=20_000, shots=50, **options)
     eq5 = Alternative("Eq. (5) as printed", papers.printed_equation_5(2, 2))
@@ -36,7 +36,7 @@ def misprints(options: RunOptions) -> list[Section]:
     ]
     caption = "Each printed value beside the right one. None of these changes a conclusion."
     text = "Eq. (5) is wrong: a circuit gives Eq. (27) at N = 2"
-    section = _section(
+    return _section(
         "Misprints",
         Table("misprints", caption, ("where", "printed", "right", "correction"), rows),
         Claim(text, pair.analytic, pair.measured, alternative=eq5),
@@ -47,10 +47,9 @@ def misprints(options: RunOptions) -> list[Section]:
         Claim("Table II is wrong for known distributions at N = 4", cell, exact, ">", 5e-4),
         Claim("g0(r) as printed is wrong at r = 1/2", g0, halfway, ">"),
     )
-    return [section]
 
 
-def conjecture(options: RunOptions) -> list[Section]:
+def conjecture(options: RunOptions) -> Section:
     """The sufficient condition (D5), beyond the N = 8 to which the paper checks it."""
     rows, claims = [], []
     for cost, name in COST_NAMES.items():
@@ -70,7 +69,7 @@ def conjecture(options: RunOptions) -> list[Section]:
     failures = len(optimal_guessing(16, 2, "infidelity").condition_failures)
     columns = ("first fails at N", "in the shape", "for the guess", "best guess there")
     caption = f"The first counterexample under each cost, for qubits up to $N={_MOST_SYSTEMS}$."
-    section = _section(
+    return _section(
         "The conjecture (D5) is false",
         "To show that its measurement is optimal under other costs, the clustering paper uses a "
         "sufficient condition, (D5): for every shape and every size of guess, its seed vector must "
@@ -81,4 +80,3 @@ def conjecture(options: RunOptions) -> list[Section]:
         *claims,
         Claim("A counterexample: failures of (D5) under infidelity, N = 16", 0, failures, ">"),
     )
-    return [section]

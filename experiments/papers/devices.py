@@ -48,7 +48,7 @@ _PAID_TRIALS, _LEAST_BLOCK_QUBITS = 30_000, 27
 _CLEAR = 9
 
 
-def drawings(options: RunOptions) -> list[Section]:
+def drawings(options: RunOptions) -> Section:
     """The stages of each kind of circuit, and the sizes of larger ones."""
 
     def drawing(name: str, circuit: QuantumCircuit, caption: str) -> Plot:
@@ -70,7 +70,7 @@ def drawings(options: RunOptions) -> list[Section]:
     )
     qudits = "The clustering measurement of three systems of dimension 4."
     caption = "The sizes of the circuits, in one-qubit gates and CX."
-    section = _section(
+    return _section(
         "The circuits",
         drawing("sic", counted["SIC, d = 2"], "The dilation of the qubit SIC, in gates."),
         drawing("schur", SchurTransform(5).definition, schur),
@@ -79,7 +79,6 @@ def drawings(options: RunOptions) -> list[Section]:
         drawing("qudits", clustering_circuit(3, 4).stages, qudits),
         Table("circuits", caption, ("circuit", "qubits", "CX", "depth"), sizes),
     )
-    return [section]
 
 
 def _draw(circuit: QuantumCircuit, figure: "Figure") -> None:
@@ -107,7 +106,7 @@ class _Repetitions(RiskExperiment):
         return papers.root_mean_square(np.concatenate(scores) - self.study.analytic)
 
 
-def shot_noise(options: RunOptions) -> list[Section]:
+def shot_noise(options: RunOptions) -> Section:
     """Repeat one experiment many times at each of several sizes."""
     # Each size divides a block of shots, so that no repetition straddles two.
     sizes, repetitions, bloch = (10, 40, 200, 1000, 5000), 800, (0.3, -0.5, 0.6)
@@ -122,7 +121,7 @@ def shot_noise(options: RunOptions) -> list[Section]:
     series = Series.through(0, "error of the risk", points)
     slope = papers.power_law_exponent(sizes, [point.measured for point in points.values()])
     bias = Alternative("a bias that does not average out", 0)
-    section = _section(
+    return _section(
         "Shot noise",
         f"The risk under the SIC circuit at the Bloch vector {bloch} is measured {repetitions} "
         f"times at each size. The error falls with the exponent {cell_text(slope)}, and is as "
@@ -134,7 +133,6 @@ def shot_noise(options: RunOptions) -> list[Section]:
             Panel(series, log=sizes, yscale="log", xlabel="shots", ylabel="error (nats)"),
         ),
     )
-    return [section]
 
 
 def device_plans(device: Device, out: Path, options: RunOptions) -> list[Plan[Any]]:
@@ -155,7 +153,7 @@ def device_plans(device: Device, out: Path, options: RunOptions) -> list[Plan[An
     return plans
 
 
-def device_noise(plans: Sequence[Plan[Any]]) -> list[Section]:
+def device_noise(plans: Sequence[Plan[Any]]) -> Section:
     """Run the plans, and set each result beside its prediction and its baseline."""
     device, claims = plans[0].device, []
     rows: dict[str, list[tuple[Cell, ...]]] = {">": [], "<": []}
@@ -186,7 +184,7 @@ def device_noise(plans: Sequence[Plan[Any]]) -> list[Section]:
     kind = "a real device" if device.is_paid else "simulated from a real device's error rates"
     columns = ("size", "circuit", "two-qubit gates", "measured", "predicted", "without noise")
     caption = "The risk at a pure state, which is the worst case, in nats. Lower is better."
-    section = _section(
+    return _section(
         "On a noisy device",
         f"These runs are on {device.name}, {kind}. The baselines in the last columns are exact and "
         "have no noise, which favours them.",
@@ -201,4 +199,3 @@ def device_noise(plans: Sequence[Plan[Any]]) -> list[Section]:
         Table("device-estimation", caption, (*columns, "orthogonal axes"), rows["<"]),
         *claims,
     )
-    return [section]

@@ -59,7 +59,7 @@ _SIC, _Z = (BayesEstimator(sphere_prior(), measurement_design(m, 1)) for m in ("
 _AXIS = (1, 1, 1)
 
 
-def figure_one(options: RunOptions) -> list[Section]:
+def figure_one(options: RunOptions) -> Section:
     """The risk against the Bloch radius, for the optimal class and for a projective measurement."""
     radii, optimal, projective = np.linspace(0, 1, 201), [], []
     for look, (name, way) in enumerate(_OPTIMAL.items()):
@@ -98,7 +98,7 @@ def figure_one(options: RunOptions) -> list[Section]:
     members = sum(qubit.is_optimal_povm(qubit.polyhedron_povm(name)) for name in qubit.POLYHEDRA)
     centre, inside, pure = exact_risk(_SIC, bloch_state(_ray([0, 0.8, 1], (3, -5, 6)))).tolist()
     best = Alternative("a minimax measurement", float(qubit_risk(1)))
-    section = _section(
+    return _section(
         "One copy of a qubit",
         r"One copy of a qubit in the state $\sigma$ is measured, and the estimate $\rho$ is scored "
         r"by the relative entropy $\mathrm{Tr}\,\sigma(\log\sigma-\log\rho)$. Its mean is the "
@@ -122,7 +122,6 @@ def figure_one(options: RunOptions) -> list[Section]:
             panel(*projective, title="A projective measurement (Lemma 4)"),
         ),
     )
-    return [section]
 
 
 def many_copies(options: RunOptions, figures: Callable[[Any, str], list[Table | Plot]]) -> Section:

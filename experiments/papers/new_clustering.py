@@ -16,7 +16,7 @@ _KINDS_DRAWS = {3: {3: 2500, 4: 1500, 8: 400}, 4: {4: 350}}
 _MIXED_DRAWS = {3: {0.7: 20_000, 0.9: 6000}, 4: {0.9: 7000}}
 
 
-def more_kinds(options: RunOptions) -> list[Section]:
+def more_kinds(options: RunOptions) -> Section:
     """The exact optimum and its circuit for three kinds of state."""
 
     def panel(n: int) -> Panel:
@@ -30,7 +30,7 @@ def more_kinds(options: RunOptions) -> list[Section]:
         )
 
     caption = "Clustering with 3 kinds of state, by circuits of controlled swaps."
-    section = _section(
+    return _section(
         "More than two kinds of state",
         "With $K$ unknown states, the two steps that the paper expects are optimal: measure the "
         r"shape $\lambda$, then a covariant POVM. With $s_\lambda$ and $\nu_\lambda$ the "
@@ -40,10 +40,9 @@ def more_kinds(options: RunOptions) -> list[Section]:
         r"one such clustering, and $D_\mu$ is the rank of its mean state.",
         *chart("kinds", caption, *map(panel, _KINDS_DRAWS)),
     )
-    return [section]
 
 
-def mixed_states(options: RunOptions) -> list[Section]:
+def mixed_states(options: RunOptions) -> Section:
     """The exact optimum and its circuit for mixed qubits."""
 
     def panel(n: int) -> Panel:
@@ -54,7 +53,7 @@ def mixed_states(options: RunOptions) -> list[Section]:
         series = success_curves(radii, lambda r, p: clustering_success(n, 2, p, radius=r), points)
         return Panel(*series, title=f"$N$ = {n}", xlabel="Bloch radius $r$", ylabel="success")
 
-    section = _section(
+    return _section(
         "Mixed states",
         "If both states are mixed qubits of Bloch radius $r$, the paper's own measurement stays "
         "optimal. Its lead over the classical protocol shrinks with the radius, and both become a "
@@ -66,10 +65,9 @@ def mixed_states(options: RunOptions) -> list[Section]:
             *map(panel, _MIXED_DRAWS),
         ),
     )
-    return [section]
 
 
-def after_clustering(options: RunOptions) -> list[Section]:
+def after_clustering(options: RunOptions) -> Section:
     """What the measurement leaves of the states, and an estimate made from that."""
     points = []
     for n in (4, 5):
@@ -84,7 +82,7 @@ def after_clustering(options: RunOptions) -> list[Section]:
             Point(f"The same after a right guess, N = {n}", left.when_right, 1, unhelpful, tested),
             Point(f"The estimate, N = {n}", found.measured, found.analytic, single, read),
         ]
-    section = _section(
+    return _section(
         "The states after clustering",
         "The paper notes that its measurement does not erase the states. The circuit sets a "
         "register aside, from which qubits can be handed on. With unequal clusters and a right "
@@ -93,4 +91,3 @@ def after_clustering(options: RunOptions) -> list[Section]:
         "the state in one shot.",
         *tabulated("survival", points, "The mean fidelity with the larger cluster's state."),
     )
-    return [section]

@@ -39,9 +39,8 @@ def options():
     return {"seed": np.random.default_rng(1)}
 
 
-def verdicts_against(alternative, sections):
+def verdicts_against(alternative, *sections):
     """Whether each claim holds that names this alternative."""
-    sections = sections if isinstance(sections, list) else [sections]
     verdicts = judge([claim for section in sections for claim in section.claims])
     return [
         v.holds for v in verdicts if v.claim.alternative and alternative in v.claim.alternative.name
@@ -83,9 +82,9 @@ def classical_clustering(monkeypatch):
 def test_a_classical_circuit_fails_every_claim_of_a_lead(classical_clustering, monkeypatch):
     monkeypatch.setattr(clustering, "measure_clustering", blind_run)
     qubits, qudits = clustering.qubits(options()), clustering.qudits(options())
-    new = new_clustering.more_kinds(options()) + new_clustering.mixed_states(options())
-    assert verdicts_against("the classical optimum", qubits + qudits + new) == [False] * 25
-    assert verdicts_against("a blind guess", qubits + qudits) == [False] * 9
+    new = new_clustering.more_kinds(options()), new_clustering.mixed_states(options())
+    assert verdicts_against("the classical optimum", qubits, qudits, *new) == [False] * 25
+    assert verdicts_against("a blind guess", qubits, qudits) == [False] * 9
     assert verdicts_against("the same as for qubits", qudits)[0] is False
     assert verdicts_against("Eq. (5)", corrections.misprints(options())) == [False]
 
@@ -161,9 +160,9 @@ def test_the_classical_protocol_fails_every_lead_on_the_device_that_of_blocks_to
         return measure_clustering(*size, protocol="classical", trials=12_000, shots=4, **options())
 
     plans = [in_place_of(ready, classical(ready.study)) for ready in (*on_boston[:2], on_boston[4])]
-    sections = devices.device_noise(plans)
+    section = devices.device_noise(plans)
     assert "blocks" in plans[2].run().circuit
-    assert verdicts_against("the classical optimum", sections) == [False] * 3
+    assert verdicts_against("the classical optimum", section) == [False] * 3
 
 
 def test_a_run_without_noise_fails_the_predictions_for_the_device(on_boston):
@@ -172,8 +171,8 @@ def test_a_run_without_noise_fails_the_predictions_for_the_device(on_boston):
         measure_risk("short-collective", copies=n, bloch=DIRECTION, trials=trials, **options())
         for n, trials in ((2, 1_800_000), (3, 300_000))
     ]
-    sections = devices.device_noise(list(map(in_place_of, on_boston, runs)))
-    assert verdicts_against("no noise", sections) == [False] * 4
+    section = devices.device_noise(list(map(in_place_of, on_boston, runs)))
+    assert verdicts_against("no noise", section) == [False] * 4
 
 
 def test_orthogonal_axes_fail_the_lead_of_the_short_circuits(on_boston):
@@ -187,8 +186,8 @@ def test_orthogonal_axes_fail_the_lead_of_the_short_circuits(on_boston):
         assert abs(found.distance(orthogonal_axes_risk(copies))) < 4
         return in_place_of(ready, SimpleNamespace(measured=found, analytic=ready.study.analytic))
 
-    sections = devices.device_noise([single_copies(ready) for ready in on_boston[2:4]])
-    assert verdicts_against("orthogonal axes", sections) == [False] * 2
+    section = devices.device_noise([single_copies(ready) for ready in on_boston[2:4]])
+    assert verdicts_against("orthogonal axes", section) == [False] * 2
 
 
 def test_separate_measurements_fail_every_claim_on_the_collective_one(monkeypatch):
