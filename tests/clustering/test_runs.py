@@ -190,6 +190,11 @@ def test_systems_with_mid_circuit_measurements():
     assert same.exact is None
 
 
+def test_systems_too_wide_to_simulate_are_refused():
+    with pytest.raises(InputError, match="13 qubits cannot be simulated"):
+        cluster_circuits([QuantumCircuit(13)] * 2)
+
+
 def test_systems_of_different_dimensions_are_refused():
     with pytest.raises(InputError, match="differ in dimension"):
         cluster_circuits([qubit(0), QuantumCircuit(2)])

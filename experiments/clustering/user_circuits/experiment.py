@@ -24,6 +24,7 @@ from qdecide.estimators.clustering.evidence import decide_from_counts
 from qdecide.estimators.clustering.source import MAX_DIM, canonical, clustering_index, together
 from qdecide.estimators.clustering.survivors import cluster_state, direction_moments
 from qdecide.estimators.clustering.swap_tests import SwapTests, shots_of_test
+from qdecide.estimators.errors import InputError
 from qdecide.estimators.progress import report_progress
 from qdecide.estimators.statistics.measured import share
 from qdecide.experiments.backends.compiling import compile_for, total_error
@@ -31,6 +32,7 @@ from qdecide.experiments.backends.device import Device
 from qdecide.experiments.backends.prediction import ideal_state
 from qdecide.experiments.backends.tasks import Block, Task, to_integers
 from qdecide.experiments.clustering.limits import (
+    MAX_SIMULATED_WIDTH,
     Probability,
     check_simulable,
     is_simulable,
@@ -82,6 +84,11 @@ class InputStudy(Study[InputResult]):
             (len(self.sources), 2**self.qubits),
             self.sizes != (*range(len(self.sizes)),),
         )
+        if device.is_builtin_simulator and 2 * self.qubits > MAX_SIMULATED_WIDTH:
+            raise InputError(
+                f"systems of {self.qubits} qubits cannot be simulated: the limit is "
+                f"{MAX_SIMULATED_WIDTH // 2}; give the qubits that hold each system as qubits"
+            )
         if self.estimate or has_cost:
             check_simulable(*size, device)
             guessing = True
@@ -219,7 +226,7 @@ class InputExperiment(Experiment[_Score, InputResult]):
             Task(name, shots_of_test(tested, systems, is_self_test=first == second))
             for name, (first, second) in self._pairs.items()
         ]
-        return Block(tasks, {"trials": np.array(size)})
+        return Block(tasks, {} if names else {"trials": np.array(size)})
 
     def score(self, block: Block, shots: Sequence[BitArray]) -> _Score:
         study, counts = self.study, Counter[Clustering]()
