@@ -305,7 +305,7 @@ def test_projectors_state_their_conventions_and_options_change_them(tmp_path):
     assert np.abs(estimate_state(read_counts(file), method="linear").state - RHO).max() < 2e-4
 
 
-def test_a_workbook_has_an_experiment_on_each_sheet(tmp_path):
+def workbook(folder, sheets):
     def sheet(rows):
         def cell(value):
             text = f' t="inlineStr"><is><t>{value}</t></is>'
@@ -314,12 +314,7 @@ def test_a_workbook_has_an_experiment_on_each_sheet(tmp_path):
         written = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
         return f"<worksheet><sheetData>{written}</sheetData></worksheet>"
 
-    sheets = {
-        "notes": [["Taken in May"]],
-        "ions": [["Basis", "Outcome", "Count"], *((s, int(b), n) for s, b, n in entries())],
-        "photons": [["Basis", "Rate", "Seconds"], *((p, seen(p) / 1000, 1000) for p in ALL)],
-    }
-    with zipfile.ZipFile(file := tmp_path / "book.xlsx", "w") as book:
+    with zipfile.ZipFile(file := folder / "book.xlsx", "w") as book:
         listed = "".join(f'<sheet name="{name}" r:id="{name}"/>' for name in sheets)
         book.writestr("xl/workbook.xml", f"<workbook><sheets>{listed}</sheets></workbook>")
         kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
@@ -332,7 +327,16 @@ def test_a_workbook_has_an_experiment_on_each_sheet(tmp_path):
         book.writestr("_rels/.rels", f"<Relationships>{root}</Relationships>")
         for name, rows in sheets.items():
             book.writestr(f"xl/worksheets/{name}.xml", sheet(rows))
-    found = read_datasets(file)
+    return file
+
+
+def test_a_workbook_has_an_experiment_on_each_sheet(tmp_path):
+    sheets = {
+        "notes": [["Taken in May"]],
+        "ions": [["Basis", "Outcome", "Count"], *((s, int(b), n) for s, b, n in entries())],
+        "photons": [["Basis", "Rate", "Seconds"], *((p, seen(p) / 1000, 1000) for p in ALL)],
+    }
+    found = read_datasets(workbook(tmp_path, sheets))
     assert list(found) == ["ions", "photons"]
     for dataset in found.values():
         assert np.abs(estimate_state(dataset, method="linear").state - RHO).max() < 2e-4
@@ -564,6 +568,18 @@ def test_each_form_of_a_calibration_undoes_the_errors(tmp_path, text):
         np.abs(estimate_state(MISREAD, calibration=calibration, method="linear").state - RHO).max()
         < 2e-4
     )
+
+
+def test_sheets_may_be_the_parts_of_one_experiment(tmp_path):
+    known = [["prepared", *KNOWN], *([b, *row.values()] for b, row in KNOWN.items())]
+    by_setting = {s: [["outcome", "count"], *MISREAD[s].items()] for s in MISREAD}
+    by_kind = {
+        "Counts": [["basis", "n"], *((p, seen(p) + 900) for p in ALL)],
+        "Accidentals": [["basis", "n"], *((p, 900) for p in ALL)],
+    }
+    for sheets in (by_setting | {"Readout": known}, by_kind):
+        found = estimate_file(workbook(tmp_path, sheets), method="linear")
+        assert np.abs(found.state - RHO).max() < 2e-4
 
 
 def test_a_files_order_applies_to_its_calibration_too(tmp_path):

@@ -104,6 +104,12 @@ def said(line, header="setting,outcome,count"):
 
 
 TWO_QUBITS = {
+    "no order in a sentence": "# qubit 0 is the left ion\n# q0 was cooled first\n" + long(),
+    "a herald's analyser": lines("herald,signal,counts", lambda p: f"{p[0]},{p[1]},{seen(p)}", ALL),
+    "a start alone": lines(
+        "start,basis,counts", lambda p: f"{10**9 + 13 * ALL.index(p)},{p},{seen(p)}", ALL
+    ),
+    "a readout's frequencies": json.dumps({"readout": [6.5e9, 7.1e9], "counts": COUNTS}),
     "an order in a sentence": said("# the leftmost bit is qubit 0"),
     "an order as a list": said("# bit order: q0, q1"),
     "an order in the headings": said("", "basis (q0 q1),outcome (q0 q1),count"),

@@ -10,7 +10,7 @@ from qdecide.estimators.data.calibration.tables import UNIFORM
 from qdecide.estimators.data.dataset import Side
 from qdecide.estimators.errors import InputError
 from qdecide.experiments.io.counts.cells import decimal_mark, is_number, parse_number, plain_outcome
-from qdecide.experiments.io.counts.documents import CALIBRATION_FIELDS
+from qdecide.experiments.io.counts.documents import CALIBRATION_FIELDS, QUBIT_KEY
 from qdecide.experiments.io.counts.grids import Row
 from qdecide.experiments.io.counts.headings import VALUE_ROLES, role_of, words
 from qdecide.experiments.io.counts.layout import tables_of
@@ -23,7 +23,7 @@ _LABEL_ROLES = ("", "input", "outcome", "setting", "experiment")
 def is_calibration(content: Any) -> bool:
     """Whether a value is meant as a calibration, and is not a date or a remark on the device."""
     keys = [words(key) for key in content] if isinstance(content, dict) else []
-    is_by_qubit = keys and all(re.fullmatch(r"q(ubit)? \d+", key) for key in keys)
+    is_by_qubit = keys and all(map(QUBIT_KEY.fullmatch, keys))
     is_by_qubit = is_by_qubit and max([0, *_numbers(content)]) <= 1
     is_known = {*keys} & {"counts", "matrix", *CALIBRATION_FIELDS}
     return bool(is_known or _is_bare(content) or is_by_qubit)
@@ -44,7 +44,7 @@ def calibration_of(content: Any, qubit0: Side) -> Calibration:
     """
     if not is_calibration(content):
         raise InputError('a calibration has the key "counts", "confusion" or "readout_errors"')
-    if isinstance(content, dict) and all(words(key).startswith("q") for key in content):
+    if isinstance(content, dict) and all(QUBIT_KEY.fullmatch(words(key)) for key in content):
         content = _error_rates(content)
     fields = {}
     for key, value in ({"matrix": content} if _is_bare(content) else content).items():
@@ -78,7 +78,9 @@ def table_content(rows: Sequence[Row], separator: str) -> Any:
         return [[parse_number(cell, "." * (separator != ";")) for cell in cells] for cells in bare]
     header, *body = [cells for _, cells in rows if len(cells) > 2] or [[""]]
     if words(header[0]) == "qubit":
-        return {f"q{row[0]}": dict(zip(header[1:], row[1:], strict=False)) for row in body}
+        return {
+            "q" + row[0].lstrip("qQ"): dict(zip(header[1:], row[1:], strict=False)) for row in body
+        }
     for table in tables_of(rows, separator, {})[:1]:
         melt(table)
         values = named(table.columns, *VALUE_ROLES, "shots")[-1:]

@@ -32,9 +32,10 @@ _PRINTED = re.compile(
 )
 # These print around their value, as in np.int64(5), array([1, 2]) or Counter({...}).
 _WRAPPER = re.compile(r"(np\.)?(u?int\d*|float\d*|str_|array)|Counter|OrderedDict")
-_CALIBRATION = re.compile("(readout |measurement |spam )?cal(ibration)?|readout|spam")
+_CALIBRATION = re.compile("(readout |measurement |spam )?cal(ibration)?")
 # The fields of a calibration that may also stand beside the counts of a state.
 CALIBRATION_FIELDS = ("readout errors", "confusion", "confusion matrix", "assignment matrix")
+QUBIT_KEY = re.compile(r"q(ubit)? \d+")
 _PART = re.compile(r"meta(data)?|header|config\w*|param\w*|info|results?|data")
 _Row = dict[str, Any]
 _Pairs = list[tuple[Any, Any]]
@@ -254,6 +255,8 @@ class Document:
             self.error_rates.append({words(key).replace("readout ", "readout_"): item})
             return True
         is_named = _CALIBRATION.fullmatch(words(key)) is not None
+        if words(key) in ("readout", "spam") and isinstance(item, dict):
+            is_named = all(QUBIT_KEY.fullmatch(words(each)) for each in item)
         self.calibrations += [item] * (is_named and _is_nested(item))
         return is_named
 

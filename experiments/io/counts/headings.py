@@ -11,7 +11,7 @@ from qdecide.experiments.io.counts.cells import is_number, is_projector, label_o
 
 # A heading takes the first role whose words it holds.
 _ROLE_WORDS = {
-    "heralds": "heralds?|triggers?",
+    "heralds": "(heralds?|triggers?)( counts?| singles| clicks| events)?$",
     "ignore": r"err(or)?s?|std\w*|sd|sem|sigma$|uncertaint\w+|unc|variance|singles?|net"
     r"|true(?! time)"
     r"|(?!uncorrected)\w*corrected|subtracted|mitigated|normali[sz]ed|theor\w*|ideal|fit(ted)?"
@@ -60,14 +60,14 @@ CONVENTIONS: dict[str, dict[str, object]] = {
 }
 # The same in sentences, as in "R = (H - iV)/√2" or "the leftmost bit is qubit 0".
 _STATE, _QUBIT = r"\b{}\W{{0,3}}[=:][^HRL]{{0,15}}H[>⟩ ]*[{}] *[ij]", r"\bq(ubit)?[ _]?0\b"
-_END = rf"(?i){{0}}.{{{{0,24}}}}{_QUBIT}|{_QUBIT}.{{{{0,24}}}}{{0}}"
+_END = r"\b({0}-?most|({0}|{1}) (bit|char|letter|digit)|(the {0}|(?<=[0s] ){1})\W*$)"
+_ORDER = rf"(?i){_END}.{{{{0,24}}}}{_QUBIT}|{_QUBIT}.{{{{0,24}}}}{_END}"
+_ORDER += r"|order.*q_?{2}\W*q_?{3}|{4}.endian\W*(true|$)|{5}.endian\W*false"
 _SENTENCES = {
     ("circular", "plus"): _STATE.format("R", "+") + "|" + _STATE.format("L", "-−"),
     ("circular", "minus"): _STATE.format("L", "+") + "|" + _STATE.format("R", "-−"),
-    ("qubit0", "left"): _END.format(r"\b(left|first (bit|char|letter|digit)|first$)")
-    + r"|order.*q_?0\W*q_?1|big.endian\W*(true|$)|little.endian\W*false",
-    ("qubit0", "right"): _END.format(r"\b(right|last (bit|char|letter|digit)|last$)")
-    + r"|order.*q_?1\W*q_?0|little.endian\W*(true|$)|big.endian\W*false",
+    ("qubit0", "left"): _ORDER.format("left", "first", 0, 1, "big", "little"),
+    ("qubit0", "right"): _ORDER.format("right", "last", 1, 0, "little", "big"),
 }
 _SECONDS = {
     "ps": 1e-12,

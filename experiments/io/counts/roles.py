@@ -187,7 +187,7 @@ def _labels(free: list[Column]) -> list[Column]:
 
     lettered = [each for each in free if each.has_labels]
     ones = [c for c in lettered if c.mostly(is_of_one) or {*c.sample} == {"HV", "DA", "RL"}]
-    unnamed = [each for each in named(lettered, "", "ket") if each.varies]
+    unnamed = [each for each in named(lettered, "", "ket", "heralds") if each.varies]
     found = named(lettered, "setting") or unnamed or named(lettered, "outcome", "experiment")[-1:]
     if whole := [each for each in found if each not in ones]:
         found = [each for each in whole if each.varies] or whole[:1]
@@ -271,6 +271,7 @@ def _photons(uses: Uses) -> int:
 def _settle_times(free: list[Column], *, needs_times: bool) -> None:
     """A plain "time" may be a clock, and beside Pauli counts a duration is that of a job."""
     clear = "expos|integr|acq|second|count|meas" + "|durat" * needs_times
+    has_both = named(free, "start") and named(free, "end")
     for column in [each for each in free if not each.is_certain]:
         if column.role == "exposure" and not re.search(clear, words(column.name)):
             keys = [[*map(int, re.findall(r"\d{1,18}", str(cell)))] for cell in column.sample]
@@ -278,7 +279,9 @@ def _settle_times(free: list[Column], *, needs_times: bool) -> None:
             is_clock = rises or column.mostly(lambda cell: re.search(r"\d[-:/]\d", str(cell)))
             column.role = "exposure" if needs_times and not is_clock else ""
             column.role = "ignore" if rises and "elapsed" in column.name.lower() else column.role
-        elif column.role in ("start", "end") and (column.is_stated or not needs_times):
+        elif column.role in ("start", "end") and (column.is_stated or not has_both):
+            column.role = "ignore"
+        elif column.role in ("start", "end") and not needs_times:
             column.role = ""
 
 

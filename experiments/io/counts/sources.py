@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -100,10 +100,12 @@ def _is_document(path: PathLike, text: str) -> bool:
 
 
 def _workbook_tables(content: bytes, roles: Roles) -> list[Table]:
-    sheets = grids.sheets(content)
-    known = [sheets.pop(name) for name in list(sheets) if re.search("(?i)calib|readout", name)]
-    with naming("its sheet of a calibration"):
-        calibration = next((table_content(rows, "") for rows in known if rows), None)
+    sheets, calibration = grids.sheets(content), None
+    for name in [name for name in sheets if re.search("(?i)calib|readout|confusion", name)][:1]:
+        # One of wave plates, say, is left to be named among the sheets that were not read.
+        with suppress(InputError):
+            calibration = table_content(sheets[name], "")
+            del sheets[name]
     # Sheets that are named for settings, or for counts and their accidentals, make one table.
     are_parts = all(setting_letters(name) or role_of(name, {}) in _PARTS for name in sheets)
     if are_parts and len(sheets) > 1:
