@@ -104,10 +104,12 @@ def source_fields(
             f"not {len(pins)}"
         )
     values = {} if parameter_values is None else _values(circuits[0], parameter_values)
+    # Binding refuses a value that its gate cannot take.
+    rows = (dict(zip(values, row, strict=True)) for row in np.transpose([*values.values()]))
+    bound = [replace(states[0], circuit=with_values(states[0].circuit, row)) for row in rows]
     if any(each.is_parameterized() for each in states[0].circuit.get_instructions("delay")):
         # A device must know a delay's length to schedule the circuit.
-        rows = [dict(zip(values, row, strict=True)) for row in np.transpose([*values.values()])]
-        states = [replace(states[0], circuit=with_values(states[0].circuit, row)) for row in rows]
+        states = bound
     sources = [
         Source(preparation=s.circuit, origin=s.origin, laid_out=s.laid_out, dropped=s.dropped)
         for s in states

@@ -127,7 +127,10 @@ def test_calibration_meets_the_routed_measurement_of_each_qubit():
 def test_what_cannot_be_done_is_refused_before_any_shot():
     unbound = QuantumCircuit(1)
     unbound.rx(Parameter("angle"), 0)
+    inverse = QuantumCircuit(1)
+    inverse.rx(1 / Parameter("time"), 0)
     for circuit, options, cause in [
+        (inverse, {"parameter_values": [1, 0]}, "value"),
         (unbound, {}, "unbound parameters"),
         (QuantumCircuit(9), {}, "marginal_tomography"),
         (QuantumCircuit(3), {"measurement": sic_povm(4)}, "multiple of 2"),
