@@ -131,3 +131,18 @@ def test_a_rounded_povm_is_made_exact_and_says_so(qdecide):
 )
 def test_an_option_that_does_not_fit_is_refused(qdecide, option, cause):
     estimated(qdecide, COUNTS, option).assert_refused(cause)
+
+
+@pytest.mark.parametrize(
+    ("text", "option"),
+    [
+        ("basis,bright,dark\nZ,20,80\nX,40,60\nY,30,70", "--bright 1"),
+        ("HWP,QWP,counts\n0,0,80\n45,0,20\n22.5,45,60\n-22.5,0,70", "--first-plate qwp"),
+        ("basis,ups,shots\nZ,80,100\nX,60,100\nY,70,100", "--column ups=0"),
+    ],
+)
+def test_the_option_that_a_refusal_names_settles_it(qdecide, text, option):
+    Path("one.csv").write_text(text)
+    qdecide("estimate one.csv").assert_refused(option.split()[0])
+    found = qdecide(f"estimate one.csv --method linear --json {option}").json
+    assert np.allclose(state(found), [[0.8, 0.1 - 0.2j], [0.1 + 0.2j, 0.2]])
