@@ -25,4 +25,5 @@ SENSIBLE = {
     "ProcessEstimate.transfer_element(column)": [0],
     "process_tomography(calibration)": [True],
     "process_study(calibration)": [True],
+    "bright": [0],
 }
