@@ -1,5 +1,6 @@
-"""Decoding systems that were measured in small blocks, with one circuit on each bit of a block.
+"""Decoding short circuits: a small one by a table of its outcomes, and blocks of systems jointly.
 
+A block has one circuit on each of its bits.
 The mean state of a clustering is a sum of the permutations inside its clusters, and a permutation
 of the systems acts on each of their bits apart. So an outcome's probability is a sum, over those
 permutations, of a product of small traces. No matrix of size d^N is needed.
@@ -15,8 +16,10 @@ from itertools import combinations, permutations
 import numpy as np
 
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray, row_chunks
-from qdecide.estimators.clustering.source import all_clusterings, clustering_index
+from qdecide.estimators.clustering.source import all_clusterings, clustering_index, mean_states
 from qdecide.estimators.clustering.strata import pairs_with_overlap
+from qdecide.estimators.measurements.channels import apply_to_each, linear_map
+from qdecide.estimators.states import projectors
 from qdecide.estimators.statistics.measured import Measured
 
 MAX_BLOCKED_SYSTEMS = 16
@@ -225,3 +228,22 @@ def block_success(
     means = right.sum(axis=0).reshape(frames, each).mean(axis=1)
     stderr = math.sqrt(np.mean(np.diff(means) ** 2) / (2 * frames))
     return Measured(float(means.mean()), stderr, len(frame), frames)
+
+
+def noisy_mean_states(probes: ComplexArray, prepared: ComplexArray) -> ComplexArray:
+    """Send `mean_states` through a noisy preparation, which is known by what it makes of probes.
+
+    Args:
+        probes: State vectors that fix a linear map, of shape (dim², dim).
+        prepared: The density matrix that each probe becomes, at `[probe, system]`.
+
+    Returns:
+        The joint state of the systems in each of `all_clusterings`.
+    """
+    channels = [linear_map(projectors(probes), own) for own in prepared.swapaxes(0, 1)]
+    return apply_to_each(channels, mean_states(len(channels), probes.shape[1]).astype(complex))
+
+
+def table_success(probabilities: FloatArray, table: IntArray) -> float:
+    """Compute a table's success, from the probability of each outcome in each clustering."""
+    return float(probabilities[table, np.arange(len(table))].sum() / len(probabilities))

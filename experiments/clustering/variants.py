@@ -21,10 +21,15 @@ from qdecide.circuits.clustering.short import ShortCircuit, read_three_times, sh
 from qdecide.circuits.line_preparation import MAX_LINE_QUBITS, line_state_angles
 from qdecide.circuits.preparation import product_state_angles, product_state_circuit
 from qdecide.estimators.arrays import ComplexArray, FloatArray, IntArray
-from qdecide.estimators.clustering.blocks import MAX_BLOCKED_SYSTEMS, BlockDecoder, block_success
+from qdecide.estimators.clustering.blocks import (
+    MAX_BLOCKED_SYSTEMS,
+    BlockDecoder,
+    block_success,
+    noisy_mean_states,
+    table_success,
+)
 from qdecide.estimators.clustering.source import clustering_index
 from qdecide.estimators.clustering.success import clustering_success
-from qdecide.estimators.clustering.tables import noisy_mean_states, table_success
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.measurements.channels import probe_vectors
 from qdecide.estimators.progress import report_progress

@@ -15,6 +15,7 @@ from qdecide.estimators.clustering.evidence import decide_clustering
 from qdecide.estimators.clustering.source import clustering_index
 from qdecide.estimators.clustering.swap_tests import SwapTests
 from qdecide.experiments import analyse, cluster_circuits, input_study, plan, resume
+from qdecide.experiments.runs.resuming import open_folder
 
 
 def qubit(tilt, turn=0.0):
@@ -138,6 +139,15 @@ def test_swap_tests_run_on_the_same_qubits_and_measure_the_distances():
     states = np.array([DensityMatrix(circuits[label]).data for label in labels])
     exact = np.linalg.norm(states[:, None] - states, axis=(2, 3)) ** 2
     np.testing.assert_allclose(plan(study, 90_000, seed=1).run().distances, exact, atol=0.06)
+
+
+@pytest.mark.filterwarnings("ignore::qdecide.estimators.clustering.decision.MisfitWarning")
+@pytest.mark.parametrize(("third", "best"), [(0, (0, 1, 0)), (-1, (0, 1, 2))])
+def test_a_long_run_goes_on_with_swap_tests_only_after_a_misfit(third, best, tmp_path):
+    cluster_circuits([qubit(0), qubit(2), qubit(third)], seed=1, out=tmp_path)
+    found = resume(tmp_path, budget=150_000)
+    assert (found.best, analyse(tmp_path).best, found.trials) == (best, best, 150_000)
+    assert len(open_folder(tmp_path).read_block(1).tasks) == (7 if third else 1)
 
 
 def test_a_cost_that_guesses_only_halves_still_finds_an_odd_system():

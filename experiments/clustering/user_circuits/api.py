@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, TypeAlias, Unpack
 
 import numpy as np
@@ -103,9 +104,12 @@ def input_study(
     checked_circuit_size(len(circuits), 2)
     cost, estimate = checked_cost(cost), flag("estimate", estimate)
     chosen, states = _qubits_of_each(qubits, len(circuits)), list[UserState]()
+    known: dict[tuple[str | int, int], UserState] = {}
     for index, (given, own) in enumerate(zip(circuits, chosen, strict=True)):
-        same = (states[i] for i in range(index) if circuits[i] is given and chosen[i] is own)
-        states.append(next(same, None) or _system(index, given, own))
+        key = str(given) if isinstance(given, str | Path) else id(given), id(own)
+        if key not in known:
+            known[key] = _system(index, given, own)
+        states.append(known[key])
     for state in states:
         if state.qubits != states[0].qubits:
             raise InputError(

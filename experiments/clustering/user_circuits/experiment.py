@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 from itertools import combinations_with_replacement
+from operator import add
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -43,14 +44,14 @@ from qdecide.experiments.clustering.placement import Chip
 from qdecide.experiments.clustering.user_circuits.result import InputResult
 from qdecide.experiments.io.circuit_files import CircuitField
 from qdecide.experiments.provenance import Provenance
-from qdecide.experiments.runs.experiment import Choices, Experiment, Study
+from qdecide.experiments.runs.experiment import Choices, Experiment, History, Round, Study
 
 # A system of more qubits takes too long to diagonalise.
 _MAX_EXACT_QUBITS = 10
 # On a device, the guesses of a wider optimal circuit are only noise.
 _MAX_NOISY_WIDTH = 11
-# The most trials in a block that have swap tests, where those only stand by.
-_STANDBY_TRIALS = 10_000
+# The trials that have swap tests while those only stand by.
+_STANDBY_TRIALS = 4000.0
 
 
 class InputStudy(Study[InputResult]):
@@ -178,6 +179,9 @@ class _Score:
     moments: FloatArray
     tests: IntArray
 
+    def __add__(self, other: "_Score") -> "_Score":
+        return _Score(*map(add, vars(self).values(), vars(other).values()))
+
 
 class InputExperiment(Experiment[_Score, InputResult]):
     """A trial is one shot of the optimal circuit, and an equal share of the swap tests.
@@ -218,13 +222,23 @@ class InputExperiment(Experiment[_Score, InputResult]):
         optimal = self._optimal().items()
         return {n: compile_for(device, each, optimise=False) for n, each in optimal} | self._tests
 
+    def next_round(self, history: History[_Score]) -> Round:
+        sizes = self.block_sizes(history.remaining)
+        if self.swap_tests != "stand by":
+            return Round(sizes=sizes)
+        if history.budget - history.remaining < _STANDBY_TRIALS:
+            return Round(sizes=sizes[:1], choices={"tested": np.array(_STANDBY_TRIALS)})
+        is_settled = self._decision(history.scores).fits
+        return Round(sizes=sizes, choices={"tested": np.zeros(())} if is_settled else {})
+
     def block(self, size: int, choices: Choices, rng: np.random.Generator) -> Block:
         names, systems = list(self._orders)[:size], len(self.study.sources)
         tasks = [Task(name, len(range(i, size, len(names)))) for i, name in enumerate(names)]
-        tested = size if self.swap_tests == "decide" else min(size, _STANDBY_TRIALS)
+        tested = min(size, int(choices.get("tested", size)))
         tasks += [
             Task(name, shots_of_test(tested, systems, is_self_test=first == second))
             for name, (first, second) in self._pairs.items()
+            if tested
         ]
         return Block(tasks, {} if names else {"trials": np.array(size)})
 
@@ -249,12 +263,11 @@ class InputExperiment(Experiment[_Score, InputResult]):
         return _Score(counts.total() or int(block.metadata["trials"]), counts, moments, tests)
 
     def conclude(self, scores: Sequence[_Score], provenance: Provenance) -> InputResult:
-        study, pooled = self.study, sum((each.counts for each in scores), Counter[Clustering]())
-        ranked = sorted(pooled, key=lambda guess: (-pooled[guess], guess))
-        guesses, counts = np.array(ranked), np.array([pooled[guess] for guess in ranked])
-        failed, shots = np.sum([each.tests for each in scores], axis=0)
-        tests, trials = SwapTests(failed, shots, 2**study.qubits), sum(x.trials for x in scores)
-        decision = self._decision(guesses, counts, tests)
+        study, total, decision = self.study, reduce(add, scores), self._decision(scores)
+        ranked, trials = sorted(total.counts, key=lambda x: (-total.counts[x], x)), total.trials
+        guesses, counts = np.array(ranked), np.array([total.counts[guess] for guess in ranked])
+        failed, shots = total.tests
+        distances = 4 * SwapTests(failed, shots, 2**study.qubits).gaps if self._pairs else None
         if ranked:
             joined, shots = together(guesses, counts), trials
         else:
@@ -268,12 +281,11 @@ class InputExperiment(Experiment[_Score, InputResult]):
         ):
             exact = dict(zip(ranked, known[clustering_index(guesses)].tolist(), strict=True))
         if study.estimate and max(decision.best) < 2:
-            moments = np.sum([score.moments for score in scores], axis=0)
-            state = cluster_state(moments, np.array(decision.best), states)
+            state = cluster_state(total.moments, np.array(decision.best), states)
         return InputResult(
             **vars(decision),
-            distances=4 * tests.gaps if self._pairs else None,
-            guesses={guess: share(pooled[guess], trials) for guess in ranked},
+            distances=distances,
+            guesses={guess: share(total.counts[guess], trials) for guess in ranked},
             together=joined / shots,
             together_stderr=np.vectorize(lambda k, n: share(k, n).stderr)(joined, shots),
             exact=exact,
@@ -288,8 +300,11 @@ class InputExperiment(Experiment[_Score, InputResult]):
         study, orders = self.study, self._orders.items()
         return {name: study.circuit(order, study.measurement.circuit) for name, order in orders}
 
-    def _decision(self, guesses: IntArray, counts: IntArray, tests: SwapTests) -> Decision:
+    def _decision(self, scores: Sequence[_Score]) -> Decision:
+        total, dim = reduce(add, scores), 2**self.study.qubits
+        tests = SwapTests(total.tests[0], total.tests[1], dim)
         if self.swap_tests == "decide":
             return tests.decide(self.noise)
-        found = decide_from_counts(guesses, counts, tests.dim, self.study.sizes, self.noise)
+        guesses, counts = map(np.array, zip(*sorted(total.counts.items()), strict=True))
+        found = decide_from_counts(guesses, counts, dim, self.study.sizes, self.noise)
         return found if found.fits or not self._pairs else replace(tests.decide(0), fits=False)
