@@ -7,10 +7,10 @@ trace if its input is left maximally mixed. With an `input_dim` of 1, that is an
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import minimize
 
-from qdecide.estimators.arrays import ComplexArray, FloatArray, dagger
-from qdecide.estimators.coordinates import to_coordinates, to_matrices
+from qdecide.estimators.arrays import ComplexArray, dagger
+
+_MARGINAL_ERROR, _MOST_STEPS = 1e-6, 1000
 
 
 def input_marginal(matrices: ComplexArray, input_dim: int) -> ComplexArray:
@@ -93,18 +93,18 @@ def nearest_channel(matrix: ComplexArray, input_dim: int) -> ComplexArray:
         >>> reset.diagonal().real.round(6).tolist()
         [0.5, 0.0, 0.5, 0.0]
     """
-    wanted = to_coordinates(np.eye(input_dim, dtype=complex)) / input_dim
-
-    def factor_at(point: FloatArray) -> ComplexArray:
-        values, vectors = np.linalg.eigh(plus_on_input(matrix, to_matrices(point)))
-        return np.asarray(vectors * np.sqrt(values.clip(0)))
-
-    def dual(point: FloatArray) -> tuple[float, FloatArray]:
-        factor = factor_at(point)
-        rows, values = factor.reshape(input_dim, -1), (np.abs(factor) ** 2).sum(axis=0)
-        return values @ values / 2 - wanted @ point, to_coordinates(rows @ dagger(rows)) - wanted
-
-    options = {"ftol": 0, "gtol": 1e-6}
-    fit = minimize(dual, np.zeros(input_dim**2), jac=True, method="L-BFGS-B", options=options)
-    factor, _ = normalised_factor(factor_at(fit.x), input_dim)
+    wanted, step = np.eye(input_dim) / input_dim, input_dim / len(matrix)
+    multiplier, move, before = np.zeros_like(wanted), None, wanted
+    for _ in range(_MOST_STEPS):
+        values, vectors = np.linalg.eigh(plus_on_input(matrix, multiplier))
+        rows = (vectors * np.sqrt(values.clip(0))).reshape(input_dim, -1)
+        slope = rows @ dagger(rows) - wanted
+        if np.abs(slope).max() < _MARGINAL_ERROR:
+            break
+        # Barzilai and Borwein's step, from the curvature along the last move.
+        if move is not None and (bend := np.vdot(move, slope - before).real) > 0:
+            step = bend / np.vdot(slope - before, slope - before).real
+        move, before = -step * slope, slope
+        multiplier = multiplier + move
+    factor, _ = normalised_factor(rows.reshape(matrix.shape), input_dim)
     return factor @ dagger(factor)

@@ -1,9 +1,10 @@
 """An estimated channel, with the intervals and the warnings that go with it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from qiskit.quantum_info import Choi
@@ -27,6 +28,8 @@ from qdecide.estimators.statistics.interval import LEVEL, Interval, checked_leve
 from qdecide.estimators.text import quoted
 from qdecide.estimators.transfer_matrices import pauli_labels, transfer_matrices
 from qdecide.experiments.process.targets import target_state
+
+_Found = TypeVar("_Found")
 
 
 class ErrorSplit(NamedTuple):
@@ -137,7 +140,7 @@ class ProcessEstimate:
         Raises:
             InputError: If the level is not between 0 and 1.
         """
-        return unitarity(self.choi_state, checked_level(level))
+        return self._once(unitarity, checked_level(level))
 
     def error_split(self, target: Any = None, *, level: float = LEVEL) -> ErrorSplit:
         """Estimate how much of the infidelity with a gate a unitary correction could remove.
@@ -154,8 +157,8 @@ class ProcessEstimate:
         """
         gate, level = self.gate_state(target), checked_level(level)
         return ErrorSplit(
-            coherent_error(self.choi_state, gate, level),
-            incoherent_error(self.choi_state, level),
+            self._once(coherent_error, gate, level),
+            self._once(incoherent_error, level),
         )
 
     def transfer_element(
@@ -191,9 +194,7 @@ class ProcessEstimate:
         Raises:
             InputError: If the level is not between 0 and 1.
         """
-        if (level := checked_level(level)) not in self._transfer_intervals:
-            self._transfer_intervals[level] = transfer_intervals(self.choi_state, level)
-        return self._transfer_intervals[level].copy()
+        return self._once(transfer_intervals, checked_level(level)).copy()
 
     def target_state(self, target: Any = None) -> ComplexArray:
         """Write a target as `choi_state` is written.
@@ -306,8 +307,15 @@ class ProcessEstimate:
     def _default_target(self) -> ComplexArray:
         raise InputError("a target is needed: a circuit, a gate, a unitary matrix or a channel")
 
+    def _once(self, quantity: Callable[..., _Found], *arguments: Any) -> _Found:
+        """A summary, a report and their figures all ask for the same quantities."""
+        key = quantity, *(np.asarray(each).tobytes() for each in arguments)
+        if key not in self._known:
+            self._known[key] = quantity(self.choi_state, *arguments)
+        return cast(_Found, self._known[key])
+
     @cached_property
-    def _transfer_intervals(self) -> dict[float, FloatArray]:
+    def _known(self) -> dict[object, object]:
         return {}
 
     def _index(self, name: str, pauli: str | int) -> int:
