@@ -30,7 +30,7 @@ def checked_choi_state(array: ComplexArray, dim: int) -> ComplexArray:
         InputError: If it has another size, or is not completely positive and trace preserving.
 
     Examples:
-        >>> checked_choi_state(PAULIS[0], 2).diagonal().real.tolist()
+        >>> checked_choi_state(np.array([[0, 1], [1, 0j]]), 2).diagonal().real.tolist()
         [0.0, 0.5, 0.5, 0.0]
     """
     if array.shape == (dim**2, dim**2):

@@ -62,6 +62,8 @@ MAX_SHOT_WORK = 5_000_000
 _CHEAP_QUBITS = 10
 # Up to this many, a circuit without noise is simply given to Aer as it is.
 _PLAIN_QUBITS = 22
+# Up to this many, no circuit gains from a matrix product state.
+_STATEVECTOR_QUBITS = 15
 _STATEVECTOR: dict[str, Any] = {"method": "statevector"}
 
 Method: TypeAlias = AerSampler | BranchingSampler
@@ -98,7 +100,7 @@ def local_sampler(
         )
     if device.is_noisy:
         circuit = light_cone(with_noise(compiled, device.target, memo))
-    elif method == "matrix_product_state":
+    elif method == "matrix_product_state" and compiled.num_qubits > _STATEVECTOR_QUBITS:
         return _matrix_product_state(light_cone(compiled))
     else:
         circuit = _prepared_once(light_cone(compiled))
