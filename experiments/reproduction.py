@@ -102,7 +102,7 @@ def reproduce(
     started, folder, seed = time.monotonic(), check_new_folder(out), recorded_seed(seed)
     # Each step has its own stream, so that its figures do not depend on the steps before it.
     *streams, last = np.random.default_rng(seed).spawn(len(STEPS) + 1)
-    steps = {
+    steps: dict[str, Callable[[], Section | list[Section]]] = {
         label: partial(step, {"seed": rng, "executor": executor})
         for (label, step), rng in zip(STEPS.items(), streams, strict=True)
     }
@@ -119,9 +119,10 @@ def reproduce(
             progress(done, len(steps) + 1, label)
 
     sections = []
-    for done, (label, step) in enumerate(steps.items()):
+    for done, (label, compute) in enumerate(steps.items()):
         announce(done, label)
-        sections += found if isinstance(found := step(), list) else [found]
+        found = compute()
+        sections += found if isinstance(found, list) else [found]
     announce(len(steps), "Drawing the report")
     sections.sort(key=lambda section: list(Chapter).index(Chapter(section.chapter)))
     sections = [summary.opening(sections), *sections, summary.closing()]
