@@ -93,8 +93,9 @@ def nearest_channel(matrix: ComplexArray, input_dim: int) -> ComplexArray:
         >>> reset.diagonal().real.round(6).tolist()
         [0.5, 0.0, 0.5, 0.0]
     """
-    wanted, step = np.eye(input_dim) / input_dim, input_dim / len(matrix)
-    multiplier, move, before = np.zeros_like(wanted), None, wanted
+    wanted, step = np.eye(input_dim, dtype=complex) / input_dim, input_dim / len(matrix)
+    multiplier: ComplexArray = np.zeros((input_dim, input_dim), dtype=complex)
+    move, before = None, wanted
     for _ in range(_MOST_STEPS):
         values, vectors = np.linalg.eigh(plus_on_input(matrix, multiplier))
         rows = (vectors * np.sqrt(values.clip(0))).reshape(input_dim, -1)
