@@ -28,6 +28,10 @@ _GAP_MEAN, _GAP_STD = 0.1, 0.15
 # Splits in two share a prior weight of 1. A single cluster is one of them, but has at least the
 # first weight here. Each cluster past the second multiplies the weight by the other.
 _SINGLE, _FURTHER = 0.05, 0.2
+# Within a cluster, scatter leaves at most the first gap, and unequal noise at most the second.
+_MOST_SCATTER, _MOST_NOISE = 0.025, 0.06
+# Noise such as damping leaves up to this many times the gap of white noise.
+_NOISE_FACTOR = 6
 _OVERLAP_DRAWS = 20_000
 
 
@@ -77,6 +81,24 @@ class SwapTests:
         rates = (self.failed + 2) / (self.shots + 4)
         return rates * (1 - rates) / (self.shots + 4)
 
+    @cached_property
+    def _lengths(self) -> FloatArray:
+        """The distance of each state from the fully mixed one."""
+        return np.sqrt((1 - 2 * self._rates.diagonal() - 1 / self.dim).clip(min=0))
+
+    @cached_property
+    def _radial(self) -> FloatArray:
+        """The gaps that white noise would leave between copies of one state at these lengths."""
+        return (self._lengths - self._lengths[:, None]) ** 2 / 4
+
+    @cached_property
+    def _log_too_far(self) -> FloatArray:
+        """What it costs to put each pair in one cluster, where no scatter explains their gap."""
+        own = self._variances.diagonal() / 4
+        errors = np.sqrt(self._variances + own + own[:, None])
+        excess = self.gaps - (_NOISE_FACTOR * self._radial).clip(_MOST_SCATTER, _MOST_NOISE)
+        return np.asarray((excess / errors - 2).clip(min=0)[np.triu_indices(len(own))] ** 2 / 2)
+
     def _log_weights(self, clusterings: IntArray) -> FloatArray:
         systems, counts = len(self.shots), clusterings.max(axis=1) + 1
         logs, (first, second) = np.zeros(len(counts)), np.triu_indices(systems)
@@ -91,6 +113,7 @@ class SwapTests:
                 bits = 1 << clusterings[rows[chunk], None]
                 between = (bits[..., first] | bits[..., second] == pairs).astype(float)
                 logs[rows[chunk]] = self._log_evidence(between) + np.log(prior)
+                logs[rows[chunk]] -= (1 - between.sum(axis=1)) @ self._log_too_far
         return logs
 
     @cached_property
@@ -136,15 +159,13 @@ class SwapTests:
 
     def _least_gaps(self, between: FloatArray) -> FloatArray:
         """Where the prior of each gap is cut off, since unequal noise alone leaves such gaps."""
-        squares = (1 - 2 * self._rates.diagonal() - 1 / self.dim).clip(min=0)
-        # The gap that white noise leaves between two copies of one state, with its shot noise.
-        radial = (np.sqrt(squares) - np.sqrt(squares)[:, None]) ** 2 / 4
-        variances = self._variances.diagonal() / squares.clip(min=0.1) / 4
+        radial = self._radial
         if between.shape[1] > 1:
             means = between @ radial[np.triu_indices(len(radial))] / between.sum(axis=2)
-            least = (6 * means).clip(0.03 * self.gaps.max(), 0.06)
+            least = (_NOISE_FACTOR * means).clip(0.03 * self.gaps.max(), _MOST_NOISE)
             return np.asarray(np.maximum(least[:, None], 8 * _SCATTERS))
         # Two states may differ in purity alone, so this stays below the largest such gap.
+        variances = self._variances.diagonal() / (self._lengths**2).clip(min=0.1) / 4
         clear = (np.sqrt(radial) - 3 * np.sqrt(variances + variances[:, None])).max().clip(min=0)
         return np.asarray(np.maximum(min(0.7 * clear**2, 0.02), 3 * _SCATTERS))
 
