@@ -44,7 +44,13 @@ from qdecide.circuits.transforms.channels import (
     given_state,
     without_preparations,
 )
-from qdecide.circuits.transforms.structure import STANDARD, alone, extend, tracked
+from qdecide.circuits.transforms.structure import (
+    STANDARD,
+    alone,
+    extend,
+    nested_instructions,
+    tracked,
+)
 from qdecide.estimators.errors import InputError
 from qdecide.estimators.text import quoted
 from qdecide.estimators.transfer_matrices import positive_factor
@@ -148,6 +154,8 @@ class _Inliner:
             elif _stays_control_flow(operation):
                 blocks = [self.circuit(block) for block in operation.blocks]
                 operation = operation.replace_blocks(blocks)
+                if isinstance(operation, WhileLoopOp) and not _can_end(blocks[0]):
+                    raise InputError("a while loop would never end: it has no measurement or break")
                 check_size(size := size + _nested_size(operation))
                 result.append(instruction.replace(operation=operation), copy=False)
             else:
@@ -262,6 +270,11 @@ def _ends_early(body: QuantumCircuit) -> bool:
         )
         for each in body.data
     )
+
+
+def _can_end(body: QuantumCircuit) -> bool:
+    """Whether a while loop's body could change its condition, or leave it."""
+    return any(each.name.startswith(("measure", "break")) for each in nested_instructions(body))
 
 
 def _size(circuit: QuantumCircuit) -> int:

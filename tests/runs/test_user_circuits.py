@@ -419,6 +419,15 @@ def test_conditions_on_registers_and_expressions_keep_their_bits_at_any_depth():
     assert state_of(circuit, qubits=[0, 1], shots=100).counts["ZZ"] == {"01": 100}
 
 
+def test_a_loop_that_nothing_can_end_is_refused():
+    circuit = QuantumCircuit(1, 1)
+    circuit.measure(0, 0)
+    with circuit.while_loop((0, 0)), circuit.if_test((0, 0)):
+        circuit.x(0)
+    with pytest.raises(InputError, match="never end"):
+        user_state(circuit)
+
+
 def test_heralds_are_kept_and_select_the_ideal_state():
     circuit = QuantumCircuit(2, 2)
     circuit.ry(1.0, 0)
