@@ -1,9 +1,9 @@
 """Decoding short circuits: a small one by a table of its outcomes, and blocks of systems jointly.
 
-A block has one circuit on each of its bits.
-The mean state of a clustering is a sum of the permutations inside its clusters, and a permutation
-of the systems acts on each of their bits apart. So an outcome's probability is a sum, over those
-permutations, of a product of small traces. No matrix of size d^N is needed.
+A block has one circuit on each of its bits. The mean state of a clustering is a sum of the
+permutations inside its clusters, and a permutation of the systems acts on each of their bits apart.
+So an outcome's probability is a sum, over those permutations, of a product of small traces. No
+matrix of size d^N is needed.
 """
 
 import math

@@ -153,9 +153,9 @@ def test_sampled_guesses_follow_their_distribution():
 
 @pytest.mark.parametrize(("truth", "cost"), [("010011", "hamming"), ("010010001", "error")])
 def test_a_users_systems_against_their_exact_probabilities(truth, cost):
-    """Nine systems go through the matrix product state, its fusion and its routing."""
+    """Few trials of nine systems take the matrix product state, its fusion and its routing."""
     states = {"0": qubit(0.4, 1.0), "1": qubit(2.9, -2.0)}
-    result = cluster_circuits([states[label] for label in truth], cost=cost, trials=5000, seed=1)
+    result = cluster_circuits([states[label] for label in truth], cost=cost, trials=2500, seed=1)
     for guess in list(result.guesses)[:5]:
         assert abs(result.guesses[guess].distance(result.exact[guess])) < 4.5
     assert result.together[1, 4] > result.together[1, 0]

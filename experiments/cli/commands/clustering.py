@@ -55,7 +55,7 @@ def cluster(
         typer.Option("--without-circuits", help="Sample the exact distribution, for large N."),
     ] = False,
 ) -> None:
-    """Cluster random systems, or your own, and set the result beside the exact one."""
+    """Find which of your own systems share a state, or measure the success on random ones."""
     from qdecide.experiments.cli.running import presented, run_study
 
     if files:

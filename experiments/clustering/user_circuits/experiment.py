@@ -44,7 +44,14 @@ from qdecide.experiments.clustering.placement import Chip
 from qdecide.experiments.clustering.user_circuits.result import InputResult
 from qdecide.experiments.io.circuit_files import CircuitField
 from qdecide.experiments.provenance import Provenance
-from qdecide.experiments.runs.experiment import Choices, Experiment, History, Round, Study
+from qdecide.experiments.runs.experiment import (
+    MAX_SHOTS,
+    Choices,
+    Experiment,
+    History,
+    Round,
+    Study,
+)
 
 # A system of more qubits takes too long to diagonalise.
 _MAX_EXACT_QUBITS = 10
@@ -52,6 +59,8 @@ _MAX_EXACT_QUBITS = 10
 _MAX_NOISY_WIDTH = 11
 # The trials that have swap tests while those only stand by.
 _STANDBY_TRIALS = 4000.0
+# A shot from a matrix product state takes as long as the whole circuit on this many amplitudes.
+_AMPLITUDES_FOR_A_SHOT = 50
 
 
 class InputStudy(Study[InputResult]):
@@ -81,10 +90,8 @@ class InputStudy(Study[InputResult]):
         return circuit_for_sizes(len(self.sources), 2**self.qubits, self.sizes)
 
     def resolve(self, device: Device, budget: int) -> "InputExperiment":
-        size, has_cost = (
-            (len(self.sources), 2**self.qubits),
-            self.sizes != (*range(len(self.sizes)),),
-        )
+        size = len(self.sources), 2**self.qubits
+        has_cost = self.sizes != tuple(range(len(self.sizes)))
         if device.is_builtin_simulator and 2 * self.qubits > MAX_SIMULATED_WIDTH:
             raise InputError(
                 f"systems of {self.qubits} qubits cannot be simulated: the limit is "
@@ -102,11 +109,13 @@ class InputStudy(Study[InputResult]):
         swap_test = block_measurement(2, self.qubits, on_line=on_line)
         compiled = self._compiled_tests(swap_test, device)
         errors = max(total_error(each, device.target) for each in compiled.values())
+        amplitudes = _AMPLITUDES_FOR_A_SHOT * min(budget, MAX_SHOTS)
         experiment = InputExperiment(
             study=self,
             orders=[list(range(len(self.sources)))] * guessing,
             swap_tests="stand by" if is_plain else "decide",
             noise=min(errors, 1),
+            dense=is_plain and 2**self.measurement.circuit.num_qubits < amplitudes,
         )
         experiment._tests = compiled
         return experiment
@@ -192,6 +201,8 @@ class InputExperiment(Experiment[_Score, InputResult]):
         swap_tests: Whether they decide, or stand by for guesses that two pure states do not fit.
             Older folders have none.
         noise: The share of the deciding shots that an error of the device may strike.
+        dense: Whether a block has so many shots that one statevector costs less than they would
+            from a matrix product state.
     """
 
     kind: ClassVar[str] = "cluster-inputs"
@@ -200,6 +211,7 @@ class InputExperiment(Experiment[_Score, InputResult]):
     orders: list[list[NonNegativeInt]] = Field(default_factory=list)
     swap_tests: Literal["none", "stand by", "decide"] = "none"
     noise: Probability = 0
+    dense: bool = False
     _tests: dict[str, QuantumCircuit] = PrivateAttr(default_factory=dict)
 
     @cached_property
@@ -212,7 +224,8 @@ class InputExperiment(Experiment[_Score, InputResult]):
         return {} if self.swap_tests == "none" else self.study.pairs
 
     def simulation_method(self) -> str:
-        return method_for(self.study.measurement) if self._orders else "statevector"
+        is_wide = self._orders and not self.dense
+        return method_for(self.study.measurement) if is_wide else "statevector"
 
     def circuits(self) -> dict[str, QuantumCircuit]:
         study, test = self.study, block_measurement(2, self.study.qubits, on_line=False)
