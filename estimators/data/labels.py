@@ -84,7 +84,10 @@ def setting_letters(label: object) -> str | None:
         X, Y, Z or I for each qubit, or S or I for each; or None if it is no such label.
     """
     spare = r"(Σ|\\?SIGMA|PAULI) ?(?=[XYZI])|S(?=[XYZ])|(?<=\w)-(?=\w)| "
-    letters = re.sub(spare, "", text_of(label).upper())
+    text = text_of(label).upper()
+    # In a product of matrices, unlike one of kets, 1 is the identity.
+    is_product = "⊗" in str(label) and "|" not in str(label)
+    letters = re.sub(spare, "", re.sub(r"\b1\b", "I", text) if is_product else text)
     return letters if re.fullmatch("[XYZI]+|[SI]+", letters) else None
 
 
@@ -184,7 +187,8 @@ def worded_outcomes(labels: Collection[object]) -> dict[object, str]:
         labels: Different labels, of which not all need be outcomes.
 
     Returns:
-        The bits of those that use the commonest pair of words, with 1 for "bright".
+        The bits of those that use the commonest pair of words, with 1 for "bright"; or the signs
+        of "even" and "odd".
     """
     found: list[dict[object, str]] = []
     texts = {label: text_of(label).replace("-", " ") for label in labels}
@@ -196,4 +200,7 @@ def worded_outcomes(labels: Collection[object]) -> dict[object, str]:
         }
         # By themselves, D and R are projectors.
         found.append({} if all(re.fullmatch("[DR ]+", texts[each]) for each in bits) else bits)
+    # A parity is the sign of a whole string, and no qubit's bit.
+    signs = {"even": "+", "odd": "-"}
+    found.append({each: signs[t.lower()] for each, t in texts.items() if t.lower() in signs})
     return max(found, key=len)

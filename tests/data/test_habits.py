@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from data import oracles
 from data.oracles import RHO, born, labels
+from qiskit.quantum_info import Pauli
 
-from qdecide.estimators import as_dataset, estimate_state
+from qdecide.estimators import InputError, as_dataset, estimate_state
 from qdecide.experiments.io.files import read_text
 from qdecide.experiments.reconstruction import (
     estimate_file,
@@ -19,6 +20,8 @@ from qdecide.experiments.reconstruction import (
 COUNTS = oracles.pauli_counts(RHO, 100_000)
 TURNED = {s[::-1]: {b[::-1]: n for b, n in each.items()} for s, each in COUNTS.items()}
 SEEN = {label: round(100_000 * born(RHO, label)) for label in labels("HVDARL", 2)}
+EXCESS = {p: round(50_000 * np.trace(RHO @ Pauli(p).to_matrix()).real) for p in labels("IXYZ", 2)}
+BITS = labels("01", 2)
 TIMES = {label: 1 + number * 7 % 5 for number, label in enumerate(SEEN)}
 
 
@@ -65,6 +68,26 @@ FILES = {
         "# qubit 0 is on the left\nbasis,bits,n", "{},{},{}".format, TURNED
     ),
     "rising columns": paulis("q1,q2,outcome,count", lambda s, b, n: f"{s[0]},{s[1]},{b},{n}"),
+    "Qiskit's result": {
+        "backend_name": "any",
+        "results": [
+            {"header": {"name": s}, "data": {"counts": {hex(int(b, 2)): c[b] for b in c}}}
+            for s, c in COUNTS.items()
+        ],
+    },
+    "a header and rows": {"header": ["basis", "counts"], "rows": [*SEEN.items()]},
+    "hours": projectors("basis,counts,hours", lambda p, n, t: f"{p},{n * t},{t}"),
+    "parities": "\n".join(
+        ["pauli,even,odd", *(f"{p},{50_000 + n},{50_000 - n}" for p, n in EXCESS.items())]
+    ),
+    "1 as the identity": "\n".join(
+        ["pauli,value,shots"]
+        + [f"{'⊗'.join(p).replace('I', '1')},{n / 50_000},100000" for p, n in EXCESS.items()]
+    ),
+    "flattened records": "\n".join(
+        ["basis," + ",".join(f"counts.{b}" for b in BITS)]
+        + [",".join([s, *(str(c.get(b, 0)) for b in BITS)]) for s, c in COUNTS.items()]
+    ),
     "g and e": paulis(
         "basis,outcome,n", lambda s, b, n: f"{s},{b.translate({48: 'g', 49: 'e'})},{n}"
     ),
@@ -101,6 +124,13 @@ def test_the_rest_of_a_qubits_shots_go_to_its_other_outcome(tmp_path, text):
     assert read_counts(saved(tmp_path, text)) == {
         s: {"0": 1000 - n, "1": n} for s, n in ones.items()
     }
+
+
+@pytest.mark.parametrize(("heading", "unit"), [("accidentals (%)", ""), ("accidentals", "%")])
+def test_a_share_of_accidentals_is_not_taken_for_their_number(tmp_path, heading, unit):
+    text = projectors(f"basis,counts,{heading}", lambda p, n, t: f"{p},{n},{t}{unit}")
+    with pytest.raises(InputError, match="a share"):
+        read_datasets(saved(tmp_path, text))
 
 
 def test_a_hexadecimal_outcome_is_no_heading(tmp_path):

@@ -335,6 +335,7 @@ def test_a_workbook_has_an_experiment_on_each_sheet(tmp_path):
         "notes": [["Taken in May"]],
         "ions": [["Basis", "Outcome", "Count"], *((s, int(b), n) for s, b, n in entries())],
         "photons": [["Basis", "Rate", "Seconds"], *((p, seen(p) / 1000, 1000) for p in ALL)],
+        "Normalised": [["Basis", "Counts"], *((p, seen(p) / 7e6) for p in ALL)],
     }
     found = read_datasets(workbook(tmp_path, sheets))
     assert list(found) == ["ions", "photons"]

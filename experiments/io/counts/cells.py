@@ -36,7 +36,7 @@ def label_of(cell: object) -> str:
     text = str(cell)
     # "alpha" and "ramp" are words, though D and A may be written P and M.
     is_word = not text.isupper() and re.fullmatch("(?i)all|(?=.*p)[hvdarlpm]{3,}", text[:99])
-    if is_word or len(text) > 2000 or not re.search("[a-zA-Z]", text):
+    if is_word or len(text) > 2000 or not re.search("[a-zA-Z⊗]", text):
         return ""
     return setting_letters(cell) or state_letters(cell) or ""
 

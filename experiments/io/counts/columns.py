@@ -31,6 +31,7 @@ from qdecide.experiments.io.counts.table import Column, FileReading, Table
 
 # What gives a column its place in a label: a number, a letter, or the first letter of a name.
 _RANK = re.compile(r"(?<!/ )\b(?:\d+\b|[a-d]\b|a(?=lice)|b(?=ob)|c(?=harlie))")
+_SHARE = re.compile(r"(?i)%|percent|fraction|\bratio|share|relative|probab")
 _UNITS = dict.fromkeys(("exposure", "start", "end"), seconds_of)
 _UNITS |= dict.fromkeys(("rate", "background", "background rate"), hertz_of)
 
@@ -184,6 +185,8 @@ def _number(column: Column, mark: str, cell: Any) -> Any:
         return _counts_of(cell)
     if role in ("exposure", "start", "end") and ":" in str(cell):
         return cells.parse_clock(str(cell))
+    if role.startswith("background") and _SHARE.search(f"{column.name} {cell}"):
+        raise InputError("accidentals must be counts or a rate, and these are a share of something")
     if unit := _UNITS.get(role):
         if isinstance(cell, str) and not cells.is_number(cell) and (scale := unit(cell)):
             cell = re.sub(r" ?[^\d.,\s].*", "", cell)

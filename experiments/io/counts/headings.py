@@ -81,7 +81,7 @@ _SECONDS = {
 _HERTZ = {"hz|cps": 1.0, "khz|kcps": 1e3, "mhz|mcps": 1e6}
 # A value's name and unit may stand around the label that heads its column, as in P(01) or N_HV.
 _AROUND = re.compile(
-    r"^(p|n|cc?|counts?|coinc\w*?|rate|prob\w*?|pop\w*?)[ _(]+|^([pnc]|counts?)(?=[-+\d↑↓])"
+    r"^(p|n|cc?|counts?|coinc\w*?|rate|prob\w*?|pop\w*?)[ _(.]+|^([pnc]|counts?)(?=[-+\d↑↓])"
     r"|^(?-i:[NC](?=[HVDARLT]+$)|P(?=[ge]+$))|\)? *[(\[](%|k?hz|cps)[)\]]$|\)$"
     r"|([ _]state)?[ _](counts?|population|probability)$",
     re.IGNORECASE,
@@ -118,7 +118,7 @@ def _implied_role(name: str) -> str:
         return "background rate"
     # A unit that suits an exposure shows one in any language.
     in_brackets = _scale(name, _SECONDS, r"[(\[] *{} *[)\]]$") or 0
-    is_time = re.search(r"\b(seconds?|secs?|minutes|dt|δt)\b|^t( m?s)?$", text)
+    is_time = re.search(r"\b(seconds?|secs?|minutes|hours|dt|δt)\b|^t( m?s)?$", text)
     if (found[:1] in ([], ["experiment"]) and in_brackets >= 1e-3) or (is_time and not found):
         return "exposure"
     return found[0] if found else ""
@@ -134,7 +134,7 @@ def convention_in(text: str) -> tuple[str, str] | None:
 @lru_cache(maxsize=1024)
 def seconds_of(text: str) -> float | None:
     """The unit of time that ends a heading or a cell, as in "time (ms)", in seconds."""
-    return _scale(text, _SECONDS, r"(\w.*|^(?=min)){}[)\] ]*$")
+    return _scale(text, _SECONDS, r"(\w.*|^(?=min|hours)){}[)\] ]*$")
 
 
 @lru_cache(maxsize=1024)

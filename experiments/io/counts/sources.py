@@ -22,6 +22,8 @@ from qdecide.experiments.io.counts.tomo_input import TOMO_INPUT, tomo_table
 from qdecide.experiments.io.files import PathLike, as_path, read_limited, read_text
 
 MAX_FILE_MEGABYTES = 100
+# The names of sheets that were worked out from another.
+_DERIVED = re.compile(r"(?i)\b(normali[sz]ed|theory|corrected|subtracted)\b")
 _PARTS = ("count", "exposure", "background")
 
 
@@ -111,6 +113,10 @@ def _workbook_tables(content: bytes, roles: Roles) -> list[Table]:
     if are_parts and len(sheets) > 1:
         sheets = {"": [row for name, own in sheets.items() for row in [(0, [name]), *own]]}
     tables, skipped = list[Table](), list[str]()
+    derived = [*filter(_DERIVED.search, sheets)]
+    for name in derived if any(sheets[name] for name in sheets if name not in derived) else ():
+        del sheets[name]
+        skipped.append(f"The sheet {name!r} is not named as raw counts, and was not read.")
     for name, rows in sheets.items():
         with naming(name and f"sheet {name!r}"):
             own = tables_of(rows, "", roles)
@@ -134,6 +140,16 @@ def _of_tables(tables: Sequence[Table], reading: FileReading) -> dict[str, Datas
     return found
 
 
+def _named_counts(results: Any) -> list[tuple[Any, Any]]:
+    """The counts in Qiskit's `Result.to_dict()`, under the names of their circuits."""
+    try:
+        return [(each["header"]["name"], each["data"]["counts"]) for each in results]
+    except (KeyError, TypeError):
+        raise InputError(
+            "each of Qiskit's results needs counts, and a setting as its name"
+        ) from None
+
+
 def _of_document(content: Any, reading: FileReading) -> dict[str, Dataset]:
     keys = content.keys() if isinstance(content, dict) else set()
     if {"povms", "records"} <= keys:
@@ -142,6 +158,11 @@ def _of_document(content: Any, reading: FileReading) -> dict[str, Dataset]:
         return {"": Dataset(tuple(records), saved and calibration_of(saved, "right"))}
     if are_experiment_records(content):
         return experiment_datasets(content if isinstance(content, list) else [content], reading)
+    if {"backend_name", "results"} <= keys:
+        content = _named_counts(content["results"])
+    if keys == {"header", "rows"}:
+        content = {"columns": content["header"], "data": content["rows"]}
+        keys = content.keys()
     if {"columns", "data"} <= keys and all(isinstance(content[key], list) for key in keys):
         # This is how pandas splits a table.
         index = ["", *content.get("index", range(len(content["data"])))]
