@@ -2,6 +2,7 @@ import atexit
 import json
 import os
 import shutil
+import sys
 import tempfile
 from dataclasses import dataclass
 
@@ -50,3 +51,10 @@ def qdecide(capsys, tmp_path, monkeypatch):
 def pytest_collection_modifyitems(items):
     # The longest test goes first, so that no process is left to finish it alone.
     items.sort(key=lambda item: item.name != "test_the_whole_report")
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")

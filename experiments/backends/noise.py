@@ -22,6 +22,7 @@ from qdecide.circuits.transforms.structure import (
     active_qubits,
     indices_of,
     measures_last,
+    nested_instructions,
     on_qubits,
     tracked,
 )
@@ -62,13 +63,13 @@ def with_noise(
     ]
     parts: Memo = []
     for first, stop in pairwise([0, *stops, len(compiled)]):
-        part, ends = (
-            compiled.data[first:stop],
-            {"has_begun": first > 0, "goes_on": stop < len(compiled)},
-        )
-        key = physical, spare, ends, part
+        part = on_qubits(compiled, used, compiled.data[first:stop])
+        ends = {"has_begun": first > 0, "goes_on": stop < len(compiled)}
+        # To Qiskit, two delays are equal whatever their lengths.
+        delays = [each.params for each in nested_instructions(part) if each.name == "delay"]
+        key = physical, spare, ends, delays, list(part.data)
         if (noisy := next((known for own, known in memo if own == key), None)) is None:
-            timed = scheduled(on_qubits(compiled, used, part), target, places, **ends)
+            timed = scheduled(part, target, places, **ends)
             noisy = fused_channels(_Noise(target, spare).circuit(timed, physical))
         parts.append((key, noisy))
     memo[:] = parts

@@ -208,6 +208,18 @@ def test_nothing_is_paid_for_a_precision_that_the_gates_forbid():
         tomography(bell(), precision=0.004, backend=device)
 
 
+@pytest.mark.parametrize("is_list", [False, True])
+def test_states_that_differ_only_in_a_delay_relax_by_their_own(is_list):
+    circuit, device, waits = QuantumCircuit(1), GenericBackendV2(2, seed=1), [0, 60, 200]
+    circuit.x(0)
+    circuit.delay(wait := Parameter("wait"), unit="us")
+    given = [circuit.assign_parameters([each]) for each in waits] if is_list else circuit
+    options = {"backend": device, "physical_qubits": [1], "method": "linear", "seed": 0}
+    sweep = tomography(given, parameter_values=None if is_list else {wait: waits}, **options)
+    excited = np.exp(-np.array(waits) * 1e-6 / device.target.qubit_properties[1].t1)
+    assert [each.state[1, 1].real for each in sweep] == pytest.approx(excited, abs=0.06)
+
+
 def test_the_plan_of_a_sweep_allows_for_its_later_points():
     """The first state is nearly pure, and needs a small part of the shots of the others."""
     circuit = bell()
