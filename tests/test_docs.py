@@ -17,10 +17,17 @@ def read(page):
     return page.read_text(encoding="utf-8")
 
 
+def fractions(text):
+    return [float(each) for each in re.findall(r"\b[01]\.\d+\b(?!%)", text)]
+
+
 @pytest.mark.parametrize("page", [p for p in PAGES if "```python" in read(p)], ids=lambda p: p.name)
 def test_python_blocks_print_and_draw_what_the_page_shows(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert "```text\n```" not in read(page) + REFRESH["run_blocks"](read(page))
+    fresh = REFRESH["run_blocks"](read(page))
+    assert "```text\n```" not in read(page) + fresh
+    # Other versions of the libraries draw other shots, so only a clear difference fails.
+    assert fractions(fresh) == pytest.approx(fractions(read(page)), abs=0.1)
     if page.parent.name == "tutorials":
         drawn = sorted(file.name for file in tmp_path.glob("*.svg"))
         assert drawn == sorted(REFRESH["pictures"](read(page))) != []
