@@ -6,6 +6,7 @@ pictures that the page shows beside it.
 
 import contextlib
 import io
+import os
 import re
 import runpy
 import shutil
@@ -58,5 +59,6 @@ def refresh(page: Path) -> None:
 
 
 if __name__ == "__main__":
+    os.environ["SOURCE_DATE_EPOCH"] = "0"  # Otherwise each picture would hold today's date.
     for name in sys.argv[1:]:
         refresh(Path(name).resolve())
