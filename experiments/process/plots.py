@@ -97,7 +97,7 @@ def plot_error_split(
 
 
 def _heat_map(axes: "Axes", matrix: FloatArray, reach: float, title: str) -> None:
-    image = axes.imshow(matrix, cmap="RdBu", vmin=-reach, vmax=reach, interpolation="none")
+    image = axes.imshow(matrix, cmap="RdBu", vmin=-reach, vmax=reach, interpolation="nearest")
     shown = range(0, len(matrix), -(-len(matrix) // _MOST_LABELS))
     labels = pauli_labels(len(matrix).bit_length() // 2)[:: shown.step]
     axes.set_xticks(shown, labels, rotation=90 * (len(labels) > 4))

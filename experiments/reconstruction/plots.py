@@ -114,7 +114,7 @@ def plot_entanglement(
     left, right = figure.subplots(1, 2)
     extent = (low - 0.5, high + 0.5, high + 0.5, low - 0.5)
     image = left.imshow(
-        grid, vmin=0, vmax=max(ends[:, 0].max(), 0.1), extent=extent, interpolation="none"
+        grid, vmin=0, vmax=max(ends[:, 0].max(), 0.1), extent=extent, interpolation="nearest"
     )
     left.set(xlabel="qubit", ylabel="qubit", facecolor="0.93")
     left.grid(visible=False)
