@@ -84,7 +84,7 @@ class SwapTests:
     @cached_property
     def _lengths(self) -> FloatArray:
         """The distance of each state from the fully mixed one."""
-        return np.sqrt((1 - 2 * self._rates.diagonal() - 1 / self.dim).clip(min=0))
+        return np.asarray(np.sqrt((1 - 2 * self._rates.diagonal() - 1 / self.dim).clip(min=0)))
 
     @cached_property
     def _radial(self) -> FloatArray:
